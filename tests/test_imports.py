@@ -18,7 +18,6 @@ NUMERICAL = {
     "solvers",
     "selection",
     "fitting",
-    "studies",
 }
 # What each part may import, besides itself and the base.
 MAY_IMPORT = {
@@ -29,11 +28,11 @@ MAY_IMPORT = {
     "solvers": {"models", "measure"},
     "selection": {"solvers", "models", "measure", "local"},
     "fitting": {"selection", "solvers", "models", "measure", "local", "io.atomic"},
-    "studies": NUMERICAL - {"fitting"},
     "io": set(),
     "figures": {"io.atomic"},
     "pipeline": {"io", "steps.request", "steps.batch.receipts"},
-    "steps": NUMERICAL | {"io", "figures", "pipeline"},
+    "papers": NUMERICAL | {"io", "figures", "pipeline"},
+    "steps": NUMERICAL | {"io", "figures", "pipeline", "papers"},
     "cli": {"steps", "pipeline", "io"},
     "__main__": {"cli"},
     "__init__": set(),

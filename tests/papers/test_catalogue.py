@@ -5,10 +5,10 @@ import pytest
 import tifffile
 
 from entroseg.errors import InputError
+from entroseg.papers.catalogue import Picture, files_of, read_downloads, read_entries
+from entroseg.papers.scenes import cut
 from entroseg.pipeline.config import load_config
 from entroseg.pipeline.home import HOME
-from entroseg.steps.papers.catalogue import Picture, files_of, read_downloads, read_entries
-from entroseg.steps.papers.scenes import cut
 
 CATALOGUES = sorted((HOME / "data/scenes").glob("*.yaml"))
 DOWNLOADS = read_downloads(HOME / "data/downloads.csv")

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from entroseg.errors import InputError
-from entroseg.steps.papers.fetch import fetch_image
+from entroseg.papers.fetch import fetch_image
 
 CONTENT = bytes(range(256)) * 40
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

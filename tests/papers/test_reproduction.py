@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 import yaml
 
+from entroseg.papers.claims import judge_claims
+from entroseg.papers.claims.verdict import VERDICTS, Claim
+from entroseg.papers.zhao.published_rule import map_thresholds
 from entroseg.pipeline.config import load_config
 from entroseg.pipeline.home import HOME
-from entroseg.steps.papers.claims import judge_claims
-from entroseg.steps.papers.claims.verdict import VERDICTS, Claim
-from entroseg.steps.papers.published_rule import map_thresholds
 
 SMALL = Path(__file__).with_name("small.yaml")
 

@@ -3,15 +3,15 @@ import pytest
 from scipy import ndimage
 from scipy.stats import entropy
 
-from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.local.thresholds import threshold
+from entroseg.papers.maitre.charts import draw_curves, draw_filters
+from entroseg.papers.maitre.filters import compare_filters
+from entroseg.papers.maitre.lookalikes import TOLERANCE, lookalikes
+from entroseg.papers.maitre.schedule_tables import training_zones
+from entroseg.papers.maitre.schedules import compare_schedules
+from entroseg.papers.zhao.thresholds import map_thresholds, score
 from entroseg.selection.entropy_kl import entropy_kl
 from entroseg.selection.segmenter import HmrfFcm
-from entroseg.steps.papers.schedules import training_zones
-from entroseg.studies.filters import compare_filters
-from entroseg.studies.lookalikes import TOLERANCE, lookalikes
-from entroseg.studies.schedules import compare_schedules
-from entroseg.studies.thresholds import map_thresholds, score
 from entroseg.synthesis.radar import radar_scene
 from entroseg.synthesis.regions import parcels
 from entroseg.synthesis.text import text_scene

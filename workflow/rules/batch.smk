@@ -58,7 +58,7 @@ if MODEL:
     rule fit_shared_model:
         input:
             step(
-                "batch.shared_model:fit_shared_model",
+                "steps.batch.shared_model:fit_shared_model",
                 settings=lambda _: {"recipes": PLAN.fitting_recipes()},
                 untracked=lambda _: {"paths": PLAN.paths_of(PLAN.samples), "memory": PLAN.budget},
             ),
@@ -79,7 +79,7 @@ if MODEL:
 rule fit_huge_sample:
     input:
         step(
-            "batch.sample:fit_huge_sample",
+            "steps.batch.sample:fit_huge_sample",
             made={"model": MODEL},
             settings={"recipes": group_recipes},
             untracked=group_places,
@@ -101,7 +101,7 @@ rule fit_huge_sample:
 rule label_tiles:
     input:
         step(
-            "batch.sample:label_tiles",
+            "steps.batch.sample:label_tiles",
             made={"model": MODEL, "fitted": FITTED},
             settings={
                 "recipes": group_recipes,
@@ -127,7 +127,7 @@ rule label_tiles:
 rule segment_samples:
     input:
         step(
-            "batch.group:segment_samples",
+            "steps.batch.group:segment_samples",
             made=group_stages,
             settings={"recipes": group_recipes},
             untracked=group_places,
@@ -150,7 +150,7 @@ rule segment_samples:
 rule summarise_batch:
     input:
         step(
-            "batch.summary:summarise_batch",
+            "steps.batch.summary:summarise_batch",
             made={"cards": expand(CARDS, group=PLAN.groups)},
             raw={"template": HOME / "workflow/report/batch.html"},
             settings=lambda _: {"samples": PLAN.listing(), "shared": bool(MODEL)},

@@ -6,7 +6,7 @@ MAITRE_TABLE = HOME / "data/published/maitre_table1.csv"
 rule filter_text:
     input:
         step(
-            "papers.filters:filter_text",
+            "papers.maitre.filter_tables:filter_text",
             raw={"published": MAITRE_TABLE},
             settings={"options": PAPERS.text, "seed": PAPERS.seed},
         ),
@@ -27,7 +27,7 @@ rule filter_text:
 rule filter_documents:
     input:
         step(
-            "papers.filters:filter_documents",
+            "papers.maitre.filter_tables:filter_documents",
             made={"scenes": out("{edition}/documents/scenes.npz")},
         ),
     output:
@@ -44,7 +44,7 @@ rule filter_documents:
 rule draw_text:
     input:
         step(
-            "papers.maitre_figures:draw_text",
+            "papers.maitre.figures:draw_text",
             made={
                 "text": out("{edition}/text/labels.npz"),
                 "spread": out("{edition}/text/spread.csv"),
@@ -70,7 +70,7 @@ rule draw_text:
 rule classify_angiogram:
     input:
         step(
-            "papers.schedules:classify_angiogram",
+            "papers.maitre.schedule_tables:classify_angiogram",
             made={"scenes": out("{edition}/{group}/scenes.npz")},
             settings={"options": PAPERS.annealing, "seed": PAPERS.seed},
         ),
@@ -92,7 +92,7 @@ rule classify_angiogram:
 rule draw_angiogram:
     input:
         step(
-            "papers.maitre_figures:draw_angiogram",
+            "papers.maitre.figures:draw_angiogram",
             made={
                 "arrays": pictures_of("{group}"),
                 "curves": out("{edition}/{group}/curves.csv"),

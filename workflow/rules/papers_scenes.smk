@@ -2,7 +2,7 @@
 
 import os
 
-from entroseg.steps.papers.catalogue import files_of, read_downloads, read_entries
+from entroseg.papers.catalogue import files_of, read_downloads, read_entries
 
 DOWNLOADS = HOME / "data/downloads.csv"
 

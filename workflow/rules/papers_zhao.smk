@@ -1,6 +1,6 @@
 # Zhao, Li, Zhao and Wang (2016): the number of classes, by entropy splits and KL merges.
 
-from entroseg.steps.papers.names import C_MEANS, HMRF_FCM
+from entroseg.papers.zhao.names import C_MEANS, HMRF_FCM
 
 ENTROPY_KL = {"options": PAPERS.entropy_kl, "seed": PAPERS.seed}
 MOSAIC = {
@@ -16,7 +16,7 @@ def segmenters_for(wildcards):
 rule map_thresholds:
     input:
         step(
-            "papers.published_rule:map_thresholds",
+            "papers.zhao.published_rule:map_thresholds",
             made={"scenes": out("{edition}/{group}/scenes.npz")},
             settings=ENTROPY_KL | {"segmenters": segmenters_for},
         ),
@@ -33,7 +33,7 @@ rule map_thresholds:
 rule segment_mosaic:
     input:
         step(
-            "papers.class_counts:segment_mosaic",
+            "papers.zhao.tables:segment_mosaic",
             made=MOSAIC,
             settings=ENTROPY_KL,
         ),
@@ -52,7 +52,7 @@ rule segment_mosaic:
 rule vary_starts:
     input:
         step(
-            "papers.class_counts:vary_starts",
+            "papers.zhao.tables:vary_starts",
             made=MOSAIC,
             settings=ENTROPY_KL | {"starts": PAPERS.starts},
         ),
@@ -70,7 +70,7 @@ rule vary_starts:
 rule probe_criteria:
     input:
         step(
-            "papers.published_rule:probe_criteria",
+            "papers.zhao.published_rule:probe_criteria",
             made={"scenes": [MOSAIC["scenes"], out("{edition}/radar/scenes.npz")]},
             settings={"options": PAPERS.entropy_kl},
         ),
@@ -88,7 +88,7 @@ rule probe_criteria:
 rule draw_mosaic:
     input:
         step(
-            "papers.zhao_figures:draw_mosaic",
+            "papers.zhao.figures:draw_mosaic",
             made={
                 "arrays": pictures_of("mosaic"),
                 "results": out("{edition}/mosaic/results.csv"),
@@ -115,7 +115,7 @@ rule draw_mosaic:
 rule segment_scenes:
     input:
         step(
-            "papers.class_counts:segment_scenes",
+            "papers.zhao.tables:segment_scenes",
             made={
                 "scenes": out("{edition}/{group}/scenes.npz"),
                 "thresholds": out("{edition}/{group}/thresholds.csv"),
@@ -139,7 +139,7 @@ rule segment_scenes:
 rule draw_scenes:
     input:
         step(
-            "papers.zhao_figures:draw_scenes",
+            "papers.zhao.figures:draw_scenes",
             made={
                 "arrays": pictures_of("{group}"),
                 "results": out("{edition}/{group}/results.csv"),

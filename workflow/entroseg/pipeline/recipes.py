@@ -86,7 +86,7 @@ class Recipes:
         `intact` tells whether results that are not the rule's declared outputs are still there.
         `name` tells apart rules that share a step.
         """
-        module, function = f"entroseg.steps.{target}".split(":")
+        module, function = f"entroseg.{target}".split(":")
         rule = name or function
         if rule in self._names:
             raise ValueError(f"Two rules are named {rule}: pass `name` to step().")

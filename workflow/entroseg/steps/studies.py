@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from entroseg.figures.overview import shown_plane
-from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.figures.style import save_figure
 from entroseg.io.tables import write_csv
 from entroseg.io.windows import extent
 from entroseg.local.thresholds import histogram_threshold, threshold
+from entroseg.papers.maitre.charts import draw_curves, draw_filters
+from entroseg.papers.maitre.filters import compare_filters
+from entroseg.papers.maitre.schedules import compare_schedules
 from entroseg.source import Source, Window
 from entroseg.steps.sample import Sample
-from entroseg.studies.filters import compare_filters
-from entroseg.studies.schedules import compare_schedules
 
 # The schedules are some 1,300 sweeps, each with its entropies.
 _LONGEST_EDGE = 1024

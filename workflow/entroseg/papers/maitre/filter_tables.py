@@ -8,10 +8,10 @@ import pandas as pd
 
 from entroseg.io.tables import write_csv
 from entroseg.measure.entropy import spatial_entropy
+from entroseg.papers.maitre.filters import compare_filters
+from entroseg.papers.maitre.lookalikes import lookalikes
+from entroseg.papers.store import load_arrays, save_arrays
 from entroseg.pipeline.papers_config import Text
-from entroseg.steps.papers.store import load_arrays, save_arrays
-from entroseg.studies.filters import compare_filters
-from entroseg.studies.lookalikes import lookalikes
 from entroseg.synthesis.text import text_scene
 
 _CELLS = ["spatial", "radiometric_original", "radiometric_filtered"]

@@ -8,11 +8,11 @@ import pandas as pd
 from entroseg.fitting.segment import segment
 from entroseg.io.tables import write_csv
 from entroseg.measure.agreement import Confusion, count_agreement
+from entroseg.papers.store import load_arrays, save_arrays
+from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
+from entroseg.papers.zhao.published_rule import fitted_thresholds, make_segmenter, search
+from entroseg.papers.zhao.thresholds import score
 from entroseg.pipeline.papers_config import EntropyKl, Starts
-from entroseg.steps.papers.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
-from entroseg.steps.papers.published_rule import fitted_thresholds, make_segmenter, search
-from entroseg.steps.papers.store import load_arrays, save_arrays
-from entroseg.studies.thresholds import score
 
 _NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII")
 

@@ -8,6 +8,9 @@ import pandas as pd
 
 from entroseg.io.tables import write_csv
 from entroseg.measure.agreement import count_agreement
+from entroseg.papers.store import load_arrays
+from entroseg.papers.zhao import thresholds as grid
+from entroseg.papers.zhao.names import C_MEANS, HMRF_FCM
 from entroseg.pipeline.papers_config import EntropyKl
 from entroseg.selection.entropy_kl import (
     Search,
@@ -17,9 +20,6 @@ from entroseg.selection.entropy_kl import (
     kl_information,
 )
 from entroseg.selection.segmenter import FuzzyCMeans, HmrfFcm, Segmenter
-from entroseg.steps.papers.names import C_MEANS, HMRF_FCM
-from entroseg.steps.papers.store import load_arrays
-from entroseg.studies import thresholds as grid
 
 
 def map_thresholds(

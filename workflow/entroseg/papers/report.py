@@ -11,12 +11,12 @@ from PIL import Image
 
 from entroseg import __version__
 from entroseg.io.atomic import write_text
+from entroseg.papers.catalogue import files_of, read_downloads, read_entries
+from entroseg.papers.claims import verdict
+from entroseg.papers.store import key_of, load_tables
+from entroseg.papers.zhao import names
+from entroseg.papers.zhao.thresholds import LEAST_ACCURACY
 from entroseg.pipeline.papers_config import PapersConfig
-from entroseg.steps.papers import names
-from entroseg.steps.papers.catalogue import files_of, read_downloads, read_entries
-from entroseg.steps.papers.claims import verdict
-from entroseg.steps.papers.store import key_of, load_tables
-from entroseg.studies.thresholds import LEAST_ACCURACY
 
 
 def write_report(

@@ -11,9 +11,9 @@ from scipy import ndimage
 
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.style import save_figure, show_image, show_labels, show_outlines
-from entroseg.figures.zhao import draw_criteria, draw_starts, draw_threshold_maps
-from entroseg.steps.papers.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
-from entroseg.steps.papers.store import load_arrays
+from entroseg.papers.store import load_arrays
+from entroseg.papers.zhao.charts import draw_criteria, draw_starts, draw_threshold_maps
+from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
 
 _ROWS = {
     BORROWED: "published rule,\nthe mosaic's thresholds",

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from entroseg.figures.maitre import draw_spread
 from entroseg.figures.panels import Panel, draw_panels
-from entroseg.figures.studies import draw_curves, show_two_classes
 from entroseg.figures.style import PAGE_WIDTH, save_figure, show_image, show_outlines
-from entroseg.steps.papers.store import load_arrays
+from entroseg.papers.maitre.charts import draw_curves, show_two_classes
+from entroseg.papers.maitre.spread_chart import draw_spread
+from entroseg.papers.store import load_arrays
 
 _COLUMN = PAGE_WIDTH / 2
 _CLASSES = {1: "background", 2: "vessels"}

@@ -7,8 +7,8 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.read import read_image
-from entroseg.steps.papers.catalogue import Entry, Picture, files_of, read_entries
-from entroseg.steps.papers.store import save_arrays
+from entroseg.papers.catalogue import Entry, Picture, files_of, read_entries
+from entroseg.papers.store import save_arrays
 from entroseg.synthesis.degrade import blur, to_bytes
 from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.radar import radar_scene

@@ -10,9 +10,9 @@ from entroseg.io.tables import write_csv
 from entroseg.local.filters import FILTERS
 from entroseg.local.thresholds import histogram_threshold, threshold
 from entroseg.measure.agreement import count_agreement
+from entroseg.papers.maitre.schedules import compare_schedules
+from entroseg.papers.store import load_arrays, save_arrays
 from entroseg.pipeline.papers_config import Annealing
-from entroseg.steps.papers.store import load_arrays, save_arrays
-from entroseg.studies.schedules import compare_schedules
 
 _ZONE_EDGE = 15
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from entroseg.io.tables import write_csv
-from entroseg.steps.papers.claims import maitre_filters, maitre_schedules, zhao
-from entroseg.steps.papers.store import load_tables
+from entroseg.papers.claims import maitre_filters, maitre_schedules, zhao
+from entroseg.papers.store import load_tables
 
 _PAPERS = {
     "Maître 1994": (maitre_filters.claims, maitre_schedules.claims),

@@ -1,1 +1,0 @@
-"""The steps that reproduce the two papers."""
