@@ -30,7 +30,7 @@ MAY_IMPORT = {
     "fitting": {"selection", "solvers", "models", "measure", "local", "io.atomic"},
     "io": set(),
     "figures": {"io.atomic"},
-    "pipeline": {"io", "steps.request", "steps.batch.receipts"},
+    "pipeline": {"io", "steps.request"},
     "papers": NUMERICAL | {"io", "figures", "pipeline"},
     "steps": NUMERICAL | {"io", "figures", "pipeline", "papers"},
     "cli": {"steps", "pipeline", "io"},

@@ -43,7 +43,7 @@ class Project:
 
     def call(self, command, status=0):
         done = subprocess.run(
-            command, cwd=self.root, env=self.environment, text=True, capture_output=True
+            command, cwd=self.root, env=self.environment, errors="replace", capture_output=True
         )
         said = done.stdout + done.stderr
         assert done.returncode == status, said
@@ -52,6 +52,9 @@ class Project:
 
     def run(self, *arguments, inputs="images", status=0):
         return self.call(self.command("run", inputs, "-o", self.out, *arguments), status)
+
+    def snakemake(self, *arguments, status=0):
+        return self.call([sys.executable, "-m", "snakemake", "--cores=1", *arguments], status)
 
     def redone(self, *arguments, **how):
         """Run, and name the samples and summaries that were written."""

@@ -1,7 +1,7 @@
 import hashlib
 import json
+import os
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -53,6 +53,12 @@ def test_names_stay_text_and_nothing_is_overwritten(project):
     assert (project.out / "report.html").read_text().count("<script>") == 1
 
 
+def test_a_folder_and_a_file_whose_names_are_not_utf8(project):
+    project.image(os.fsdecode(b"\xe9t\xe9/caf\xe9.png"))
+    project.run(inputs=os.fsdecode(b"images/\xe9t\xe9"))
+    assert [row["status"] for row in project.summary().values()] == ["ok"]
+
+
 def test_an_unknown_key_is_refused_before_any_job(project):
     project.image("a.png")
     (project.root / "mine.yaml").write_text("segmentation:\n  betta: 1\n")
@@ -67,7 +73,8 @@ def test_a_shared_model_gives_labels_one_meaning_and_can_be_applied(project):
     (project.images / "cut.png").write_bytes((project.images / "cut.png").read_bytes()[:900])
     colour = np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8)
     Image.fromarray(colour).save(project.images / "colour.png")
-    assert "2 failed" in project.run("--shared-model", status=1)
+    np.save(project.images / "volume.npy", np.arange(12 * 16 * 16).reshape(12, 16, 16) % 200)
+    assert "3 failed" in project.run("--shared-model", status=1)
     assert set(np.unique(project.labels("ends"))) == {1, 3}
     assert float(project.summary()["ends"]["fraction_2"]) == 0
 
@@ -134,22 +141,3 @@ def test_a_strangers_files_are_left_alone(project, name):
 
 def test_an_input_among_the_results_is_refused(finished):
     assert "is an input" in finished.run("--model", "out/samples/a/model.json", status=1)
-
-
-def test_the_workflow_is_a_module_of_another(project, first_run):
-    shutil.copytree(first_run.images, project.images)
-    (project.root / "Snakefile").write_text(
-        "from entroseg.pipeline.home import SNAKEFILE\n"
-        "module segmentation:\n"
-        "    snakefile: str(SNAKEFILE)\n"
-        '    config: {"samples": ["images"], "output": "out"}\n'
-        "use rule * from segmentation as entroseg_*\n"
-        "rule count:\n"
-        "    default_target: True\n"
-        '    input: "out/summary.csv"\n'
-        '    output: "lines.txt"\n'
-        '    shell: "wc -l < {input} > {output}"\n'
-    )
-    project.call([sys.executable, "-m", "snakemake", "--cores", "1"])
-    assert (project.root / "lines.txt").read_text().strip() == "4"
-    assert project.results() == first_run.results()

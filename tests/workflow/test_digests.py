@@ -5,7 +5,7 @@ import pytest
 
 from entroseg.pipeline import code_digest, contents
 from entroseg.pipeline.contents import Contents
-from entroseg.pipeline.plan import _grouped
+from entroseg.pipeline.groups import _halved
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def digest_with(tmp_path, monkeypatch):
             (tmp_path / "entroseg" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "entroseg" / name).write_text(text)
         forget()
-        return code_digest.code_of("entroseg.steps.step")
+        return code_digest.code_of("steps.step")
 
     monkeypatch.setattr(code_digest, "_ROOT", tmp_path)
     yield digest
@@ -69,7 +69,7 @@ def test_a_remembered_digest_sees_new_content_under_the_old_date(tmp_path, monke
 
 def test_a_new_sample_disturbs_one_group():
     sizes = {f"image{n}": 128 * 128 for n in range(500)}
-    before, after = _grouped(sizes, 32e6), _grouped(sizes | {"new": 128 * 128}, 32e6)
+    before, after = _halved(sizes, 32e6), _halved(sizes | {"new": 128 * 128}, 32e6)
     assert sorted(id for group in before.values() for id in group.ids) == sorted(sizes)
     assert max(group.work for group in before.values()) <= 32e6
     assert sum(after.get(name) != group for name, group in before.items()) == 1

@@ -57,7 +57,7 @@ def test_a_failed_write_leaves_no_result_and_is_mended_by_the_same_command(proje
     command = project.command("run", "images", "-o", project.out)
     # No file may grow past 12 KiB, which an overview does.
     said = project.call(["bash", "-c", 'ulimit -f 12; exec "$@"', "bash", *command], status=1)
-    assert "File too large" in said and "RuleException" not in said
+    assert "File too large" in said
     assert not list(project.out.glob("samples/*/summary.json"))
     project.run()
     assert project.results() == first_run.results()

@@ -1,13 +1,12 @@
 """The batch report in a real browser."""
 
-import json
 import os
 import shutil
 
 import pytest
 
-from entroseg.pipeline.home import HOME
-from entroseg.steps.batch.summary import summarise_batch
+from entroseg.pipeline.provenance import Provenance
+from entroseg.steps.batch.summary import outcome_of, render_report
 
 HOSTILE = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>\"'"
 
@@ -53,21 +52,15 @@ def test_each_sample_shows_its_picture_classes_and_curves(browser, first_run):
 
 
 def test_a_thousand_samples_can_be_searched_and_their_text_stays_text(browser, first_run, tmp_path):
-    card = json.loads(next(first_run.out.glob(".entroseg/cards/*.json")).read_text())["a"]
-    cards = {f"s{n}": card for n in range(1000)}
-    cards["s500"] = {"error": HOSTILE}
-    cards["s700"] = card | {"warnings": [HOSTILE], "n_classes": 2}
-    samples = [{"id": id, "name": id, "notes": []} for id in cards]
-    samples[700] |= {"name": HOSTILE, "notes": [[HOSTILE, HOSTILE]]}
-    (tmp_path / "cards.json").write_text(json.dumps(cards))
-    summarise_batch(
-        cards=[tmp_path / "cards.json"],
-        template=HOME / "workflow/report/batch.html",
-        samples=samples,
-        shared=False,
-        table=tmp_path / "summary.csv",
-        report=tmp_path / "report.html",
-    )
+    done = outcome_of(Provenance(first_run.out, None), "a")
+    rows = [{"id": f"s{n}", "name": f"s{n}", "notes": []} for n in range(1000)]
+    rows = [
+        row | ({"status": "failed", "error": HOSTILE} if n == 500 else done)
+        for n, row in enumerate(rows)
+    ]
+    rows[700] |= {"name": HOSTILE, "notes": [[HOSTILE, HOSTILE]]}
+    rows[700] |= {"status": "warning", "warnings": [HOSTILE], "n_classes": 2}
+    (tmp_path / "report.html").write_text(render_report(rows, shared=False), encoding="utf-8")
     browser.get((tmp_path / "report.html").as_uri())
     assert shown(browser)[:4] == ["s500", HOSTILE, "s0", "s1"]
     assert browser.title == "entroseg: 1000 samples"

@@ -65,6 +65,43 @@ def test_a_deleted_result_is_made_again(finished, first_run):
     assert finished.results() == first_run.results()
 
 
+@pytest.mark.parametrize("name", ["labels.png", "summary.json"])
+def test_an_emptied_result_is_made_again(finished, first_run, name):
+    (finished.out / "samples/b" / name).write_bytes(b"")
+    assert finished.redone() == {"b", "summaries"}
+    assert finished.results() == first_run.results()
+
+
+def test_an_edited_result_is_reported_and_kept(finished, first_run):
+    edited = finished.out / "samples/b/classes.csv"
+    append(edited, "my notes")
+    assert "classes.csv has been changed" in finished.run(status=1)
+    assert edited.read_text().endswith("my notes") and finished.labels("b").max() == 3
+    edited.unlink()
+    finished.run()
+    assert finished.results() == first_run.results()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["--forceall"], ALL),
+        (["-R", "segment_samples"], ALL),
+        (["-R", "summarise_batch"], {"summaries"}),
+        (["--force", "samples/b/labels.png"], {"b"}),
+    ],
+)
+def test_what_snakemake_is_told_to_redo_is_redone(finished, arguments, expected):
+    assert finished.redone("--", *arguments) == expected
+
+
+def test_a_job_that_was_killed_after_its_last_sample_still_reaches_the_summaries(finished):
+    finished.run("--classes", 2, "--", "samples/a/labels.png")
+    shutil.rmtree(finished.out / ".entroseg/outcomes")
+    assert finished.redone("--classes", 2) == {"summaries"}
+    assert {row["n_classes"] for row in finished.summary().values()} == {"2"}
+
+
 def test_one_samples_setting_redoes_that_sample(finished):
     sheet = "image,classes\nimages/a.png,\nimages/b.png,2\nimages/c.png,auto\n"
     (finished.root / "sheet.csv").write_text(sheet)
@@ -91,6 +128,8 @@ def test_a_shared_model_depends_on_every_sample(finished):
     assert finished.redone("--shared-model") == set()
     finished.image("c.png", seed=7)
     assert finished.redone("--shared-model") == ALL | {"model"}
+    assert finished.redone() == ALL
+    assert not (finished.out / "model.json").exists()
 
 
 def append(path, text):
@@ -101,7 +140,7 @@ def test_comments_and_code_that_no_step_imports_do_nothing(finished):
     code = finished.use_a_copy_of_the_code()
     append(code / "entroseg/compiled/threads.py", '\n# A comment.\n"""A docstring."""\n')
     append(code / "entroseg/cli/entropy.py", "\nCHANGED = True\n")
-    append(code / "rules/batch.smk", "\n# A comment.\n")
+    append(code / "rules/segment.smk", "\n# A comment.\n")
     assert finished.redone() == set()
 
 

@@ -1,4 +1,5 @@
 import logging
+import shutil
 
 import pytest
 
@@ -115,3 +116,19 @@ def test_this_releases_sheet_opens():
     assert samples["coast"].inputs.bands == (4, 3, 2)
     assert samples["brain"].inputs.mask == stored / "scans/brain-mask.nii.gz"
     assert samples["page"].settings.shading == "on"
+
+
+def test_a_result_among_the_images_hides_only_its_own_files(project, first_run):
+    shutil.copytree(first_run.out / "samples/a", project.images / "one")
+    shutil.copytree(first_run.out, project.images / "batch")
+    for name in ("one/a.png", "one/deeper/b.png", "batch/c.png"):
+        project.image(name)
+    assert sorted(samples_of(project.images)) == ["a", "b", "c"]
+    assert sorted(samples_of(project.images / "one")) == ["a", "b"]
+
+
+def test_a_link_to_nothing_is_a_sample_so_that_it_is_reported(project):
+    project.image("a.png")
+    for name in ("b.png", "unmounted", "notes.txt", ".lock"):
+        (project.images / name).symlink_to("gone")
+    assert sorted(samples_of(project.images)) == ["a", "b", "unmounted"]

@@ -1,5 +1,19 @@
 """The one exception that stands for a user's mistake."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A bad file, array or setting. The message names it and the cause, and needs no traceback."""
+
+
+@contextmanager
+def exit_on_mistakes() -> Iterator[None]:
+    """For the Snakefile: Snakemake would wrap a mistake, or a full disk, in a traceback."""
+    try:
+        yield
+    except InputError as error:
+        raise SystemExit(f"Error: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"Error: {error.filename or 'output'}: {error.strerror}.") from None

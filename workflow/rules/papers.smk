@@ -1,5 +1,10 @@
 # The reproduction of both papers: `papers` on shipped images, and `real` on downloaded ones.
 
+from entroseg.pipeline.recipes import RUN_STEP, Recipes
+
+RECIPES = Recipes(CONFIG.output, "the papers", plans=workflow.is_main_process)
+step, out, CALL = RECIPES.step, RECIPES.out, RECIPES.call
+
 PAPERS = CONFIG.papers
 
 

@@ -5,9 +5,10 @@ import sys
 
 rule quality:
     localrule: True
-    threads: workflow.cores
+    threads: lambda _: workflow.cores
     params:
         python=sys.executable,
+        home=HOME,
         folder=CONFIG.output.resolve() / "benchmarks" / "quality",
     shell:
-        "cd {HOME:q} && {params.python:q} -m benchmarks.quality all -j {threads} -o {params.folder:q}"
+        "cd {params.home:q} && {params.python:q} -m benchmarks.quality all -j {threads} -o {params.folder:q}"

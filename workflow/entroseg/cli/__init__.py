@@ -6,7 +6,9 @@ Those modules import their steps only when they run, so that `--help` answers at
 import atexit
 import gc
 import logging
+import os
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,7 +16,7 @@ import click
 from entroseg import __version__
 from entroseg.errors import InputError
 
-_COMMANDS = ("segment", "entropy", "run", "reproduce")
+_COMMANDS = ("segment", "entropy", "run", "reproduce", "job")
 
 
 class _Commands(click.Group):
@@ -30,15 +32,22 @@ class _Commands(click.Group):
         """Turn what a user can mend into a message with no traceback."""
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.exceptions.Exit, click.Abort):
             raise
+        except InputError as error:
+            cause = str(error)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}.") from None
+            cause = f"{place}{error.strerror or error}."
         except MemoryError:
-            raise click.ClickException("Out of memory. Try a smaller --memory.") from None
+            cause = "Out of memory. Try a smaller --memory."
+        except Exception:
+            if ctx.params["log"]:
+                logging.getLogger("entroseg").exception("A fault in entroseg:")
+            raise
+        if ctx.params["log"]:
+            logging.getLogger("entroseg").error("Error: %s", cause)
+        raise click.ClickException(cause)
 
 
 class _Messages(logging.Handler):
@@ -49,7 +58,13 @@ class _Messages(logging.Handler):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="entroseg")
-def main() -> None:
+@click.option(
+    "--log",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write the messages to a file. Errors are shown too.",
+)
+def main(log: Path | None) -> None:
     """Segment images with Markov random fields, and measure the results by spatial entropy.
 
     \b
@@ -64,3 +79,11 @@ def main() -> None:
     logger = logging.getLogger("entroseg")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)
+    if log:
+        # The wait for a first compilation is the one other thing that is said on screen.
+        logger.handlers[0].addFilter(lambda record: record.module == "kernel")
+        logger.addHandler(logging.FileHandler(log, "w", "utf-8", errors="backslashreplace"))
+    if "ENTROSEG_RUN" in os.environ:
+        from entroseg.pipeline.folder import watch_for_a_newer_run
+
+        watch_for_a_newer_run()

@@ -14,12 +14,18 @@ from entroseg.cli.launching import Launcher, launch_options
     is_flag=True,
     help="Use real images: from the folder that ENTROSEG_DATA names, or else downloaded.",
 )
+@click.option(
+    "--here",
+    is_flag=True,
+    help="Start Snakemake in this folder, not in DIR, and so share plain snakemake's records.",
+)
 def reproduce(
     output: Path | None,
     config_file: Path | None,
     cores: int | None,
     slurm: bool,
     real: bool,
+    here: bool,
     snakemake_arguments: list[str],
 ) -> None:
     """Reproduce the tables and figures of both papers.
@@ -36,6 +42,7 @@ def reproduce(
 
     config = configure(config_file, {"samples": [], **({"output": output} if output else {})})
     arguments = ["real", *snakemake_arguments] if real else snakemake_arguments
+    launch(config, arguments, slurm=slurm, cores=cores, here=here)
     report = config.output / ("real" if real else "") / "report.html"
-    if launch(config, arguments, slurm=slurm, cores=cores) and report.exists():
+    if not snakemake_arguments:
         click.echo(f"Open {report}")

@@ -1,6 +1,5 @@
 """`entroseg run`."""
 
-import csv
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,6 @@ from entroseg.cli.launching import Launcher, launch_options
 from entroseg.cli.options import given, options_of
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
-
-_FAILURES_SHOWN = 20
 
 
 @click.command(cls=Launcher)
@@ -47,6 +44,7 @@ def run(
       entroseg run samples.csv -o results -- --dry-run
     """
     from entroseg.pipeline.launch import configure, launch
+    from entroseg.steps.batch.check import check_samples
 
     batch = {"shared_model": shared_model, "memory": memory}
     options = {
@@ -60,17 +58,9 @@ def run(
     config = configure(config_file, {key: value for key, value in options.items() if value})
     if not config.samples:
         raise click.UsageError("Name an image, a folder or a sample sheet.")
-    summary = config.output / "summary.csv"
-    if launch(config, snakemake_arguments, slurm=slurm, cores=cores) and summary.exists():
-        _conclude(summary)
-
-
-def _conclude(summary: Path) -> None:
-    with summary.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    failed = [row for row in rows if row["status"] == "failed"]
-    done = len(rows) - len(failed)
-    click.echo(f"Segmented {done} of {len(rows)}. Open {summary.with_name('report.html')}")
-    if failed:
-        causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]
-        raise click.ClickException("\n".join([f"{len(failed)} failed; see {summary}.", *causes]))
+    if snakemake_arguments:
+        launch(config, snakemake_arguments, slurm=slurm, cores=cores)
+    else:
+        # The check is made here, since Snakemake would bury the causes under its own error.
+        launch(config, ["results"], slurm=slurm, cores=cores)
+        check_samples(table=config.output / "summary.csv")

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 PARTIAL = ".partial-"
@@ -49,11 +50,17 @@ def write_text(path: str | Path, text: str) -> None:
 def _partial_of(path: Path) -> Path:
     """A name of this process's own, so that a job which outlived its run cannot mix with it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    for name in os.listdir(path.parent):  # noqa: PTH208  (ten times faster in a full folder)
-        if name.startswith(PARTIAL) and name.removeprefix(PARTIAL).partition("-")[2] == path.name:
+    for name in _leftovers(path.parent.absolute()):
+        if name.removeprefix(PARTIAL).partition("-")[2] == path.name:
             leftover = path.with_name(name)
             if leftover.is_dir():
                 shutil.rmtree(leftover, ignore_errors=True)
             else:
                 leftover.unlink(missing_ok=True)
     return path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+
+
+@lru_cache(64)
+def _leftovers(folder: Path) -> list[str]:
+    """Listed once, or filling a folder would take the square of its size."""
+    return [entry.name for entry in os.scandir(folder) if entry.name.startswith(PARTIAL)]

@@ -56,7 +56,8 @@ class ResultFolder:
                 raise InputError(f"{path} is an input of this run. Choose another output folder.")
             if name == SUMMARY and records[0]:
                 continue
-            if path.is_file() and (name, digest(path)) in ours:
+            emptied = name in listed | {SUMMARY} and path.is_file() and not path.stat().st_size
+            if emptied or (path.is_file() and (name, digest(path)) in ours):
                 earlier.append(name)
             elif name in names:
                 why = "has been changed since" if name in listed else "is not a file that"
@@ -110,6 +111,12 @@ def result_folder(path: Path, inputs: Iterable[Path]) -> Iterator[ResultFolder]:
         if is_new:
             with suppress(OSError):  # It goes only if a failure left it empty.
                 path.rmdir()
+
+
+def result_files(folder: Path) -> set[str]:
+    """The names in a folder that belong to a result of ours."""
+    records = [_read(folder / name) for name in (SUMMARY, _JOURNAL)]
+    return {name for record in records for name, _ in _listed(record)}
 
 
 def _read(path: Path) -> dict[str, Any]:

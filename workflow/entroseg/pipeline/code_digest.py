@@ -33,12 +33,12 @@ _LIBRARIES = {
 
 @cache
 def code_of(module: str) -> dict[str, object]:
-    """A digest of the module and all that it imports from entroseg, and the libraries' versions.
+    """A digest of entroseg.`module` and all that it imports, and the libraries' versions.
 
     Comments, docstrings and layout do not count.
     """
     reached: set[str] = set()
-    waiting = list(_with_parents(module))
+    waiting = list(_with_parents(f"entroseg.{module}"))
     while waiting:
         name = waiting.pop()
         if name not in reached:

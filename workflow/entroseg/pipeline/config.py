@@ -1,5 +1,6 @@
 """The config: config.yaml's defaults under the user's values, checked once."""
 
+import json
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -48,6 +49,11 @@ class Batch(Section):
     def _is_a_size(cls, memory: Any) -> str | None:
         return None if memory is None or not parse_bytes(str(memory)) else str(memory)
 
+    @property
+    def budget(self) -> int | None:
+        """`memory`, in bytes."""
+        return parse_bytes(self.memory) if self.memory else None
+
 
 class Config(Section):
     """config.yaml, which explains every key."""
@@ -60,6 +66,14 @@ class Config(Section):
     segmentation: Annotated[Settings, _fields_of(Settings)]
     extras: Annotated[Extras, _fields_of(Extras)]
     papers: PapersConfig
+
+    @property
+    def shared_model(self) -> Path | None:
+        return self.output / "model.json" if self.batch.shared_model else None
+
+    def plain(self) -> dict[str, Any]:
+        """As JSON holds it. pydantic's own form refuses a file name that is not UTF-8."""
+        return json.loads(json.dumps(self.model_dump(), default=str))
 
     @model_validator(mode="before")
     @classmethod
@@ -132,7 +146,7 @@ class _Loader(yaml.SafeLoader):
 def save_config(config: Config) -> None:
     """Keep the resolved config beside the results, without the half that this run ignores."""
     unused = {"papers"} if config.samples else {"batch", "inputs", "segmentation", "extras"}
-    values = config.model_dump(mode="json", exclude={"output", *unused})
+    values = {key: value for key, value in config.plain().items() if key not in ("output", *unused)}
     write_text(
         config.output / "provenance" / "config.yaml", yaml.safe_dump(values, sort_keys=False)
     )

@@ -1,9 +1,15 @@
-"""Digests of files' contents, remembered between runs."""
+"""Digests of the inputs' contents, and what their headers say, remembered between runs."""
 
-import hashlib
+import os
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from entroseg import __version__
+from entroseg.errors import InputError
+from entroseg.io.formats import files_of
+from entroseg.io.result_folder import digest
 from entroseg.pipeline.records import digest_of, read_record, write_record
 
 # A file can change again within one tick of its clock, unseen. Some file systems tick this slowly.
@@ -11,39 +17,47 @@ _TICK_NS = 2_000_000_000
 
 
 class Contents:
-    """SHA-256 digests. A file is read again when its size, inode or either of its times changes."""
+    """A file is read again when its size, inode or either of its times changes."""
 
     def __init__(self, cache: Path) -> None:
-        self._cache = cache.absolute()
+        self._cache = cache
         self._known = read_record(cache)
-        self._changed = False
 
-    def digest(self, path: Path) -> str:
-        """Of a file or a whole folder. If it cannot be read, the reason stands in."""
+    def digests(self, path: Path) -> dict[str, str]:
+        """The SHA-256 of each file that io reads for an input, by its path from the input's."""
         try:
-            if path.is_dir():
-                files = sorted(file for file in path.rglob("*") if file.is_file())
-                return digest_of([(str(f.relative_to(path)), self.digest(f)) for f in files])
-            return self._digest_file(path) if path.is_file() else "missing"
+            files = files_of(path)
+        except (InputError, OSError):
+            files = [path]
+        top = path if path.is_dir() else path.parent
+        return {os.path.relpath(file, top): self.digest(file) for file in files}
+
+    def digest(self, file: Path) -> str:
+        """If the file cannot be read, the reason stands in."""
+        try:
+            return self._digest(file) if file.is_file() else "missing"
         except OSError as error:
             return f"unreadable ({error.strerror})"
 
-    def save(self) -> None:
-        if self._changed:
-            write_record(self._cache, self._known)
-            self._changed = False
+    def remembered(self, question: Any, answer: Callable[[], Any]) -> Any:
+        """`answer()`, which JSON must hold, once for each `question`. Put digests in that."""
+        key = digest_of([question, __version__])
+        if key not in self._known:
+            self._known[key] = answer()
+        return self._known[key]
 
-    def _digest_file(self, path: Path) -> str:
-        status = path.stat()
+    def save(self) -> None:
+        write_record(self._cache, self._known)
+
+    def _digest(self, file: Path) -> str:
+        status = file.stat()
         # Unlike the modification time, the change time cannot be set back.
         stamp = [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
-        known = self._known.get(str(path))
+        known = self._known.get(str(file))
         if known and known[:-1] == stamp:
             return str(known[-1])
         settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        found = digest(file)
         if settled:
-            self._known[str(path)] = [*stamp, digest]
-            self._changed = True
-        return digest
+            self._known[str(file)] = [*stamp, found]
+        return found

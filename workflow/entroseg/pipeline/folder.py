@@ -1,13 +1,10 @@
-"""The output folder: one run at a time, and no writing by jobs that outlived their run."""
+"""The output folder: one run at a time, no stranger's file lost, no writing by a killed run."""
 
 import os
-import shutil
-import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -16,67 +13,84 @@ from filelock import BaseFileLock, FileLock, Timeout
 from entroseg.errors import InputError
 from entroseg.pipeline.records import STATE, read_record, write_record
 
+RUN = f"{STATE}/run.json"
+"""Names the run that has the folder. Each run writes it anew."""
+_OWNERS = "provenance/folder.json"
+_RUN_VARIABLE = "ENTROSEG_RUN"
+
 
 @cache
 def claim(folder: Path) -> BaseFileLock:
     """Hold the folder until this process ends. The system frees the lock even after `kill -9`."""
-    state = folder / STATE
+    run = uuid.uuid4().hex
     try:
-        state.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(state / "lock", timeout=0, thread_local=False)
+        (folder / STATE).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / STATE / "lock", timeout=0, thread_local=False)
         lock.acquire()
-        write_record(state / "run.json", {"run": uuid.uuid4().hex, "process": os.getpid()})
+        write_record(folder / RUN, {"run": run, "process": os.getpid()})
     except Timeout:
-        process = read_record(state / "run.json").get("process", "unknown")
+        process = read_record(folder / RUN).get("process", "unknown")
         raise InputError(
             f"{folder} is in use by another run (process {process}). "
             "Wait for it, or choose another output folder."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    for leftovers in ("staging", "errors"):
-        shutil.rmtree(state / leftovers, ignore_errors=True)
+    os.environ[_RUN_VARIABLE] = f"{run} {folder}"
     return lock
 
 
-@cache
-def reserve(folder: Path, name: str, purpose: str) -> None:
-    """Take a name at the top of the folder, unless a stranger's file or other results have it."""
-    path = folder / "provenance" / "folder.json"
-    owners = read_record(path)
-    if owners.get(name) == purpose:
-        return
-    if os.path.lexists(folder / name):
-        owner = f"holds the results of {owners[name]}" if name in owners else "is not entroseg's"
-        raise InputError(f"{folder.resolve() / name} {owner}. Choose another output folder.")
-    write_record(path, owners | {name: purpose}, indent=1)
-
-
-@cache
-def _run_at_start(folder: Path) -> object:
-    return read_record(folder / STATE / "run.json").get("run")
-
-
-def stop_if_superseded(folder: Path) -> None:
+def stop_if_superseded() -> None:
     """End a job whose run was killed, once a newer run has the folder."""
-    if _run_at_start(folder) != read_record(folder / STATE / "run.json").get("run"):
+    run, _, folder = os.environ.get(_RUN_VARIABLE, "").partition(" ")
+    if run and read_record(Path(folder, RUN)).get("run", run) != run:
         os._exit(1)
 
 
-def watch_for_a_newer_run(folder: Path) -> None:
+def watch_for_a_newer_run() -> None:
     def watch() -> None:
         while True:
             time.sleep(0.2)
-            stop_if_superseded(folder)
+            stop_if_superseded()
 
-    _run_at_start(folder)
+    stop_if_superseded()
     threading.Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """A scratch folder from which files can be renamed into `folder`."""
-    root = folder / STATE / "staging"
-    root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch)
+def records_marker(folder: Path) -> Path:
+    """A file that is newer than every result of which Snakemake has no record.
+
+    Snakemake takes a result as current when `.snakemake/` has been deleted, or lies in another
+    working folder. With this file as an input, the first rules of each chain run again instead.
+    """
+    ours, marker = Path(".snakemake/entroseg.json"), folder / STATE / "records.json"
+    records = read_record(ours).get("id") or uuid.uuid4().hex
+    write_record(ours, {"id": records})
+    if read_record(marker).get("id") != records:
+        write_record(marker, {"id": records, "since": time.time()})
+    return marker
+
+
+def reserved(folder: Path) -> dict[str, str]:
+    """The names at the top of the folder that are ours, each with what it is for."""
+    return read_record(folder / _OWNERS)
+
+
+def reserve(folder: Path, names: Iterable[str], purpose: str) -> None:
+    """Snakemake deletes a job's outputs, so refuse names that hold anything else."""
+    owners = reserved(folder)
+    for name in names:
+        if owners.get(name) != purpose and os.path.lexists(folder / name):
+            why = f"holds the results of {owners[name]}" if name in owners else "is not entroseg's"
+            raise InputError(f"{folder.resolve() / name} {why}. Choose another output folder.")
+        owners[name] = purpose
+    write_record(folder / _OWNERS, owners, indent=1)
+
+
+def retire(folder: Path, name: str) -> None:
+    """Move a result that no longer applies to provenance/, and give up its name."""
+    owners = reserved(folder)
+    if owners.pop(name, None):
+        if (folder / name).exists():
+            (folder / name).replace(folder / "provenance" / f"earlier-{name}")
+        write_record(folder / _OWNERS, owners, indent=1)

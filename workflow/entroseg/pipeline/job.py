@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 import sys
+import tempfile
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -16,7 +17,7 @@ from typing import Any, get_type_hints
 
 from entroseg.errors import InputError
 from entroseg.pipeline.contents import Contents
-from entroseg.pipeline.folder import staging, stop_if_superseded, watch_for_a_newer_run
+from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
 from entroseg.pipeline.records import STATE, digest_of, write_record
 
 
@@ -47,7 +48,8 @@ def run_job(folder: Path, order: dict[str, Any], outputs: dict[str, Any]) -> Non
     module, name = recipe["step"].split(":")
     step = getattr(import_module(module), name)
 
-    with staging(folder) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder / STATE) as name:
+        scratch = Path(name)
 
         def staged(path: str) -> Path:
             target = scratch / os.path.relpath(path, folder)
@@ -59,7 +61,7 @@ def run_job(folder: Path, order: dict[str, Any], outputs: dict[str, Any]) -> Non
         made = flatten(outputs)
         if missing := [path for path in made if not staged(path).exists()]:
             raise RuntimeError(f"The step did not write {', '.join(missing)}.")
-        stop_if_superseded(folder)
+        stop_if_superseded()
         for path in made:
             shutil.rmtree(path, ignore_errors=True)
             staged(path).replace(path)
@@ -90,7 +92,7 @@ def main() -> int:
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()
     os.environ["NUMBA_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = arguments.threads
-    watch_for_a_newer_run(arguments.folder)
+    watch_for_a_newer_run()
 
     order = json.loads(arguments.recipe.read_bytes())
     terminal = os.fdopen(os.dup(2), "w")

@@ -11,8 +11,8 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,7 +20,7 @@ from urllib.parse import quote
 from pydantic_core import to_jsonable_python
 from snakemake.io import ancient
 
-from entroseg.errors import InputError
+from entroseg.errors import exit_on_mistakes
 from entroseg.pipeline.code_digest import code_of
 from entroseg.pipeline.contents import Contents
 from entroseg.pipeline.folder import reserve
@@ -30,17 +30,6 @@ from entroseg.pipeline.records import STATE, digest_of, read_record, write_recor
 RUN_STEP = "{params.call} --threads {threads} --log {log:q}"
 
 Arguments = Mapping[str, Any] | Callable[[Any], Mapping[str, Any]] | None
-
-
-@contextmanager
-def exit_on_mistakes() -> Iterator[None]:
-    """Snakemake would wrap a user's mistake, or a full disk, in a traceback."""
-    try:
-        yield
-    except InputError as error:
-        raise SystemExit(f"Error: {error}") from None
-    except OSError as error:
-        raise SystemExit(f"Error: {error.filename or 'output'}: {error.strerror}.") from None
 
 
 class Recipes:
@@ -106,7 +95,7 @@ class Recipes:
                 "settings": to_jsonable_python(_values(settings, wildcards)),
                 "raw": map_paths(lambda path: self.contents.digest(Path(path)), raw_paths),
                 "made": map_paths(lambda path: os.path.relpath(path, self.folder), made_paths),
-                **code_of(module),
+                **code_of(module.removeprefix("entroseg.")),
             }
             current = self._is_current(job, recipe) and (intact is None or intact(wildcards))
             order = {
@@ -139,7 +128,7 @@ class Recipes:
     def _reserve(self, wildcards: Any) -> None:
         for top in sorted(self._tops - {STATE, "logs"}):
             with suppress(KeyError):  # A name with a wildcard is for the jobs that have it.
-                reserve(self.folder, top.format_map(dict(wildcards.items())), self.purpose)
+                reserve(self.folder, [top.format_map(dict(wildcards.items()))], self.purpose)
 
     def _is_current(self, job: str, recipe: dict[str, Any]) -> bool:
         done = read_record(self.folder / "provenance" / f"{job}.json")

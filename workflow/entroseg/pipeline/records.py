@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-import uuid
 from pathlib import Path
 from typing import Any
+
+from entroseg.io.atomic import write_text
 
 STATE = ".entroseg"
 
 
 def digest_of(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -22,10 +23,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def write_record(path: Path, record: dict[str, Any], indent: int | None = None) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_text(json.dumps(record, indent=indent) + "\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """A file that already holds the record keeps its date, and so reruns nothing."""
+    text = json.dumps(record, indent=indent, default=str) + "\n"
+    if not path.is_file() or path.read_bytes() != text.encode():
+        write_text(path, text)

@@ -11,9 +11,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from entroseg.errors import InputError
-from entroseg.io.formats import dicom_series, is_image
+from entroseg.io.formats import SUFFIXES, dicom_series, is_image
+from entroseg.io.result_folder import result_files
 from entroseg.io.sheet import SHEET_SUFFIXES, read_sheet
 from entroseg.pipeline.config import Config
+from entroseg.pipeline.folder import reserved
 from entroseg.pipeline.records import STATE, digest_of
 from entroseg.pipeline.section import plain_key
 from entroseg.pipeline.values import hints_of, typed
@@ -38,11 +40,11 @@ class Sample:
     origin: str = ""
 
 
-def gather_samples(config: Config) -> dict[str, Sample]:
-    """The samples by id, which is safe as the name of a folder."""
+def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str, Sample]:
+    """The samples of `paths`, or else of the batch, by an id that is safe as a folder's name."""
     samples: list[Sample] = []
     seen: set[Path] = set()
-    for path in dict.fromkeys(config.samples):
+    for path in dict.fromkeys(paths or config.samples):
         if path.suffix.casefold() in _WORKBOOKS:
             raise InputError(f"{path}: save this workbook as CSV, and give that.")
         if path.suffix.casefold() in SHEET_SUFFIXES and not path.is_dir():
@@ -65,29 +67,41 @@ def gather_samples(config: Config) -> dict[str, Sample]:
 
 
 def _images_in(top: Path, output: Path) -> Iterator[Path]:
-    """Every image below `top`, but for hidden files and the results of earlier runs."""
+    """Every image below `top`, but for hidden files and the results of earlier runs.
+
+    A link to nothing and a folder that cannot be listed are samples too, so that they are reported.
+    """
     visited = set()
-    for name, folders, files in os.walk(top, followlinks=True):
+    unlisted: list[OSError] = []
+    for name, folders, files in os.walk(top, followlinks=True, onerror=unlisted.append):
         folder = Path(name)
-        if folder.resolve() in visited or (folder != top and _holds_results(folder)):
+        if folder.resolve() in visited:
             folders.clear()
             continue
         visited.add(folder.resolve())
-        ours = ("samples", "provenance", "logs") if STATE in folders else ()
+        ours = _results_in(folder)
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in ours)
         every_series = dicom_series(folder)
         series = [members for members in every_series if len(members) > 1]
         slices = {path for members in series for path in members}
-        others = [folder / file for file in sorted(files)]
-        others = [path for path in others if path not in slices and is_image(path)]
+        others = [folder / file for file in sorted(files) if file not in ours]
+        others = [path for path in others if path not in slices and _is_sample(path)]
         for members in series:
             yield folder if len(every_series) == 1 else _linked(members, output)
         yield from others
+    yield from (Path(error.filename) for error in unlisted)
 
 
-def _holds_results(folder: Path) -> bool:
-    markers = [folder / name for name in ("summary.json", "model.json", "classes.csv")]
-    return (folder / STATE).is_dir() or all(marker.is_file() for marker in markers)
+def _results_in(folder: Path) -> set[str]:
+    """The names that entroseg wrote in a folder. All else there is the user's."""
+    of_a_run = reserved(folder)
+    return {*result_files(folder), *of_a_run, *["logs", "provenance"] * bool(of_a_run)}
+
+
+def _is_sample(path: Path) -> bool:
+    if path.exists() or path.name.startswith("."):
+        return is_image(path)
+    return not path.suffix or path.name.lower().endswith(SUFFIXES)
 
 
 def _linked(members: list[Path], output: Path) -> Path:

@@ -1,5 +1,4 @@
 # What `entroseg run`, `entroseg reproduce` and ./run pass to Snakemake. Arguments after -- win.
-cores: all
 scheduler: greedy
 keep-going: true
 rerun-incomplete: true
@@ -7,4 +6,3 @@ rerun-incomplete: true
 nolock: true
 # A copied or touched intermediate file is compared by content up to this size.
 max-checksum-file-size: 1GB
-quiet: [rules, host, reason]

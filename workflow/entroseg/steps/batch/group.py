@@ -13,76 +13,82 @@ from typing import Any
 from entroseg.errors import InputError
 from entroseg.io.result_folder import SUMMARY, ResultFolder
 from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
-from entroseg.pipeline.records import read_record, write_record
-from entroseg.steps.batch.cards import card_of
-from entroseg.steps.batch.receipts import finished, receipt_path, write_receipt
-from entroseg.steps.batch.sample import Recipe, segment_sample
+from entroseg.pipeline.provenance import Provenance
+from entroseg.pipeline.records import write_record
+from entroseg.steps.batch.huge_sample import is_done
+from entroseg.steps.batch.job import Task, read_job
+from entroseg.steps.batch.thumbnails import thumbnail_of
+from entroseg.steps.segment_image import assemble_stage, segment_image
 
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 logger = logging.getLogger("entroseg")
 
 
 def segment_samples(
-    *,
-    recipes: dict[str, Recipe],
-    paths: dict[str, dict[str, Path]],
-    folder: Path | str,
-    model: Path | None,
-    fitted: Path | None,
-    parts: list[Path],
-    memory: int | None,
-    cards: Path,
+    *, job: Path, folder: Path, model: Path | None, stages: list[Path], outcomes: Path
 ) -> None:
-    """Bring each sample up to date, and write what the summaries need of it."""
-    folder = Path(folder)
-    stages = [fitted, *parts] if fitted else []
+    """Bring each sample up to date. `stages` is a huge image's fit, then its labelled parts."""
+    provenance, tasks = Provenance(folder, model), read_job(job, model)
+    waiting = [t for t in tasks if t.forced or not provenance.is_finished(t.id, t.specification)]
+    outdated = {
+        t.id for t in waiting if not provenance.matches(provenance.read(t.id), t.specification)
+    }
+    for task in waiting:
+        provenance.reopen(task.id)
 
-    def fail(id: str, error: str) -> None:
-        logger.info("%s failed: %s", id, error)
-        _remove_result(folder / "samples" / id)
-        write_receipt(folder, id, recipes[id], model, error=error)
+    def fail(task: Task, error: str) -> None:
+        logger.info("%s failed: %s", task.id, error)
+        if task.id in outdated:
+            _remove_result(provenance.results(task.id))
+        provenance.write(task.id, task.specification, {}, error)
 
-    def segment(id: str) -> None:
-        started, out = time.monotonic(), folder / "samples" / id
+    def segment(task: Task) -> None:
+        started = time.monotonic()
         try:
-            summary = segment_sample(recipes[id], paths[id], out, model, stages, memory)
+            summary = _segment(task, provenance.results(task.id), stages)
+            thumbnail_of(folder, task.id, anew=True)
         except (OSError, MemoryError):
             raise  # The machine's fault: the job fails, and can be tried again with more.
         except InputError as error:
-            fail(id, str(error))
+            fail(task, str(error))
         except Exception as error:
-            logger.exception("%s:", id)
-            fail(id, f"A fault in entroseg ({type(error).__name__}: {error}).")
+            logger.exception("%s:", task.id)
+            fail(task, f"A fault in entroseg ({type(error).__name__}: {error}).")
         else:
-            stop_if_superseded(folder)
-            write_receipt(folder, id, recipes[id], model, outputs=[*summary["files"], SUMMARY])
-            logger.info("%s took %.2f s.", id, time.monotonic() - started)
+            stop_if_superseded()
+            provenance.write(task.id, task.specification, summary["files"])
+            logger.info("%s took %.2f s.", task.id, time.monotonic() - started)
 
-    stop_if_superseded(folder)
-    waiting = [id for id in recipes if not finished(folder, id, recipes[id], model)]
-    for id in waiting:
-        receipt_path(folder, id).unlink(missing_ok=True)
     while waiting:
-        crash = _in_a_child(partial(_each, segment, waiting), folder)
-        waiting = [id for id in waiting if not receipt_path(folder, id).exists()]
+        crash = _in_a_child(partial(_each, segment, waiting))
+        waiting = [task for task in waiting if not provenance.read(task.id)]
         if crash and waiting:
             fail(waiting.pop(0), f"Reading or segmenting it crashed ({crash}).")
-    errors = {id: read_record(receipt_path(folder, id)).get("error") for id in recipes}
-    write_record(cards, {id: card_of(folder / "samples" / id, errors[id]) for id in recipes})
+    records = {task.id: provenance.read(task.id) for task in tasks}
+    write_record(outcomes, {id: r.get("error", r["digest"]) for id, r in records.items()}, indent=1)
 
 
-def _each(function: Callable[[str], None], ids: list[str]) -> None:
-    for id in ids:
-        function(id)
+def _segment(task: Task, out: Path, stages: list[Path]) -> dict[str, Any]:
+    if task.refusal:
+        raise InputError(task.refusal)
+    if stages and all(map(is_done, stages)):
+        fitted, *parts = stages
+        return assemble_stage(task.inputs, fitted, parts, out, task.extras, memory=task.memory)
+    return segment_image(task.inputs, out, task.settings, task.extras, memory=task.memory)
 
 
-def _in_a_child(work: Callable[[], None], folder: Path) -> str | None:
+def _each(function: Callable[[Task], None], tasks: list[Task]) -> None:
+    for task in tasks:
+        function(task)
+
+
+def _in_a_child(work: Callable[[], None]) -> str | None:
     """Do `work` in a fork. Returns the signal's name if it crashed, and raises what it raised."""
     context = multiprocessing.get_context("fork")
     raised: Any = context.SimpleQueue()
 
     def guarded() -> None:
-        watch_for_a_newer_run(folder)
+        watch_for_a_newer_run()
         try:
             work()
         except (OSError, MemoryError, KeyboardInterrupt) as error:
@@ -96,7 +102,7 @@ def _in_a_child(work: Callable[[], None], folder: Path) -> str | None:
     if child.exitcode and -child.exitcode in _CRASHES:
         return signal.Signals(-child.exitcode).name
     if child.exitcode:
-        raise RuntimeError(f"the job was killed (status {child.exitcode}), perhaps for its memory")
+        raise OSError(f"The job was killed (status {child.exitcode}), perhaps for its memory")
     return None
 
 

@@ -2,29 +2,22 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from entroseg.errors import InputError
 from entroseg.io.windows import Scratch
-from entroseg.steps.batch.sample import Recipe, request_of
+from entroseg.steps.batch.job import read_job
 from entroseg.steps.request import Inputs
 from entroseg.steps.sample import Sample
 from entroseg.steps.segment_image import fit_batch
 from entroseg.tiles import tiles
 
 
-def fit_shared_model(
-    *,
-    recipes: dict[str, Recipe],
-    paths: dict[str, dict[str, Path]],
-    memory: int | None,
-    model: Path,
-) -> None:
-    requests = [
-        request_of(recipe, {role: paths[id][role] for role in recipe["files"]}, None)
-        for id, recipe in recipes.items()
-    ]
-    inputs, settings = [request[0] for request in requests], requests[0][1]
+def fit_shared_model(*, job: Path, model: Path) -> None:
+    tasks = read_job(job, None)
+    inputs = [replace(task.inputs, truth=None) for task in tasks if not task.refusal]
+    settings, memory = tasks[0].settings, tasks[0].memory
     try:
         fit_batch(inputs, model, settings, memory=memory)
     except InputError:

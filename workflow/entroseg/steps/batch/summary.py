@@ -1,6 +1,7 @@
 """A batch's summary.csv and report.html."""
 
-import json
+import base64
+import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,37 +11,43 @@ import jinja2
 import pandas as pd
 
 from entroseg.io.atomic import write_text
+from entroseg.io.result_folder import SUMMARY
 from entroseg.io.tables import write_csv
+from entroseg.pipeline.folder import retire
+from entroseg.pipeline.home import HOME
+from entroseg.pipeline.provenance import Provenance
+from entroseg.pipeline.records import read_record
+from entroseg.steps.batch.thumbnails import thumbnail_of
 
-Card = dict[str, Any]
+Row = dict[str, Any]
+"""A sample's id, name and notes, with its error or its summary."""
 
+_KEPT = ["n_classes", "converged", "stop_reason", "warnings", "pixels", "masked_pixels"]
+_KEPT += ["entropy", "classes", "truth", "image", "versions"]
 _MEASURES = ["radiometric", "spatial", "joint", "accuracy", "kappa", "mean_iou"]
 _COUNTS = ["n_classes", "pixels", "masked_pixels"]
 _COLUMNS = ["name", "id", "status", "n_classes", "converged", "pixels", "masked_pixels"]
 _COLUMNS += [*_MEASURES, "warnings", "error"]
 _CHART = (200, 90)
+_CURVE_POINTS = 40
 
 
-def summarise_batch(
-    *,
-    cards: list[Path],
-    template: Path,
-    samples: list[dict[str, Any]],
-    shared: bool,
-    table: Path,
-    report: Path,
-) -> None:
-    by_id = {id: card for path in cards for id, card in json.loads(path.read_bytes()).items()}
-    rows = [sample | by_id[sample["id"]] for sample in samples]
-    for row in rows:
-        troubled = row.get("warnings") or not row.get("converged")
-        row["status"] = "failed" if "error" in row else "warning" if troubled else "ok"
+def summarise_batch(*, listing: Path, folder: Path, table: Path, report: Path) -> None:
+    batch, provenance = read_record(listing), Provenance(folder, None)
+    shared = batch["model"] == "shared"
+    if batch["model"] is None:
+        retire(folder, "model.json")
+    rows = [sample | outcome_of(provenance, sample["id"]) for sample in batch["samples"]]
     write_csv(_table(rows, shared), table)
+    write_text(report, render_report(rows, shared))
 
+
+def render_report(rows: list[Row], shared: bool) -> str:
+    template = HOME / "workflow/report/batch.html"
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(chart=_chart, shown_columns=_shown_columns)
     done = [row for row in rows if "error" not in row]
-    page = environment.from_string(template.read_text(encoding="utf-8")).render(
+    return environment.from_string(template.read_text(encoding="utf-8")).render(
         samples=rows,
         shared=shared,
         statuses=Counter(row["status"] for row in rows),
@@ -48,27 +55,52 @@ def summarise_batch(
         accuracies=[row["truth"]["accuracy"] for row in done if row["truth"]],
         versions=done[0]["versions"] if done else {},
     )
-    write_text(report, page)
 
 
-def _table(cards: list[Card], shared: bool) -> pd.DataFrame:
-    def measures(card: Card) -> dict[str, Any]:
-        scores = card.get("entropy", {}) | (card.get("truth") or {})
+def outcome_of(provenance: Provenance, id: str) -> Row:
+    if error := provenance.read(id).get("error"):
+        return {"status": "failed", "error": error}
+    summary = read_record(provenance.results(id) / SUMMARY)
+    thumbnail = base64.b64encode(thumbnail_of(provenance.folder, id)).decode()
+    return {key: summary[key] for key in _KEPT} | {
+        "status": "warning" if summary["warnings"] or not summary["converged"] else "ok",
+        "files": sorted([*summary["files"], SUMMARY]),
+        "thumbnail": f"data:image/jpeg;base64,{thumbnail}",
+        "curves": _curves(provenance.results(id) / "trace.csv"),
+    }
+
+
+def _curves(trace: Path) -> dict[str, list[tuple[int, float]]]:
+    """Each class's spatial entropy by iteration, thinned to what a small chart can show."""
+    curves: dict[str, list[tuple[int, float]]] = {}
+    with trace.open(newline="") as file:
+        for row in csv.DictReader(file):
+            point = int(row["iteration"]), round(float(row["spatial"] or 0), 4)
+            curves.setdefault(row["label"], []).append(point)
+    return {
+        label: [*points[: -1 : 1 + len(points) // _CURVE_POINTS], points[-1]]
+        for label, points in curves.items()
+    }
+
+
+def _table(samples: list[Row], shared: bool) -> pd.DataFrame:
+    def measures(sample: Row) -> dict[str, Any]:
+        scores = sample.get("entropy", {}) | (sample.get("truth") or {})
         return {name: scores.get(name) for name in _MEASURES}
 
-    rows = [c | measures(c) | {"warnings": " ".join(c.get("warnings", []))} for c in cards]
+    rows = [s | measures(s) | {"warnings": " ".join(s.get("warnings", []))} for s in samples]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COUNTS, "Int64"))
     # Only where a label means the same in every sample can its shares be compared.
     shares = [
-        {f"fraction_{row['label']}": row["fraction"] for row in card.get("classes", [])}
-        for card in cards
+        {f"fraction_{row['label']}": row["fraction"] for row in sample.get("classes", [])}
+        for sample in samples
         if shared
     ]
     labels = sorted({key for row in shares for key in row}, key=lambda key: (len(key), key))
     fractions = pd.DataFrame(shares, columns=labels).fillna(0.0)
     if shared:
         fractions.loc[table["status"] == "failed"] = None
-    notes = pd.DataFrame([dict(card["notes"]) for card in cards], dtype=object)
+    notes = pd.DataFrame([dict(sample["notes"]) for sample in samples], dtype=object)
     notes.columns = [f"note {c}" if c in (*_COLUMNS, *labels) else c for c in notes.columns]
     return pd.concat([table, fractions, notes], axis="columns")
 

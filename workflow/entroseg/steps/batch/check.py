@@ -1,0 +1,27 @@
+"""Failed samples become an exit status here, after the others have finished."""
+
+import csv
+from pathlib import Path
+
+from entroseg.errors import InputError
+from entroseg.pipeline.provenance import Provenance
+
+_FAILURES_SHOWN = 20
+
+
+def check_samples(*, table: Path) -> None:
+    with table.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    failed = [row for row in rows if row["status"] == "failed"]
+    report = table.absolute().with_name("report.html")
+    print(f"Segmented {len(rows) - len(failed)} of {len(rows)}. Open {report}")
+    if failed:
+        causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]
+        raise InputError("\n".join([f"{len(failed)} failed; see {table}.", *causes]))
+
+
+def explain_missing_file(*, folder: Path, sample: str, file: str) -> None:
+    record = Provenance(folder, None).read(sample)
+    if "error" in record:
+        raise InputError(f"The sample {sample} failed: {record['error']}")
+    raise InputError(f"The sample {sample} has no {file}. It has {', '.join(record['bytes'])}.")

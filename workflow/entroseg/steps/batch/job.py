@@ -1,0 +1,54 @@
+"""The samples of one job, from the file that the plan wrote for it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from entroseg.pipeline.provenance import Specification
+from entroseg.pipeline.records import read_record
+from entroseg.settings import Settings
+from entroseg.steps.request import Extras, Inputs
+
+RESULT_FILES = (
+    "(labels|memberships|uncertainty|classes|trace|model|overview|summary|confusion|accuracy"
+    r"|search|filters|schedules|schedule_curves)\.(csv|json|png|tif|nii\.gz|txt)"
+)
+"""A pattern of the files that a sample may have. Other names in its folder are the user's."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One sample, as its job gets it."""
+
+    id: str
+    inputs: Inputs
+    settings: Settings
+    extras: Extras
+    memory: int | None
+    specification: Specification
+    forced: bool
+    """Whether Snakemake was told to redo it."""
+    refusal: str | None
+    """Why it cannot be part of this batch."""
+
+
+def read_job(path: Path, model: Path | None) -> list[Task]:
+    """With a shared `model`, the training zones have served in its fit."""
+    job, shared = read_record(path), {"model": model, "zones": None} if model else {}
+    return [
+        Task(
+            id,
+            Inputs(**_with_tuples(sample["inputs"] | shared)),
+            Settings(**sample["specification"]["settings"]),
+            Extras(**_with_tuples(sample["specification"]["extras"])),
+            job["memory"],
+            sample["specification"],
+            sample["forced"],
+            sample["refusal"],
+        )
+        for id, sample in job["samples"].items()
+    ]
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

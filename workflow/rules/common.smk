@@ -1,0 +1,41 @@
+# The checked config, and what every rule uses.
+
+import os
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+from entroseg.errors import exit_on_mistakes
+from entroseg.pipeline.code_digest import code_of
+from entroseg.pipeline.config import load_config, save_config
+from entroseg.pipeline.folder import claim, records_marker, reserve
+from entroseg.pipeline.home import HOME, put_command_on_path
+from entroseg.pipeline.records import STATE
+
+min_version("9.27")
+
+put_command_on_path()
+
+with exit_on_mistakes():
+    CONFIG = load_config(config)
+    # A cluster's jobs read this file too, but only the process that sent them changes anything.
+    if workflow.is_main_process:
+        claim(CONFIG.output.resolve())
+        records_marker(CONFIG.output)
+        if not workflow.output_settings.dryrun:
+            save_config(CONFIG)
+
+
+def out(path):
+    """A path inside the output folder."""
+    return os.path.normpath(CONFIG.output / path)
+
+
+def reserve_names(purpose, *names):
+    if workflow.is_main_process:
+        with exit_on_mistakes():
+            reserve(CONFIG.output, names, purpose)
+
+
+# An input of each chain's first rule, which makes it run again if Snakemake's records are lost.
+RECORDS = out(f"{STATE}/records.json")
