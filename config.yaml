@@ -15,12 +15,14 @@ batch:
 # The next three sections hold for every sample. A sheet's column of the same name overrides them.
 inputs:
   mask: null              # pixels count where this image is not 0
+  mask_exclude: null      # the mask's values to leave out in place of 0, such as [3, 8, 9, 10]
   truth: null             # a label map to score against
   truth_ignore: null      # the truth's value for "unlabelled", such as 255
   zones: null             # training zones, in which 0 is unlabelled
   model: null             # a saved model.json, to apply in place of fitting
-  bands: null             # counted from 1, such as [4, 3, 2]
-  frame: null             # the time point, or else the slice, counted from 1
+  bands: null             # by name or counted from 1, such as [B4, B3, B2] or [4, 3, 2]
+  scene: null             # one page, series, well or variable; the default is each of them
+  frame: null             # one time point, or else a slice, counted from 1
   axes: null              # a letter for each stored axis, such as CYX
   nodata: null            # a value that marks missing pixels
   spacing: null           # the pixel's size along each axis, such as [2, 0.5, 0.5]

@@ -9,7 +9,7 @@ import pytest
 import entroseg
 
 PACKAGE = Path(entroseg.__file__).parent
-BASE = {"colours", "compiled", "errors", "settings", "source", "tiles"}
+BASE = {"colours", "compiled", "dataarray", "errors", "settings", "source", "tiles"}
 NUMERICAL = {
     "synthesis",
     "models",

@@ -81,11 +81,12 @@ def test_arrays_that_are_no_image(tmp_path, array, message):
 def test_paths_that_are_no_image(tmp_path):
     (tmp_path / "page.png").write_text("<html>Not found</html>")
     os.mkfifo(tmp_path / "pipe.tif")
+    (tmp_path / "empty").mkdir()
     causes = {
         "page.png": "known format",
         "gone.tif": "No such file",
         "pipe.tif": "regular",
-        "": "run",
+        "empty": "run",
     }
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):

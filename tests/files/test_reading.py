@@ -72,7 +72,8 @@ def test_nifti_is_rescaled_and_keeps_nibabels_axes(tmp_path, cramped, name):
     image = read_image(tmp_path / name, frame=2)
     assert_allclose(image.pixels, nibabel.load(tmp_path / name).get_fdata()[..., 1], rtol=1e-6)
     assert (image.spacing, image.unit) == ((1, 2, 3.5), "mm")
-    assert "first of 3 time points" in open_image(tmp_path / name).warnings[0]
+    with pytest.raises(InputError, match=r"3 frames.*--frame.*--axes XYZC"):
+        open_image(tmp_path / name)
     assert read_image(tmp_path / name, axes="XYZC").pixels.shape == (9, 12, 7, 3)
 
 

@@ -14,12 +14,18 @@ from PIL import Image
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
 from entroseg import InputError, read_image
+from entroseg.io.parts import parts_of
 from entroseg.io.windows import Scratch
 from entroseg.steps.request import Inputs
 from entroseg.steps.sample import Sample
 from entroseg.steps.segment_image import segment_image
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def first(path):
+    """What picks the first frame of a film, and nothing for a single image."""
+    return parts_of(path)[0].choice
 
 
 def assert_same(image, expected, path, **tolerance):
@@ -34,7 +40,8 @@ def test_every_file_opens_and_every_truth_lies_on_its_grid(shared_data):
         rows = list(csv.DictReader(file))
     for row in rows:
         truth = shared_data / row["truth_path"] if row["truth_path"] else None
-        sample = Sample(Inputs(image=shared_data / row["path"], truth=truth), Scratch())
+        path = shared_data / row["path"]
+        sample = Sample(Inputs(image=path, truth=truth, **first(path)), Scratch())
         assert set(sample.image.shape) <= set(map(int, row["shape"].split("x"))), row["path"]
 
 
@@ -77,7 +84,10 @@ def test_medical_files_equal_their_libraries_plain_reading(shared_data):
     for path in shared_data.glob("format_nifti/*"):
         expected = nibabel.load(path).get_fdata()
         assert_same(
-            read_image(path), expected.reshape(*expected.shape[:3], -1)[..., 0], path, rtol=1e-6
+            read_image(path, **first(path)),
+            expected.reshape(*expected.shape[:3], -1)[..., 0],
+            path,
+            rtol=1e-6,
         )
     for path in shared_data.glob("format_dicom/*"):
         dataset = pydicom.dcmread(path, force=True)
@@ -89,15 +99,15 @@ def test_medical_files_equal_their_libraries_plain_reading(shared_data):
             if "PALETTE" in dataset.PhotometricInterpretation
             else apply_modality_lut
         )
-        assert_same(read_image(path), in_units(pixels, dataset), path, rtol=1e-6)
+        assert_same(read_image(path, **first(path)), in_units(pixels, dataset), path, rtol=1e-6)
 
 
 def test_every_small_file_is_segmented_or_refused_with_the_cause(shared_data, tmp_path):
     refused = {}
     for path in shared_data.glob("format_*/*"):
-        if read_image(path).mask.size <= 10_000 or "nodata" in path.name:
+        if read_image(path, **first(path)).mask.size <= 10_000 or "nodata" in path.name:
             try:
-                segment_image(Inputs(image=path), tmp_path / path.name)
+                segment_image(Inputs(image=path, **first(path)), tmp_path / path.name)
             except InputError as error:
                 refused[path.name] = str(error)
     assert (

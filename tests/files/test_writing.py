@@ -10,7 +10,6 @@ from rasterio.rpc import RPC
 
 from entroseg import InputError, read_image
 from entroseg.colours import class_colours
-from entroseg.io.grids import open_on_grid
 from entroseg.io.label_file import LabelFile, MaskFile
 from entroseg.io.read import open_image, read_labels
 from entroseg.io.windows import Scratch
@@ -24,9 +23,9 @@ OBLIQUE = np.array([[0, -1.6, 1.8, 7], [-1, 0, 0, -9], [0, 1.2, 2.4, 3], [0, 0, 
 
 @pytest.fixture(autouse=True)
 def small_slabs(monkeypatch):
-    monkeypatch.setattr("entroseg.io.formats.tiff_writer._STRIP_BYTES", 170)
-    monkeypatch.setattr("entroseg.io.formats.tiff_writer._STRIPS_AT_ONCE", 3)
-    monkeypatch.setattr("entroseg.io.formats.nifti._SLAB_BYTES", 400)
+    monkeypatch.setattr("entroseg.io.formats.tiff.writer._STRIP_BYTES", 170)
+    monkeypatch.setattr("entroseg.io.formats.tiff.writer._STRIPS_AT_ONCE", 3)
+    monkeypatch.setattr("entroseg.io.formats.nifti.writer._SLAB_BYTES", 400)
 
 
 def written(path, *maps, name="labels", **options):
@@ -37,7 +36,7 @@ def written(path, *maps, name="labels", **options):
 
 def on_grid(path, image_path, kind=LabelFile, frame=None):
     image = open_image(image_path, frame=frame)
-    return open_on_grid(kind, path, image, Scratch(), frame=frame).read(whole(image.shape))
+    return kind(path, Scratch(), like=image).on_grid_of(image, Scratch()).read(whole(image.shape))
 
 
 def test_labels_come_back_on_their_images_grid_with_zero_declared(encoded):
@@ -116,14 +115,14 @@ def test_nibabel_reads_our_maps_with_both_of_the_inputs_placements(tmp_path, kin
     image.set_qform(np.diag([1, 2, 3, 1]), "scanner")
     image.set_sform(OBLIQUE, "mni")
     nibabel.save(image, tmp_path / "a.nii")
-    labels = nibabel.load(written(tmp_path / "a.nii", VOLUME))
+    labels = nibabel.load(written(tmp_path / "a.nii", VOLUME, frame=1))
     assert_array_equal(np.asarray(labels.dataobj), VOLUME, strict=True)
     for form in ("get_qform", "get_sform"):
         ours, theirs = getattr(labels, form)(coded=True), getattr(image, form)(coded=True)
         assert_allclose(ours[0], theirs[0], atol=1e-6)
         assert ours[1] == theirs[1]
     floats = [VOLUME / np.float32(3), VOLUME / np.float32(7)]
-    memberships = nibabel.load(written(tmp_path / "a.nii", *floats, name="memberships"))
+    memberships = nibabel.load(written(tmp_path / "a.nii", *floats, name="memberships", frame=1))
     assert_array_equal(memberships.get_fdata(), np.stack(floats, -1))
     one = nibabel.load(written(tmp_path / "a.nii", VOLUME[..., 0], axes="XYZC", frame=5))
     assert_allclose(one.affine @ (0, 0, 0, 1), OBLIQUE @ (0, 0, 4, 1), atol=1e-5)
@@ -150,7 +149,7 @@ def test_a_mask_saved_with_other_axes_is_laid_on_the_images_grid(tmp_path, write
     [
         ({}, (30, 40), "30 x 40 pixels"),
         ({"transform": rasterio.Affine(10, 0, 500_005, 0, -10, 5_700_000)}, (30, 41), "500005"),
-        ({"transform": rasterio.Affine(11, 0, 500_000, 0, -11, 5_700_000)}, (30, 41), "11 x 11"),
+        ({"transform": rasterio.Affine(9, 0, 500_000, 0, -9, 5_700_000)}, (30, 41), "9 x 9"),
         ({"crs": "EPSG:32632"}, (30, 41), "EPSG:32632"),
     ],
 )

@@ -15,7 +15,7 @@ _HEADERS = tuple(b"%slabel,pixels,radiometric,spatial,joint" % lead for lead in 
 
 
 @click.command()
-@click.argument("image", type=click.Path(path_type=Path))
+@click.argument("image", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.argument("labels", type=click.Path(path_type=Path))
 @click.option(
     "-o",
@@ -84,8 +84,6 @@ def entropy(
     logger = logging.getLogger("entroseg")
     for note in table.attrs["notes"]:
         logger.info(note)
-    for warning in table.attrs["warnings"]:
-        logger.warning(warning)
     if output is not None:
         write_csv(table, output, index=True, digits=15)
     if as_csv:

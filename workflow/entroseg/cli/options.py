@@ -24,9 +24,12 @@ class _Field(click.ParamType):
         self.words = [w for c in choices if get_origin(c) is Literal for w in get_args(c)]
         lists = [get_args(choice)[0] for choice in choices if get_origin(choice) is tuple]
         self.is_list = bool(lists)
-        self.kind = next((choice for choice in (*lists, *choices) if choice in _METAVARS), None)
+        kinds = [kind for each in (*lists, *choices) for kind in (each, *get_args(each))]
+        # Where a name may stand for a number, the dataclass tells them apart.
+        self.kind = str if str in kinds else next((k for k in kinds if k in _METAVARS), None)
         self.optional_number = type(None) in choices and self.kind in _NUMBERS
-        forms = [_METAVARS[self.kind] + ",..." * self.is_list] if self.kind else []
+        form = "N|NAME" if str in kinds and int in kinds else _METAVARS.get(self.kind or object)
+        forms = [form + ",..." * self.is_list] if form else []
         self.name = "|".join(forms + self.words)
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:

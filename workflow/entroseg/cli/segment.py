@@ -14,7 +14,7 @@ from entroseg.steps.request import Extras, Inputs
 
 
 @click.command()
-@click.argument("image", type=click.Path(path_type=Path))
+@click.argument("image", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "-o",
     "--output",
@@ -35,15 +35,17 @@ from entroseg.steps.request import Extras, Inputs
 def segment(output: Path, memory: int | None, **choices: Any) -> None:
     """Segment one image, of any size.
 
-    IMAGE is a PNG, JPEG, BMP, TIFF, GeoTIFF, JPEG 2000, DICOM, NIfTI or .npy file, or a folder that
-    holds a DICOM series. DIR gets labels.*, classes.csv, overview.png, model.json, trace.csv and
-    summary.json.
+    IMAGE is a picture, TIFF, DICOM, NIfTI, Zarr, .npy or any local raster of GDAL's; a folder of
+    slices or bands; or several files that are the bands of one image. DIR gets labels.*,
+    classes.csv, overview.png, model.json, trace.csv and summary.json.
 
     \b
     Examples:
       entroseg segment page.png -o result
       entroseg segment t1.nii.gz -o result --classes 3 --mask brain.nii.gz
       entroseg segment scene.tif -o result --bands 4,3,2 --memory 1G
+      entroseg segment B02.jp2 B08.jp2 B11.jp2 -o result --mask SCL.jp2 --mask-exclude 3,8,9,10
+      entroseg segment slices/ -o result --spacing 2.25 --unit um
       entroseg segment later.tif -o later --model result/model.json
     """
     started = time.perf_counter()
@@ -58,11 +60,11 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
     from entroseg.steps.segment_image import segment_image
 
     summary = segment_image(inputs, output, settings, extras, memory=memory)
-    _report(inputs.image, summary)
+    _report(inputs.title, summary)
     click.echo(f"Wrote {output} in {time.perf_counter() - started:.1f} s.")
 
 
-def _report(path: Path, summary: dict[str, Any]) -> None:
+def _report(title: str, summary: dict[str, Any]) -> None:
     image, count = summary["image"], summary["n_classes"]
     facts = [image["format"], image["dtype"]]
     if image["spacing"]:
@@ -70,7 +72,7 @@ def _report(path: Path, summary: dict[str, Any]) -> None:
         facts.append(f"spacing {sizes} {image['unit'] or ''}".strip())
     if summary["masked_pixels"]:
         facts.append(f"{summary['masked_pixels']:,} pixels masked")
-    click.echo(f"{click.format_filename(path)}: {', '.join(facts)}")
+    click.echo(f"{click.format_filename(title)}: {', '.join(facts)}")
     for note in image["notes"]:
         click.echo(f"  {note}")
     click.echo(f"{count} class{'es' * (count > 1)} ({summary['stop_reason']})")

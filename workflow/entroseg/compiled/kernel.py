@@ -6,6 +6,7 @@ own file and of `arithmetic.py`, whose digest names the cache folder.
 
 import hashlib
 import logging
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 import numba
 import platformdirs
 from filelock import FileLock
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 # Everything but the assumptions that no value is NaN or infinite.
 _OPTIONS: dict[str, Any] = {
@@ -43,8 +44,34 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Takes a damaged file for a missing one, so that it is compiled and written again.
+
+    Damaged machine code would crash, so each file ends in a checksum, which pickle ignores.
+    """
+
+    def _dump(self, entry: Any) -> bytes:
+        data = super()._dump(entry)
+        return data + zlib.crc32(data).to_bytes(4)
+
+    def _load_index(self) -> dict[Any, str]:
+        try:
+            return super()._load_index()
+        except Exception:  # Unpickling raises errors of every kind.
+            return {}
+
+    def _load_data(self, name: str) -> Any:
+        data = Path(self._data_path(name)).read_bytes()
+        whole = len(data) > 4 and zlib.crc32(data[:-4]).to_bytes(4) == data[-4:]
+        return super()._load_data(name) if whole else None
+
+
 class _LockedCache(FunctionCache):
     """numba's cache, safe when several processes compile at once."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         found = super().load_overload(sig, target_context)

@@ -51,7 +51,7 @@ def draw_overview(
     labels: Source,
     fractions: Sequence[float],
     *,
-    band_numbers: Sequence[int],
+    band_numbers: Sequence[int | str],
     depth_axis: int | None = None,
     columns_first: bool = False,
 ) -> None:

@@ -3,12 +3,12 @@
 from entroseg.errors import InputError
 from entroseg.io.stored import Stored
 
-_NAMES = {"Z": "slices", "Y": "rows", "X": "columns", "C": "bands", "T": "time points"}
+_NAMES = {"Z": "slices", "Y": "rows", "X": "columns", "C": "bands", "T": "frames"}
 _MOST_COLOURS = 4
 _MOST_GUESSED_BANDS = 16
 
 
-def settle_axes(stored: Stored, wanted: str | None) -> tuple[str, str]:
+def settle_axes(stored: Stored, wanted: str | None, *, guess: bool = True) -> tuple[str, str]:
     """A letter for each stored axis, with `-` for those of length 1, and the same in words."""
     planar = "Y" in stored.axes
     long = [at for at, n in enumerate(stored.shape) if n > 1 or stored.axes[at] in "YX"]
@@ -20,6 +20,12 @@ def settle_axes(stored: Stored, wanted: str | None) -> tuple[str, str]:
     if len(long) < 2:
         raise InputError(f"an image needs 2 axes or more, and this has shape {stored.shape}.")
 
+    if "?" in declared and not wanted and not guess:
+        slices, frames, bands = (declared.replace("?", letter, 1) for letter in "ZTC")
+        raise InputError(
+            f"it stores {size}. {stored.doubt}: give --axes {slices} for a volume, {frames} for "
+            f"separate images, or {bands} for bands."
+        )
     letters = wanted.strip().upper() if wanted else _guess(declared, lengths)
     sound = len(letters) == len(long) == len(set(letters)) and {*"YX"} <= {*letters} <= {*_NAMES}
     if not sound:

@@ -1,35 +1,61 @@
 """Where an image's pixels lie, in the terms of the format that it came in."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from entroseg.source import Window
-
-_EQUATORIAL_RADIUS = 6378137.0
-_ECCENTRICITY_SQUARED = 0.00669437999014
-
 _UNITS = {
-    "m": ("metre", "meter", "metres", "meters"),
-    "um": ("µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"),
-    "ft": ("foot", "feet", "us survey foot"),
-    "": ("pixel", "pixels", "unknown"),
+    "km": "kilomet(er|re)s?",
+    "m": "met(er|re)s?",
+    "cm": "centimet(er|re)s?",
+    "mm": "millimet(er|re)s?",
+    "um": "μm|microns?|micromet(er|re)s?",
+    "nm": "nanomet(er|re)s?",
+    "Å": "å|angstroms?",
+    "pm": "picomet(er|re)s?",
+    "ft": "foot|feet|us survey foot",
+    "": "pixels?|unknown",
 }
+METRES = {
+    "km": 1e3,
+    "m": 1,
+    "cm": 1e-2,
+    "mm": 1e-3,
+    "um": 1e-6,
+    "nm": 1e-9,
+    "Å": 1e-10,
+    "pm": 1e-12,
+}
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The levels of an OME-Zarr image. The arrays have a row for each level."""
+
+    axes: list[dict[str, str]]
+    letters: str
+    shapes: list[tuple[int, ...]]
+    scales: np.ndarray
+    translations: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
 class Geometry:
     """All that an output needs to lie on its input."""
 
-    kind: Literal["picture", "raster", "medical"]
-    """Decides the format of the outputs: PNG, TIFF or NIfTI."""
+    kind: Literal["picture", "raster", "medical", "zarr"]
+    """Decides the format of the outputs: PNG, TIFF, NIfTI or OME-Zarr."""
     dpi: tuple[float, float] | None = None
     """The printing resolution, across and down. It is passed on, but measures nothing."""
     crs: Any = None
     """A rasterio CRS: that of the transform, or else of the control points."""
     transform: Any = None
     """An `affine.Affine` from column and row to the map."""
+    ground: Any = None
+    """A `Ground`, where the map stretches areas."""
     gcps: list[Any] = field(default_factory=list)
     rpcs: Any = None
     area_or_point: str | None = None
@@ -40,6 +66,8 @@ class Geometry:
     placed: bool = True
     """False where the affine is made up from the spacing, because the file gives no position."""
     nifti_header: Any = None
+    pyramid: Pyramid | None = None
+    zarr_format: Literal[2, 3] = 3
 
     @property
     def on_map(self) -> bool:
@@ -53,35 +81,24 @@ class Geometry:
         affine[:3, 3] += index * affine[:3, 2]
         return replace(self, affine=affine)
 
-    def ground_steps(self, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
-        """Metres on the ground for a unit of the map's x and y, at each pixel of a 2-D window.
-
-        For degrees and Web Mercator only: other maps are taken at their word, as in a GIS.
-        """
-        if self.crs is None or self.transform is None:
+    def matrix(self, letters: str) -> np.ndarray | None:
+        """From (index along these axes, 1) to the centre of that pixel, if the file places it."""
+        if (t := self.transform) is not None:
+            steps = {"Y": (t.b, t.e, 0), "X": (t.a, t.d, 0), "Z": (0, 0, 1)}
+            centre = (t.c + (t.a + t.b) / 2, t.f + (t.d + t.e) / 2, 0)
+            return np.array([*(steps[letter] for letter in letters), centre]).T[: len(letters)]
+        if self.affine is None or not self.placed:
             return None
-        t = self.transform
-        rows, columns = np.ogrid[window]
-        y = t.f + t.e * (rows + 0.5) + (t.d * (columns + 0.5) if t.d else 0)
-        if self.crs.is_geographic:
-            radians = self.crs.units_factor[1]
-            latitude = np.clip(y * radians, -1.5707, 1.5707)
-            per_x = per_y = radians
-        elif "Pseudo-Mercator" in self.crs.wkt:
-            latitude = np.arctan(np.sinh(y / _EQUATORIAL_RADIUS))
-            per_x, per_y = 1 / _EQUATORIAL_RADIUS, np.cos(latitude) / _EQUATORIAL_RADIUS
-        else:
-            return None
-        flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
-        parallel = _EQUATORIAL_RADIUS / np.sqrt(flattening) * np.cos(latitude)
-        meridian = _EQUATORIAL_RADIUS * (1 - _ECCENTRICITY_SQUARED) / flattening**1.5
-        return parallel * per_x, meridian * per_y
+        axes = list(range(len(letters)))
+        return self.affine[:3, [*(axes[::-1] if self.axes_reversed else axes), 3]]
 
 
 def unit_name(unit: str | None) -> str | None:
     """One spelling for each unit, or None where it is no unit of length."""
-    unit = (unit or "").strip()
+    # ImageJ escapes what is not ASCII.
+    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit or "")
+    unit = unicodedata.normalize("NFKC", unit.strip())
     for name, spellings in _UNITS.items():
-        if unit.lower() in spellings:
+        if re.fullmatch(spellings, unit.lower()):
             return name or None
     return unit or None

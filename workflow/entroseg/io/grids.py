@@ -1,152 +1,137 @@
-"""Masks and label maps laid on their image's grid, or refused if they lie on another."""
+"""Where an image's pixels lie, and another file's pixels laid on the same grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.image_file import ImageFile
-from entroseg.io.label_file import LabelFile
-from entroseg.io.windows import Scratch
-from entroseg.source import Source, Window
+from entroseg.io.views import Reoriented
+from entroseg.source import Source
 
 # In pixels. Far above the rounding of a header, and well under a shift of half a pixel.
 _TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
-class Masked:
-    """An image of which only the pixels inside a mask count."""
-
-    image: Source
-    mask: Source
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.image.shape
-
-    @property
-    def n_bands(self) -> int:
-        return self.image.n_bands
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        return self.image.spacing
-
-    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels, counted = self.image.read(window)
-        inside = self.mask.read(window)[0][0]
-        inside = inside if counted is None else inside & counted
-        return pixels, None if inside.all() else inside
-
-
-@dataclass(frozen=True)
-class _Reoriented:
-    """A source whose axis `order[i]`, run backwards if `flipped[i]`, is our axis `i`."""
-
-    source: Source
+class Grid:
     shape: tuple[int, ...]
-    order: tuple[int, ...]
-    flipped: tuple[bool, ...]
-    n_bands = 1
-    spacing = None
+    letters: str | None
+    """Its axes, if the file names them."""
+    matrix: np.ndarray | None
+    """From (array index, 1) to the centre of that pixel in the world."""
+    on_map: bool
+    crs: Any
+    control_points: list[tuple[float, ...]]
 
-    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        theirs = list(window)
-        for part, length, axis, flip in zip(
-            window, self.shape, self.order, self.flipped, strict=True
-        ):
-            theirs[axis] = slice(length - part.stop, length - part.start) if flip else part
-        values, mask = self.source.read(tuple(theirs))
-        return self._turn(values[0])[None], None if mask is None else self._turn(mask)
-
-    def _turn(self, array: np.ndarray) -> np.ndarray:
-        flips = tuple(axis for axis, flip in enumerate(self.flipped) if flip)
-        return np.flip(array.transpose(self.order), flips).copy()
-
-
-def open_on_grid(
-    kind: type[LabelFile],
-    path: Path,
-    image: ImageFile,
-    scratch: Scratch,
-    *,
-    frame: int | None = None,
-    ignore: int | None = None,
-) -> Source:
-    """Open a mask or label map of `image`. It follows the image's frame where it has frames too."""
-    other = kind(path, scratch, ignore=ignore)
-    stored, axes = other.file.stored, None
-    if "?" in stored.axes and sum(length > 1 for length in stored.shape) == 3:
-        axes = "ZYX" if len(image.shape) == 3 or image.frame_axis else None
-    has_frames = "T" in other.file.axes or (len(other.shape) == 3 and len(image.shape) == 2)
-    frame = frame if has_frames and image.frame_axis else None
-    if axes or frame:
-        other = kind(path, scratch, axes=axes, frame=frame, ignore=ignore)
-    aligned = _aligned(other, image)
-    if aligned is None:
-        raise InputError(
-            f"{path} is not on the grid of {image.path}: it has {_describe(other.file)}, "
-            f"and the image has {_describe(image)}."
+    @classmethod
+    def of(cls, file: ImageFile) -> "Grid":
+        geometry = file.geometry
+        return cls(
+            file.shape,
+            file.letters if "Y" in file.stored.axes else None,
+            geometry.matrix(file.letters),
+            geometry.transform is not None,
+            geometry.crs,
+            [(point.row, point.col, point.x, point.y) for point in geometry.gcps],
         )
-    return aligned
+
+    def plane(self, depth_axis: int) -> "Grid":
+        """That of any slice of a volume, which has no one position but on a map."""
+        flat = [axis for axis in range(3) if axis != depth_axis]
+        mapped = self.matrix[:2, [*flat, 3]] if self.on_map and self.matrix is not None else None
+        return replace(
+            self,
+            shape=tuple(self.shape[axis] for axis in flat),
+            letters=self.letters and self.letters.replace("Z", ""),
+            matrix=mapped,
+        )
+
+    @property
+    def steps(self) -> np.ndarray:
+        assert self.matrix is not None
+        return np.linalg.norm(self.matrix[:, :-1], axis=0)
+
+    def indices_in(self, other: "Grid") -> np.ndarray | None:
+        """The matrix from (our index, 1) to its index, if both have a place in the same world."""
+        if self.matrix is None or other.matrix is None or self.on_map != other.on_map:
+            return None
+        if len(self.shape) != len(other.shape) or not self.has_crs_of(other):
+            return None
+        ours = self.matrix.copy()
+        ours[:, -1] -= other.matrix[:, -1]
+        return np.linalg.pinv(other.matrix[:, :-1]) @ ours
+
+    def has_crs_of(self, other: "Grid") -> bool:
+        if not self.crs or not other.crs or self.crs == other.crs or self.matrix is None:
+            return True
+        from entroseg.io.ground import same_place
+
+        corners = (self.matrix @ (*at, 1) for at in product(*((0, n) for n in self.shape)))
+        tolerance = _TOLERANCE * self.steps[-1]
+        return all(same_place(self.crs, other.crs, at[:2], tolerance) for at in corners)
+
+    def __str__(self) -> str:
+        text = " x ".join(map(str, self.shape)) + " pixels"
+        if self.matrix is not None:
+            origin = self.matrix @ (*[-0.5 if self.on_map else 0] * len(self.shape), 1)
+            text += f" of {' x '.join(f'{step:.8g}' for step in self.steps)}"
+            text += f" from ({', '.join(f'{value:.10g}' for value in origin)})"
+        text += " with control points of its own" * bool(self.control_points)
+        return text + (f" in {self.crs.to_string()[:60]}" if self.crs else "")
 
 
-def _aligned(other: LabelFile, image: ImageFile) -> Source | None:
-    ours, theirs = image.geometry, other.file.geometry
-    ndim = len(image.shape)
-    if len(other.shape) != ndim or (
-        ours.crs and theirs.crs and not _same_crs(ours.crs, theirs.crs)
-    ):
+def aligned(source: Source, theirs: Grid, ours: Grid) -> Source | None:
+    """The source in our order of axes, if it has the very pixels of our grid."""
+    ndim = len(ours.shape)
+    if len(theirs.shape) != ndim or not ours.has_crs_of(theirs):
         return None
-    our_grid, their_grid = _grid(image), _grid(other.file)
-    if our_grid is None or their_grid is None or ours.kind != theirs.kind:
-        if ours.kind == theirs.kind == "medical" and ours.axes_reversed != theirs.axes_reversed:
-            turned = _Reoriented(
-                other, other.shape[::-1], tuple(range(ndim))[::-1], (False,) * ndim
-            )
-            return turned if turned.shape == image.shape else None
-        return other if other.shape == image.shape else None
+    if theirs.control_points and ours.control_points not in ([], theirs.control_points):
+        return None
+    indices = ours.indices_in(theirs)
+    if indices is None:
+        return _by_shape(source, theirs, ours)
+    assert ours.matrix is not None and theirs.matrix is not None
 
     # Tools save one grid with its axes in any order and direction.
-    steps = np.linalg.pinv(their_grid[:, :-1]) @ our_grid[:, :-1]
-    order = tuple(int(axis) for axis in abs(steps).argmax(axis=0))
-    flipped = tuple(bool(steps[axis, at] < 0) for at, axis in enumerate(order))
-    if len(set(order)) < ndim or tuple(other.shape[axis] for axis in order) != image.shape:
+    order = tuple(int(axis) for axis in abs(indices[:, :-1]).argmax(axis=0))
+    flipped = tuple(bool(indices[axis, at] < 0) for at, axis in enumerate(order))
+    if len(set(order)) < ndim or tuple(theirs.shape[axis] for axis in order) != ours.shape:
         return None
-    pixel = np.linalg.norm(our_grid[:, :-1], axis=0).min()
-    for corner in product(*((0, length - 1) for length in image.shape)):
+    for corner in product(*((0, length - 1) for length in ours.shape)):
         twin = np.ones(ndim + 1)
-        twin[list(order)] = np.where(flipped, np.array(image.shape) - 1 - corner, corner)
-        if np.linalg.norm(our_grid @ (*corner, 1) - their_grid @ twin) > _TOLERANCE * pixel:
+        twin[list(order)] = np.where(flipped, np.array(ours.shape) - 1 - corner, corner)
+        apart = np.linalg.norm(ours.matrix @ (*corner, 1) - theirs.matrix @ twin)
+        if apart > _TOLERANCE * ours.steps.min():
             return None
     as_it_is = order == tuple(range(ndim)) and not any(flipped)
-    return other if as_it_is else _Reoriented(other, image.shape, order, flipped)
+    return source if as_it_is else Reoriented(source, ours.shape, order, flipped)
 
 
-def _same_crs(first: object, second: object) -> bool:
-    """Writers spell one system in several ways, which PROJ's parameters see through."""
-    return first == second or first.to_dict() == second.to_dict() != {}  # type: ignore[attr-defined]
+def _by_shape(source: Source, theirs: Grid, ours: Grid) -> Source | None:
+    """NIfTI lists columns first and pictures rows, but a picture may be saved from either array."""
+    as_it_is = source if theirs.shape == ours.shape else None
+    if not theirs.letters or not ours.letters or theirs.letters == ours.letters:
+        return as_it_is
+    order = tuple(theirs.letters.index(letter) for letter in ours.letters)
+    if tuple(theirs.shape[axis] for axis in order) != ours.shape:
+        return as_it_is
+    if as_it_is is not None:
+        raise InputError(
+            f"its axes are {theirs.letters} and the image's are {ours.letters}, and it would fit "
+            "either way round. Save it in the image's format, or as .npy in the image's order."
+        )
+    return Reoriented(source, ours.shape, order, (False,) * len(order))
 
 
-def _grid(file: ImageFile) -> np.ndarray | None:
-    """The matrix from (array index, 1) to the centre of that pixel in the world."""
-    geometry, ndim = file.geometry, len(file.shape)
-    if (t := geometry.transform) is not None and ndim == 2:
-        return np.array([[t.b, t.a, t.c + (t.a + t.b) / 2], [t.e, t.d, t.f + (t.d + t.e) / 2]])
-    if geometry.affine is None or not geometry.placed:
-        return None
-    axes = list(range(ndim))
-    return geometry.affine[:3, [*(axes[::-1] if geometry.axes_reversed else axes), 3]]
-
-
-def _describe(file: ImageFile) -> str:
-    text = " x ".join(map(str, file.shape)) + " pixels"
-    grid, geometry = _grid(file), file.geometry
-    if grid is not None:
-        origin = grid[:, -1] if geometry.transform is None else geometry.transform[2:6:3]
-        size = " x ".join(f"{step:.8g}" for step in np.linalg.norm(grid[:, :-1], axis=0))
-        text += f" of {size} from ({', '.join(f'{value:.10g}' for value in origin)})"
-    return text + (f" in {geometry.crs.to_string()[:60]}" if geometry.crs else "")
+def covered_share(theirs: Grid, ours: Grid, slack: float = 0) -> float:
+    """How much of our grid lies within theirs, widened by `slack` of their pixels."""
+    indices = ours.indices_in(theirs)
+    if indices is None or (not ours.on_map and len(ours.shape) < 3):
+        return 0
+    lattice = np.meshgrid(*(np.linspace(-0.5, length - 0.5, 17) for length in ours.shape))
+    points = indices @ np.array([*lattice, np.ones_like(lattice[0])]).reshape(len(lattice) + 1, -1)
+    half = np.array(theirs.shape)[:, None] / 2
+    return float((abs(points + 0.5 - half) <= half + slack + _TOLERANCE).all(axis=0).mean())

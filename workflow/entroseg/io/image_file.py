@@ -1,7 +1,7 @@
 """A stored array as a `Source`: axes in order, values in their units, missing pixels masked."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +10,13 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.axes import settle_axes
+from entroseg.io.choice import Undecided
 from entroseg.io.geometry import unit_name
-from entroseg.io.stored import MAX_BLOCK_BYTES, Decoded, Stored
+from entroseg.io.names import index_of
+from entroseg.io.stored import MAX_BANDS, MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
 from entroseg.io.windows import Scratch
 from entroseg.source import Window, checked_spacing, counted
 from entroseg.tiles import tiles
-
-MAX_PIXELS = 2**35
-MAX_BANDS = 1024
 
 
 class ImageFile:
@@ -29,7 +28,7 @@ class ImageFile:
         stored: Stored,
         scratch: Scratch,
         *,
-        bands: Sequence[int] | None = None,
+        bands: Sequence[int | str] | None = None,
         frame: int | None = None,
         axes: str | None = None,
         nodata: float | None = None,
@@ -37,20 +36,28 @@ class ImageFile:
         if min(stored.shape, default=1) < 1:
             raise InputError(f"it has no pixels: its shape is {stored.shape}.")
         self.path, self.stored, self.geometry = path, stored, stored.geometry
-        self.axes, reading = settle_axes(stored, axes)
-        self.notes, self.warnings = [reading, *stored.notes], list(stored.warnings)
-        self._fixed = {at: 0 for at, letter in enumerate(self.axes) if letter == "-"}
+        self.axes, reading = settle_axes(stored, axes, guess=frame is not None or not stored.doubt)
+        self.notes = [reading, *stored.notes]
+        self.position: tuple[int, int] | None = None
+        """Which frame, slice or scene of the file this is, and of how many."""
+        if (scene := stored.scene).total > 1:
+            self.position = scene.index + 1, scene.total
+            name = f" ({scene.name})" if scene.name else ""
+            self.notes.append(f"Using {scene.kind} {scene.index + 1} of {scene.total}{name}.")
+        self.fixed = {at: 0 for at, letter in enumerate(self.axes) if letter == "-"}
+        """By stored axis, the one index that is read along it."""
         self._nodata = nodata
         self._choose_frame(frame)
         self._space = [
-            at for at, letter in enumerate(self.axes) if letter in "ZYX" and at not in self._fixed
+            at for at, letter in enumerate(self.axes) if letter in "ZYX" and at not in self.fixed
         ]
         self.shape = tuple(int(stored.shape[at]) for at in self._space)
+        self.letters = "".join(self.axes[at] for at in self._space)
         self._choose_bands(bands)
         self._check_size()
         self.unit = stored.unit
-        self.spacing = self._own_spacing = self._stored_spacing()
-        self._decoded = Decoded(stored, path, scratch)
+        self.spacing = self.own_spacing = self._stored_spacing()
+        self._decoded = decoder(stored, path, scratch)
 
     @property
     def max_bands(self) -> int:
@@ -62,10 +69,21 @@ class ImageFile:
         return 1 if self._grey else self.max_bands
 
     @property
+    def band_names(self) -> tuple[str, ...] | None:
+        """The names of the bands that are read, if the file gives each one of its own."""
+        names = tuple(self._names[band] for band in self._bands[: self.n_bands])
+        return names if all(names) and len(set(names)) == len(names) else None
+
+    @property
+    def band_labels(self) -> list[int | str]:
+        """How tables name the bands: by name, or by their numbers in the file if picked so."""
+        names = None if self._by_number else self.band_names
+        return list(names or (band + 1 for band in self._bands[: self.n_bands]))
+
+    @property
     def depth_axis(self) -> int | None:
         """Which of a volume's axes runs through its slices."""
-        letters = [self.axes[at] for at in self._space]
-        return letters.index("Z") if "Z" in letters else None
+        return self.letters.index("Z") if "Z" in self.letters else None
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -76,12 +94,34 @@ class ImageFile:
         pixels, mask = self._read_all_bands(window)
         return pixels[:1] if self._grey else pixels, mask
 
-    def pixel_sizes(self, window: Window) -> np.ndarray | None:
-        """Each pixel's area where that varies with latitude, as an array that broadcasts."""
-        steps = self.geometry.ground_steps(window[-2:])
-        if steps is None or self.spacing is None or self.spacing != self._own_spacing:
-            return None
-        return steps[0] * steps[1] * abs(self.geometry.transform.determinant)
+    def pixel_sizes(self, window: Window) -> np.ndarray | float:
+        """The area or volume of a pixel, or of each where a map stretches them."""
+        size, matrix = math.prod(self.spacing or ()), self.geometry.matrix(self.letters)
+        if matrix is None or self.spacing is None or self.spacing != self.own_spacing:
+            return size
+        if self.geometry.ground is not None:
+            return self.geometry.ground.areas(window[-2:])
+        steps = matrix[:, :-1]
+        lengths = np.linalg.norm(steps, axis=0)
+        if np.allclose(lengths, self.spacing, 1e-4, 0):  # The axes may be skewed.
+            skew = math.sqrt(abs(np.linalg.det(steps.T @ steps))) / lengths.prod()
+            return size if skew > 1 - 1e-9 else float(f"{size * skew:.13g}")
+        return size
+
+    def as_stored(self, read: Callable[[Window], np.ndarray]) -> Stored:
+        """The header of an array on this image's grid, with bands first."""
+        return Stored(
+            format=self.stored.format,
+            axes="C" + self.letters,
+            shape=(self.max_bands, *self.shape),
+            dtype=self.dtype,
+            read=read,
+            geometry=replace(self.geometry, pyramid=None),
+            spacing={
+                axis: size for axis, size in self.stored.spacing.items() if axis in self.letters
+            },
+            unit=self.stored.unit,
+        )
 
     def keep_all_bands(self) -> None:
         """Leave grey as three equal bands, to match other images that have colour."""
@@ -105,44 +145,54 @@ class ImageFile:
     def _choose_frame(self, frame: int | None) -> None:
         letter = "T" if "T" in self.axes else "Z"
         count = self.stored.shape[self.axes.index(letter)] if letter in self.axes else 1
-        name = "time point" if letter == "T" else "slice"
-        self.frame_axis = letter if letter in self.axes and (frame or letter == "T") else None
-        if frame is not None and not 1 <= frame <= count:
-            raise InputError(f"it has no frame {frame}: its frames are numbered 1 to {count}.")
-        if self.frame_axis is None:
-            return
-        self._fixed[self.axes.index(letter)] = (frame or 1) - 1
         if frame is None:
-            self.warnings.append(f"Only the first of {count} {name}s is used: --frame picks one.")
+            if letter == "T":
+                stacked = self.axes.replace("-", "").replace("T", "C" if "Z" in self.axes else "Z")
+                joined = f"--axes {stacked} joins them, " * (len(set(stacked)) == len(stacked))
+                raise Undecided(
+                    f"it holds {count} frames. --frame picks one, {joined}and `entroseg run` "
+                    "takes each.",
+                    "frame",
+                    [""] * count,
+                    [{"frame": number} for number in range(1, count + 1)],
+                )
             return
-        self.notes.append(f"Using {name} {frame} of {count}.")
+        index = index_of(frame, [""] * count, "frame")
+        if letter not in self.axes:
+            return
+        self.fixed[self.axes.index(letter)], self.position = index, (frame, count)
+        self.notes.append(f"Using {'frame' if letter == 'T' else 'slice'} {frame} of {count}.")
         if self.stored.axes[self.axes.index(letter)] == "Z":
-            self.geometry = self.geometry.of_slice(frame - 1)
+            self.geometry = self.geometry.of_slice(index)
 
-    def _choose_bands(self, bands: Sequence[int] | None) -> None:
+    def _choose_bands(self, bands: Sequence[int | str] | None) -> None:
         """Set the bands that are given out, and the stored ones that those need."""
         stored, axis = self.stored, self.axes.find("C")
         count = 1 if axis < 0 else stored.shape[axis]
         if count > MAX_BANDS:
             raise InputError(f"it has {count:,} bands, and the limit is {MAX_BANDS:,}.")
-        self._alphas = list(stored.alphas) if axis >= 0 and stored.axes[axis] == "C" else []
+        declared = axis < 0 or stored.axes[axis] == "C"
+        names = stored.band_names if declared and len(stored.band_names) == count else [""] * count
+        self._alphas = list(stored.alphas) if axis >= 0 and declared else []
+        # Asking for the alpha band says that it holds data, such as near infrared.
+        last = (count, names[-1].casefold())
+        if count - 1 in self._alphas and any(
+            (band.casefold() if isinstance(band, str) else band) in last for band in bands or ()
+        ):
+            self._alphas = []
         values = [band for band in range(count) if band not in self._alphas]
         self._coloured = stored.cmyk or (stored.palette is not None and len(values) == 1)
-        available = 3 if self._coloured else len(values)
-        if bands is not None and len(bands) and max(bands) == count and count - 1 in self._alphas:
-            # Asking for the alpha band says that it holds data, such as near infrared.
-            self._alphas, values, available = [], list(range(count)), count
-        for band in bands or ():
-            if not 1 <= band <= available:
-                raise InputError(f"it has no band {band}: its bands are numbered 1 to {available}.")
-        self._bands = [band - 1 for band in bands] if bands else list(range(available))
+        self._names = [""] * 3 if self._coloured else [names[band] for band in values]
+        chosen = [index_of(band, self._names, "band") for band in bands or ()]
+        self._bands = chosen or list(range(len(self._names)))
+        self._by_number = bool(bands) and not any(isinstance(band, str) for band in bands or ())
         self._values = values if self._coloured else [values[band] for band in self._bands]
         self._stored_bands = self._values + self._alphas
         if bands:
             self._grey = False
             self.notes.append(f"Using band{'s' * (len(bands) > 1)} {', '.join(map(str, bands))}.")
         if self._alphas:
-            self.notes.append(f"Band {self._alphas[0] + 1} is alpha or a mask: 0 is missing.")
+            self.notes.append(f"Band {self._alphas[0] + 1} is alpha: 0 is missing.")
         if stored.dtype.kind == "c":
             self.notes.append("Complex pixels are read as intensity.")
 
@@ -178,26 +228,34 @@ class ImageFile:
 
     def _read_all_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         index = [slice(0, 1)] * len(self.axes)
-        for at, position in self._fixed.items():
+        for at, position in self.fixed.items():
             index[at] = slice(position, position + 1)
         for at, part in zip(self._space, window, strict=True):
             index[at] = part
         axis = self.axes.find("C")
-        order = [*self._fixed, *([axis] if axis >= 0 else []), *self._space]
+        order = [*self.fixed, *([axis] if axis >= 0 else []), *self._space]
 
-        def read_run(first: int, end: int) -> np.ndarray:
-            if axis >= 0:
-                index[axis] = slice(first, end)
-            run = self._decoded[tuple(index)].transpose(order)
-            return run.reshape(end - first, *run.shape[-len(window) :])
+        def bands_first(run: np.ndarray) -> np.ndarray:
+            run = run.transpose(order)
+            return run.reshape(-1, *run.shape[-len(window) :])
 
         wanted = self._stored_bands
-        first, end = min(wanted), max(wanted) + 1
-        if wanted == list(range(first, end)):
-            raw = read_run(first, end)
-        else:
-            raw = np.concatenate([read_run(band, band + 1) for band in wanted])
-        pixels, mask = self._interpret(raw)
+        runs = [(band, band + 1) for band in wanted]
+        if wanted == list(range(min(wanted), max(wanted) + 1)):
+            runs = [(wanted[0], wanted[-1] + 1)]
+        planes, present = [], []
+        for first, end in runs:
+            if axis >= 0:
+                index[axis] = slice(first, end)
+            values, missing = self._decoded(tuple(index))
+            planes.append(bands_first(values))
+            # An alpha band that is opaque may equal the file's nodata.
+            data = [band - first for band in range(first, end) if band not in self._alphas]
+            if missing is not None and data:
+                present.append(~bands_first(missing)[data].any(axis=0))
+        pixels, mask = self._interpret(np.concatenate(planes) if planes[1:] else planes[0])
+        if present:
+            mask = np.logical_and.reduce(present if mask is None else [*present, mask])
         pixels = np.ascontiguousarray(pixels)
         return pixels, counted(pixels, mask)
 

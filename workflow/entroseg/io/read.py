@@ -1,6 +1,7 @@
 """Images from files: whole, or to be read by window."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.io.formats import open_stored
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
 from entroseg.io.label_file import LabelFile
 from entroseg.io.memory import available_memory
+from entroseg.io.opening import Reading, open_paths
 from entroseg.io.stored import blamed_on
 from entroseg.io.windows import SCRATCH_MEMORY, Scratch
 from entroseg.source import Source
@@ -34,12 +35,14 @@ class Image:
     geometry: Geometry
     notes: list[str]
     """How the file was read, in sentences."""
+    band_names: tuple[str, ...] | None = None
 
 
 def open_image(
-    path: str | Path,
+    path: str | Path | Sequence[str | Path],
     *,
-    bands: Sequence[int] | None = None,
+    bands: Sequence[int | str] | None = None,
+    scene: int | str | None = None,
     frame: int | None = None,
     axes: str | None = None,
     nodata: float | None = None,
@@ -47,22 +50,26 @@ def open_image(
     unit: str | None = None,
     scratch: Scratch | None = None,
 ) -> ImageFile:
-    """Open a file, or a folder that holds a DICOM series, without reading its pixels.
+    """Open a file, a folder of slices or bands, or a list of band files, by their headers.
 
-    `bands` and `frame` count from 1. `axes` has a letter for each stored axis, such as `CYX`.
-    `nodata` masks one more value. `spacing` and `unit` take the place of the file's own.
+    `bands` and `scene` are names or count from 1, as `frame` does. `axes` has a letter for each
+    stored axis, such as `CYX`. `nodata` masks one more value. `spacing` and `unit` take the place
+    of the file's own.
     """
-    path = Path(path)
-    with blamed_on(path):
-        stored = open_stored(path)
-        image = ImageFile(
-            path, stored, scratch or Scratch(), bands=bands, frame=frame, axes=axes, nodata=nodata
-        )
-        image.set_spacing(spacing, unit)
-    return image
+    paths = [Path(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+    if not paths:
+        raise InputError("The list of band files is empty.")
+    volume = spacing is not None and len(spacing) == 3
+    reading = Reading(
+        bands=bands, scene=scene, frame=frame, axes=axes, nodata=nodata, volume=volume
+    )
+    opened = open_paths(paths, reading, scratch or Scratch())
+    with blamed_on(opened.path):
+        opened.set_spacing(spacing, unit)
+    return opened
 
 
-def read_image(path: str | Path, **options: Any) -> Image:
+def read_image(path: str | Path | Sequence[str | Path], **options: Any) -> Image:
     """Read a whole image. The options are those of `open_image`.
 
     >>> image = read_image("scene.tif", bands=(4, 3, 2))  # doctest: +SKIP
@@ -72,9 +79,15 @@ def read_image(path: str | Path, **options: Any) -> Image:
     return _load(image, image)
 
 
-def read_labels(path: str | Path, *, frame: int | None = None, axes: str | None = None) -> Image:
+def read_labels(
+    path: str | Path,
+    *,
+    scene: int | str | None = None,
+    frame: int | None = None,
+    axes: str | None = None,
+) -> Image:
     """Read a label map: a palette's indices stay integers, and a colour becomes 0xRRGGBB."""
-    labels = LabelFile(Path(path), Scratch(), frame=frame, axes=axes)
+    labels = LabelFile(Path(path), Scratch(), scene=scene, frame=frame, axes=axes)
     return _load(labels, labels.file)
 
 
@@ -99,5 +112,6 @@ def _load(source: Source, file: ImageFile) -> Image:
         file.spacing,
         file.unit,
         file.geometry,
-        file.notes + file.warnings,
+        file.notes,
+        file.band_names,
     )

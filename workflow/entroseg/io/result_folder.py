@@ -28,6 +28,11 @@ _JOURNAL = ".entroseg-journal.json"
 
 
 def digest(path: Path) -> str:
+    """A file's SHA-256. For a folder, as a Zarr store is, that of its files' names and digests."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        lines = (f"{digest(file)}  {file.relative_to(path).as_posix()}\n" for file in files)
+        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -52,12 +57,12 @@ class ResultFolder:
             path = self.path / name
             if not os.path.lexists(path):
                 continue
-            if path.exists() and any(path.samefile(source) for source in self.inputs):
+            if path.exists() and any(_is_within(source, path) for source in self.inputs):
                 raise InputError(f"{path} is an input of this run. Choose another output folder.")
             if name == SUMMARY and records[0]:
                 continue
             emptied = name in listed | {SUMMARY} and path.is_file() and not path.stat().st_size
-            if emptied or (path.is_file() and (name, digest(path)) in ours):
+            if emptied or (name in listed and path.exists() and (name, digest(path)) in ours):
                 earlier.append(name)
             elif name in names:
                 why = "has been changed since" if name in listed else "is not a file that"
@@ -77,7 +82,8 @@ class ResultFolder:
         write_json(journal, self.staging / _JOURNAL)
         (self.staging / _JOURNAL).replace(self.path / _JOURNAL)
         for name in (SUMMARY, *earlier):
-            (self.path / name).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):  # Moved whole: half a store could pass for one.
+                (self.path / name).replace(self.staging / f"old-{name}")
         for name in (*summary["files"], SUMMARY):
             (self.staging / name).replace(self.path / name)
         (self.path / _JOURNAL).unlink()
@@ -117,6 +123,10 @@ def result_files(folder: Path) -> set[str]:
     """The names in a folder that belong to a result of ours."""
     records = [_read(folder / name) for name in (SUMMARY, _JOURNAL)]
     return {name for record in records for name, _ in _listed(record)}
+
+
+def _is_within(source: Path, path: Path) -> bool:
+    return path.samefile(source) or (path.is_dir() and path.resolve() in source.resolve().parents)
 
 
 def _read(path: Path) -> dict[str, Any]:

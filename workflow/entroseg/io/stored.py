@@ -1,22 +1,24 @@
 """What the module of a format hands over: an array as it is stored, and how to understand it."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.io.geometry import Geometry
-from entroseg.io.windows import Cell, RawArray, Scratch, cell_window, cells_under, gather
+from entroseg.io.choice import Scene
+from entroseg.io.geometry import METRES, Geometry, unit_name
+from entroseg.io.windows import BlockCache, Scratch, unmasked
 from entroseg.source import Window, whole
 
 SIGNATURE = "entroseg"
 """Marks our label files: their values are labels and not colours, and 0 is no class."""
 
+MAX_PIXELS = 2**35
+MAX_BANDS = 1024
 MAX_BLOCK_BYTES = 2**30
 _CELL_BYTES = 4 << 20
 
@@ -29,7 +31,7 @@ class Stored:
     shape: tuple[int, ...]
     dtype: np.dtype
     read: Callable[[Window], np.ndarray]
-    """Gives a window of the stored array. Several threads may call at once."""
+    """Gives a window, masked where the library finds pixels missing. Threads may call at once."""
     geometry: Geometry
     block: tuple[int, ...] | None = None
     """The least that can be decoded; `read` then gets whole blocks. None if any window is cheap."""
@@ -39,6 +41,8 @@ class Stored:
     """By the letter of the axis."""
     unit: str | None = None
     nodata: float | None = None
+    has_mask: bool = False
+    """Whether GDAL masks any pixels."""
     alphas: tuple[int, ...] = ()
     """The bands that are 0 where a pixel is missing."""
     palette: np.ndarray | None = None
@@ -51,44 +55,45 @@ class Stored:
     lossy: bool = False
     ours: bool = False
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    band_names: tuple[str, ...] = ()
+    """One for each stored band, and "" where a band has none."""
+    scene: Scene = field(default_factory=Scene)
+    doubt: str | None = None
+    """Why an axis that the file does not name must not be guessed."""
+    parts: list["Stored"] = field(default_factory=list)
+    """The files that it is put together from."""
 
     @property
     def block_bytes(self) -> int:
-        return math.prod(self.block) * self.dtype.itemsize if self.block else 0
+        own = math.prod(self.block) * self.dtype.itemsize if self.block else 0
+        return max([own, *(part.block_bytes for part in self.parts)])
+
+    def set_sizes(self, sizes: dict[str, tuple[float, str]]) -> None:
+        """Set the spacing from each axis's size and unit, in the unit of X."""
+        if "X" not in sizes:
+            return
+        self.unit = unit_name(sizes["X"][1])
+        for axis, (size, spelling) in sizes.items():
+            unit = unit_name(spelling)
+            if unit == self.unit:
+                self.spacing[axis] = size
+            elif unit in METRES and self.unit in METRES:
+                self.spacing[axis] = float(f"{size * METRES[unit] / METRES[self.unit]:.12g}")
 
 
-class Decoded:
-    """Any window of a stored array. Each block is decoded once, and kept in the scratch space."""
+def decoder(
+    stored: Stored, path: Path, scratch: Scratch
+) -> Callable[[Window], tuple[np.ndarray, np.ndarray | None]]:
+    """Gives any window, and where it is missing. Each block is decoded once."""
 
-    def __init__(self, stored: Stored, path: Path, scratch: Scratch) -> None:
-        self._stored, self._path, self._scratch = stored, path, scratch
-        self._size = _cell_size(stored)
-        self._kept: dict[Cell, np.ndarray | RawArray] = {}
-        self._locks: dict[Cell, threading.Lock] = {}
+    def decode(window: Window) -> np.ndarray:
+        with blamed_on(path):
+            return stored.read(window)
 
-    def __getitem__(self, window: Window) -> np.ndarray:
-        if self._stored.block is None and self._size != self._stored.shape:
-            return self._decode(window)
-        return gather(window, self._size, self._stored.dtype, self._read_cell)
-
-    def _read_cell(self, cell: Cell, window: Window) -> np.ndarray:
-        stored = self._stored
-        with self._locks.setdefault(() if stored.stream else cell, threading.Lock()):
-            if cell not in self._kept:
-                cells = [cell]
-                if stored.stream:
-                    cells = sorted(
-                        cells_under(whole(stored.shape), self._size), key=lambda at: at[::-1]
-                    )
-                for at in cells:
-                    pixels = self._decode(cell_window(at, self._size, stored.shape))
-                    self._kept[at] = self._scratch.keep(pixels)
-        return self._kept[cell][window]
-
-    def _decode(self, window: Window) -> np.ndarray:
-        with blamed_on(self._path):
-            return self._stored.read(window)
+    size = _cell_size(stored)
+    if stored.block is None and size != stored.shape:
+        return lambda window: unmasked(decode(window))
+    return BlockCache(stored.shape, size, decode, scratch, stream=stored.stream).__getitem__
 
 
 def _cell_size(stored: Stored) -> tuple[int, ...]:
@@ -103,13 +108,14 @@ def _cell_size(stored: Stored) -> tuple[int, ...]:
 
 
 @contextmanager
-def blamed_on(path: Path) -> Iterator[None]:
+def blamed_on(path: Path, *others: Path) -> Iterator[None]:
     """Name the file in whatever goes wrong. Decoders raise errors of every kind on bad bytes."""
     try:
         yield
     except InputError as error:
-        named = str(error).startswith(str(path))
-        raise InputError(str(error) if named else f"{path}: {error}") from None
+        if not str(error).startswith(tuple(map(str, (path, *others)))):
+            error.args = (f"{path}: {error}",)
+        raise
     except ImportError:
         raise
     except MemoryError:
@@ -129,10 +135,23 @@ def check_length(path: Path, needed: int) -> None:
         )
 
 
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Turn (rows, columns, ...) as an EXIF or TIFF orientation from 1 to 8 asks."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
-        pixels = pixels[::-1]
-    return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+def turn_upright(stored: Stored, orientation: int) -> Stored:
+    """One plane, as an EXIF or TIFF orientation from 1 to 8 asks. A map's transform decides."""
+    if orientation not in range(2, 9) or stored.geometry.on_map or "Y" not in stored.axes:
+        return stored
+    down, across = stored.axes.index("Y"), stored.axes.index("X")
+    flips = (down,) * (orientation in (3, 4, 7, 8)) + (across,) * (orientation in (2, 3, 6, 7))
+    order, turned = list(range(len(stored.shape))), replace(stored)
+    if orientation > 4:
+        order[down], order[across] = across, down
+        turned.spacing = {"YX"[axis == "Y"]: size for axis, size in stored.spacing.items()}
+        if (dpi := stored.geometry.dpi) is not None:
+            turned.geometry = replace(stored.geometry, dpi=(dpi[1], dpi[0]))
+
+    def read(window: Window) -> np.ndarray:
+        return np.flip(stored.read(whole(stored.shape)).transpose(order), flips)[window]
+
+    turned.shape = turned.block = tuple(stored.shape[axis] for axis in order)
+    turned.read = read
+    turned.notes.append(f"Turned upright, as its orientation ({orientation}) asks.")
+    return turned

@@ -14,7 +14,7 @@ from typing import IO
 
 import numpy as np
 
-from entroseg.source import Window
+from entroseg.source import Window, whole
 
 Cell = tuple[int, ...]
 
@@ -125,3 +125,69 @@ class Scratch:
             self._file.write(np.ascontiguousarray(array.T if fortran else array).data)
             self._file.flush()
             return RawArray(self._file, offset, array.shape, array.dtype, fortran)
+
+
+class BlockCache:
+    """Any window of an array whose cells are each made once, and kept in the scratch space.
+
+    `make` gives a cell, as a masked array if pixels are missing. With `stream`, it must be given
+    every cell in turn, with the last axis slowest.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        size: tuple[int, ...],
+        make: Callable[[Window], np.ndarray],
+        scratch: Scratch,
+        *,
+        stream: bool = False,
+    ) -> None:
+        self._shape, self._size, self._make = shape, size, make
+        self._scratch, self._stream = scratch, stream
+        self._values: dict[Cell, np.ndarray | RawArray] = {}
+        self._missing: dict[Cell, np.ndarray | RawArray] = {}
+        self._locks: dict[Cell, threading.Lock] = {}
+
+    def __getitem__(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """The values, and where they are missing if any may be."""
+        cells = list(cells_under(window, self._size))
+        if waiting := [cell for cell in cells if cell not in self._values]:
+            # A cell that another thread is making is left for last, so that both have work.
+            for wait in (False, True):
+                for cell in waiting:
+                    self._keep(cell, wait)
+        dtype = self._values[cells[0]].dtype
+        values = gather(window, self._size, dtype, lambda cell, part: self._values[cell][part])
+        if not any(cell in self._missing for cell in cells):
+            return values, None
+
+        def read_missing(cell: Cell, part: Window) -> np.ndarray:
+            return self._missing[cell][part] if cell in self._missing else np.zeros((), bool)
+
+        return values, gather(window, self._size, np.dtype(bool), read_missing)
+
+    def _keep(self, cell: Cell, wait: bool) -> None:
+        lock = self._locks.setdefault(() if self._stream else cell, threading.Lock())
+        if not lock.acquire(wait):
+            return
+        try:
+            if cell in self._values:
+                return
+            cells = [cell]
+            if self._stream:
+                cells = sorted(cells_under(whole(self._shape), self._size), key=lambda at: at[::-1])
+            for at in cells:
+                values, missing = unmasked(self._make(cell_window(at, self._size, self._shape)))
+                if missing is not None:
+                    self._missing[at] = self._scratch.keep(missing)
+                self._values[at] = self._scratch.keep(values)
+        finally:
+            lock.release()
+
+
+def unmasked(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values of an array that may be masked, and its mask if that hides any."""
+    if not isinstance(array, np.ma.MaskedArray):
+        return array, None
+    return array.data, np.ma.getmaskarray(array) if array.mask.any() else None

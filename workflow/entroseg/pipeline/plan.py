@@ -141,9 +141,7 @@ def header_of(sample: Sample, specification: Specification, contents: Contents) 
 
         inputs = sample.inputs
         try:
-            image = open_image(
-                inputs.image, bands=inputs.bands, frame=inputs.frame, axes=inputs.axes
-            )
+            image = open_image(inputs.image, **inputs.reading)
         except Exception:  # The sample's own job reports the cause.
             return Header()
         windows = tiles(image.shape, sample.settings.tile_size, bands=image.max_bands)
@@ -164,7 +162,7 @@ def _check(sample: Sample, config: Config) -> None:
             )
     if config.shared_model and (sample.inputs.model or sample.settings != config.segmentation):
         raise InputError(
-            f"{sample.origin or sample.inputs.image}: one model is fitted across the batch, "
+            f"{sample.origin or sample.inputs.title}: one model is fitted across the batch, "
             "so a sample cannot have its own settings or a saved model."
         )
 

@@ -57,7 +57,7 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
         if not found:
             raise InputError(f"{path}: there are no images in it.")
         for sample in found:
-            image = Path(os.path.normpath(sample.inputs.image))
+            image = Path(os.path.normpath(sample.inputs.images[0]))
             if sample.origin or image not in seen:
                 samples.append(sample)
                 seen.add(image)
@@ -169,11 +169,11 @@ def _check_columns(path: Path, headings: list[str]) -> None:
 
 def _named(samples: list[Sample]) -> list[Sample]:
     """Name each sample after its file, with as much of the path as tells it from the others."""
-    names = [sample.name or _stem(sample.inputs.image) for sample in samples]
-    for depth in range(1, max(len(sample.inputs.image.parts) for sample in samples)):
+    names = [sample.name or _stem(sample.inputs.images[0]) for sample in samples]
+    for depth in range(1, max(len(sample.inputs.images[0].parts) for sample in samples)):
         counts = Counter(names)
         names = [
-            "/".join(sample.inputs.image.parts[-depth:])
+            "/".join(sample.inputs.images[0].parts[-depth:])
             if counts[name] > 1 and not sample.name
             else name
             for sample, name in zip(samples, names, strict=True)

@@ -38,9 +38,9 @@ def measure_entropy(
     coding: str = "configuration",
     memory: int | None = None,
 ) -> "pd.DataFrame":
-    """`spatial_entropy` for files. Bands are numbered as in the file, from 1.
+    """`spatial_entropy` for files. Bands have their names, or their numbers in the file.
 
-    `attrs` holds the `limits` of the grey bins, and `notes` and `warnings` on the reading.
+    `attrs` holds the `limits` of the grey bins, and `notes` on the reading.
     """
     sample = Sample(inputs, Scratch())
     label_map = sample.open_labels(labels, ignore_label)
@@ -51,13 +51,9 @@ def measure_entropy(
         raise InputError(f"{labels}: no pixel that counts has a label.")
     table = counts.table()
     if sample.source.n_bands > 1:
-        table = counts.tables().rename(dict(enumerate(band_numbers(sample))), level="band")
-    table.attrs |= {"notes": sample.notes(), "warnings": sample.image.warnings}
+        table = counts.tables().rename(dict(enumerate(sample.image.band_labels)), level="band")
+    table.attrs |= {"notes": sample.notes()}
     return table
-
-
-def band_numbers(sample: Sample) -> list[int]:
-    return list(sample.inputs.bands or range(1, sample.source.n_bands + 1))
 
 
 def count_by_tiles(
@@ -120,8 +116,8 @@ def class_table(
         values = labels.read(window)[0][0]
         statistics = ClassStatistics.of(sample.source.read(window)[0], values, n_classes)
         sizes = image.pixel_sizes(window)
-        if sizes is None:
-            return statistics, statistics.pixels * math.prod(image.spacing or ())
+        if not isinstance(sizes, np.ndarray):
+            return statistics, statistics.pixels * sizes
         weights = np.broadcast_to(sizes, values.shape).ravel()
         return statistics, np.bincount(values.ravel(), weights, n_classes + 1)[1:]
 
@@ -142,15 +138,14 @@ def class_table(
         ndim = len(image.shape)
         unit = f"_{image.unit}{ndim}" if image.unit else ""
         columns[("area" if ndim == 2 else "volume") + unit] = sizes
-    numbers = band_numbers(sample)
-    for band, number in enumerate(numbers):
+    for band, label in enumerate(image.band_labels):
         of_band = statistics.of_band(band)
         for name, values in counts.entropies(band).items():
             if name != "pixels":
                 of_band[name] = np.zeros(n_classes)
                 of_band[name][counts.labels - 1] = values
         columns["spatial"] = of_band.pop("spatial")  # It is the same for every band.
-        suffix = f"_{number}" if len(numbers) > 1 else ""
+        suffix = f"_{label}" if image.n_bands > 1 else ""
         columns |= {name + suffix: values for name, values in of_band.items()}
     return pd.DataFrame(columns), counts
 

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from entroseg.errors import InputError
 
 STUDIES = ("filters", "schedules")
+_COMPANIONS = ("mask", "truth", "zones", "model")
+_READING = ("bands", "scene", "frame", "axes", "nodata", "spacing", "unit")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """An image, how to read it, and the files that go with it."""
 
-    image: Path
-    """A file, or a folder that holds one DICOM series."""
+    image: Path | tuple[Path, ...]
+    """A file, a folder of slices or bands, or several files that are the bands of one image."""
     mask: Path | None = None
-    """An image on the same grid. Pixels count where it is not 0."""
+    """An image of the same place. Pixels count where it is not 0."""
+    mask_exclude: tuple[int, ...] | None = None
+    """The mask's values to leave out, in place of 0, such as the cloud codes 3,8,9,10."""
     truth: Path | None = None
     """A label map to score the result against."""
     truth_ignore: int | None = None
@@ -24,10 +29,12 @@ class Inputs:
     """Training zones: a label map in which 0 is unlabelled."""
     model: Path | None = None
     """A saved model.json, to apply in place of fitting."""
-    bands: tuple[int, ...] | None = None
-    """The bands to use, counted from 1, such as 4,3,2."""
+    bands: tuple[int | str, ...] | None = None
+    """The bands to use, by name or counted from 1, such as B4,B3,B2 or 4,3,2."""
+    scene: int | str | None = None
+    """The page, series, well or variable to use, by name or counted from 1."""
     frame: int | None = None
-    """The time point to use, or else the slice, counted from 1."""
+    """The time point or page to use, or else the slice, counted from 1."""
     axes: str | None = None
     """A letter for each stored axis, such as CYX: Z, Y, X, C for bands and T for time."""
     nodata: float | None = None
@@ -38,16 +45,43 @@ class Inputs:
     """The unit of the spacing, such as m, mm or um."""
 
     def __post_init__(self) -> None:
-        for name in ("image", "mask", "truth", "zones", "model"):
+        images = tuple(map(Path, self.images))
+        if not images:
+            raise InputError("Give an image.")
+        object.__setattr__(self, "image", images if len(images) > 1 else images[0])
+        for name in _COMPANIONS:
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, Path(getattr(self, name)))
+        if self.bands is not None:
+            object.__setattr__(self, "bands", tuple(map(_number_or_name, self.bands)))
+        if self.scene is not None:
+            object.__setattr__(self, "scene", _number_or_name(self.scene))
         if self.model is not None and self.zones is not None:
             raise InputError("Give training zones or a saved model, not both.")
+        if self.mask_exclude and self.mask is None:
+            raise InputError("`mask_exclude` lists values of a mask, and no mask is given.")
+
+    @property
+    def images(self) -> tuple[Path, ...]:
+        return tuple(self.image) if isinstance(self.image, tuple | list) else (self.image,)
+
+    @property
+    def title(self) -> str:
+        """The image, as messages name it."""
+        first, *others = self.images
+        return f"{first} and {len(others)} more" if others else str(first)
 
     @property
     def files(self) -> dict[str, Path]:
-        """The files that were given, by their role."""
-        return {role: path for role, path in vars(self).items() if isinstance(path, Path)}
+        """The files that were given, by their role. Band files are image, image_2 and so on."""
+        first, *others = self.images
+        roles = {"image": first} | {f"image_{n}": path for n, path in enumerate(others, start=2)}
+        return roles | {name: path for name in _COMPANIONS if (path := getattr(self, name))}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options of `open_image`."""
+        return {name: getattr(self, name) for name in _READING}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +101,7 @@ class Extras:
         for study in self.studies:
             if study not in STUDIES:
                 raise InputError(f"`studies` may hold {' and '.join(STUDIES)}, not {study!r}.")
+
+
+def _number_or_name(value: int | str) -> int | str:
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value

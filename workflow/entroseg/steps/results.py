@@ -17,7 +17,7 @@ from entroseg.io.tables import plain, write_csv
 from entroseg.io.write import map_name, write_map
 from entroseg.measure.counts import SiteCounts
 from entroseg.source import Source
-from entroseg.steps.measure_image import band_numbers, class_table, confusion_with_truth
+from entroseg.steps.measure_image import class_table, confusion_with_truth
 from entroseg.steps.request import Extras
 from entroseg.steps.sample import Sample
 
@@ -28,7 +28,7 @@ _STUDY_FILES = {
 }
 _LIBRARIES = (
     *("imagecodecs", "nibabel", "numba", "numpy", "opencv-python-headless", "pillow"),
-    *("pydicom", "rasterio", "scipy", "tifffile"),
+    *("pydicom", "pyproj", "rasterio", "scipy", "tifffile"),
 )
 
 
@@ -67,7 +67,7 @@ def write_results(
         sample.source,
         labels,
         classes["fraction"].tolist(),
-        band_numbers=band_numbers(sample),
+        band_numbers=image.band_labels,
         depth_axis=image.depth_axis,
         columns_first=image.geometry.nifti_header is not None,
     )
@@ -90,7 +90,7 @@ def write_results(
         "n_classes": model.n_classes,
         "converged": model.converged,
         "stop_reason": model.stop_reason,
-        "warnings": [*image.warnings, *model.warnings],
+        "warnings": model.warnings,
         "pixels": pixels,
         "masked_pixels": np.prod(image.shape) - pixels,
         "entropy": _mean_entropies(counts),
@@ -106,7 +106,7 @@ def write_results(
         "reading": {
             name: value
             for name, value in vars(sample.inputs).items()
-            if value is not None and not isinstance(value, Path)
+            if value is not None and name not in sample.inputs.files
         },
         "versions": _versions(),
     }
@@ -144,6 +144,7 @@ def _describe(sample: Sample, counts: SiteCounts) -> dict[str, Any]:
         "format": image.stored.format,
         "shape": image.shape,
         "bands": image.n_bands,
+        "band_names": image.band_names,
         "dtype": image.dtype.name,
         "spacing": image.spacing,
         "unit": image.unit,

@@ -1,7 +1,9 @@
 """One user's image, opened together with the files that go with it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,10 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.formats import files_of
-from entroseg.io.grids import Masked, open_on_grid
 from entroseg.io.label_file import LabelFile, MaskFile
 from entroseg.io.read import open_image
 from entroseg.io.result_folder import digest
+from entroseg.io.views import Masked
 from entroseg.io.windows import Scratch
 from entroseg.source import Source, Window
 from entroseg.steps.request import Inputs
@@ -24,34 +26,31 @@ class Sample:
 
     def __init__(self, inputs: Inputs, scratch: Scratch) -> None:
         self.inputs, self.scratch = inputs, scratch
-        self.image = open_image(
-            inputs.image,
-            bands=inputs.bands,
-            frame=inputs.frame,
-            axes=inputs.axes,
-            nodata=inputs.nodata,
-            spacing=inputs.spacing,
-            unit=inputs.unit,
-            scratch=scratch,
-        )
+        self.image = open_image(inputs.images, scratch=scratch, **inputs.reading)
         self.source: Source = self.image
         if inputs.mask:
-            self.source = Masked(self.image, self._open(MaskFile, inputs.mask))
+            mask = self._open(MaskFile, inputs.mask, inputs.mask_exclude or ())
+            self.source = Masked(self.image, mask)
         self.truth = self.open_labels(inputs.truth, inputs.truth_ignore) if inputs.truth else None
         self.zones = _Zones(self.open_labels(inputs.zones)) if inputs.zones else None
         if inputs.model and not inputs.model.is_file():
             raise InputError(f"{inputs.model}: No such file.")
 
     def open_labels(self, path: Path, ignore: int | None = None) -> Source:
-        return self._open(LabelFile, path, ignore)
+        return self._open(LabelFile, path, () if ignore is None else (ignore,))
 
-    def _open(self, kind: type[LabelFile], path: Path, ignore: int | None = None) -> Source:
-        frame = self.inputs.frame
-        return open_on_grid(kind, path, self.image, self.scratch, frame=frame, ignore=ignore)
+    def _open(self, kind: type[LabelFile], path: Path, ignore: Sequence[int]) -> Source:
+        file = kind(path, self.scratch, like=self.image, ignore=ignore)
+        return file.on_grid_of(self.image, self.scratch)
 
     @property
     def files(self) -> list[Path]:
-        return [file for path in self.inputs.files.values() for file in files_of(path)]
+        return [file for files in self._files_by_role.values() for file in files]
+
+    @cached_property
+    def _files_by_role(self) -> dict[str, list[Path]]:
+        given = self.inputs.files.items()
+        return {role: [path] if role == "model" else files_of(path) for role, path in given}
 
     def notes(self) -> list[str]:
         """How the image was read."""
@@ -66,14 +65,14 @@ class Sample:
         if not any(mask is None or mask.any() for mask in masks):
             outside = f", or outside the mask {self.inputs.mask}" if self.inputs.mask else ""
             raise InputError(
-                f"{self.inputs.image}: every pixel is nodata, NaN or transparent{outside}."
+                f"{self.inputs.title}: every pixel is nodata, NaN or transparent{outside}."
             )
 
     def provenance(self) -> dict[str, Any]:
         """Each input's name and SHA-256. For several files, that of their digests in a row."""
         records = {}
         for role, path in self.inputs.files.items():
-            digests = [digest(file) for file in files_of(path)]
+            digests = [digest(file) for file in self._files_by_role[role]]
             joined = hashlib.sha256("".join(digests).encode()).hexdigest()
             records[role] = {
                 "name": path.absolute().name,

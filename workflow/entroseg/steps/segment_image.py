@@ -76,7 +76,7 @@ def fit_batch(
         with within_budget(memory, largest.image, None, _FIT_BYTES_PER_PIXEL):
             widest = max(samples, key=lambda sample: sample.image.n_bands)
             for sample in samples:
-                _match_bands(sample, widest.image.n_bands, str(widest.inputs.image))
+                _match_bands(sample, widest.image.n_bands, widest.inputs.title)
             zones = [sample.zones for sample in samples]
             sources = [sample.source for sample in samples]
             fit_model(sources, settings, zones if any(zones) else None).save(partial)
@@ -151,7 +151,7 @@ def _folder_for(sample: Sample, out: Path, extras: Extras) -> Iterator[ResultFol
 def _check_disk(sample: Sample, out: Path) -> None:
     """The labels wait on disk for their file, and so do the pixels of a compressed image."""
     image = sample.image
-    decoded = image.max_bands * image.stored.dtype.itemsize if image.stored.block else 0
+    decoded = image.max_bands * image.stored.dtype.itemsize if image.stored.block_bytes else 0
     needed, free = math.prod(image.shape) * (1 + decoded), shutil.disk_usage(out).free
     if needed > free + SCRATCH_MEMORY:
         raise InputError(
@@ -166,10 +166,10 @@ def _naming(sample: Sample) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        paths = [sample.scratch.folder, *sample.inputs.files.values()]
+        paths = [sample.scratch.folder, sample.image.path, *sample.inputs.files.values()]
         if str(error).startswith(tuple(map(str, paths))):
             raise
-        raise InputError(f"{sample.inputs.image}: {error}") from None
+        raise InputError(f"{sample.inputs.title}: {error}") from None
 
 
 def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model, np.ndarray | None]:

@@ -4,17 +4,18 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, RESUNIT
 
-from entroseg.errors import InputError
-from entroseg.io.geometry import Geometry, unit_name
-from entroseg.io.stored import Stored, upright
-from entroseg.source import whole
+from entroseg.io.geometry import Geometry
+from entroseg.io.stored import Stored
 
-NODATA_TAG = 42113
-_MICROMETRES = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+NODATA_TAG, GDAL_METADATA_TAG = 42113, 42112
+GEOMETRY_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _STRAIGHT_LINE = 0
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_INKS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.SEPARATED)
+_FAXES = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+_PRINT_DPI = (99, 2401)  # 72 and 96 are what programs write when they know of none.
 
 
 def has_foreign_colours(page: Any) -> bool:
@@ -34,33 +35,33 @@ def read_values(stored: Stored, tiff: Any, page: Any) -> None:
         if imagej.get("cf") == _STRAIGHT_LINE and "c1" in imagej:
             stored.rescale = np.array([float(imagej["c1"])]), np.array([float(imagej["c0"])])
         return  # Its palettes and min-is-white are look-up tables for the screen.
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+    if page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample > 8:
+        stored.notes.append("Its palette is taken for a look-up table, and is not applied.")
+    elif page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         colours = page.colormap.T
         stored.palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
-    elif page.photometric in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.SEPARATED):
-        if "PhotometricInterpretation" in page.tags:
-            stored.white = {"f": 0, "i": -1}.get(stored.dtype.kind, 2**page.bitspersample - 1)
-            stored.cmyk = page.photometric == PHOTOMETRIC.SEPARATED and first_extra == 4
-    elif has_foreign_colours(page):
-        raise InputError(f"it is a stack in {page.photometric.name} colours. Save it as RGB.")
+    elif page.photometric in _INKS and "PhotometricInterpretation" in page.tags:
+        stored.white = {"f": 0, "i": -1}.get(stored.dtype.kind, 2**page.bitspersample - 1)
+        stored.cmyk = page.photometric == PHOTOMETRIC.SEPARATED and first_extra == 4
 
 
-def read_spacing(stored: Stored, tiff: Any, page: Any) -> None:
-    if tiff.is_ome:
-        pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
-        sizes = {} if pixels is None else pixels.attrib
-        _set_spacing(
-            stored,
-            {
-                axis: (
-                    float(sizes[f"PhysicalSize{axis}"]),
-                    sizes.get(f"PhysicalSize{axis}Unit", "um"),
-                )
-                for axis in "XYZ"
-                if f"PhysicalSize{axis}" in sizes
-            },
-        )
+def read_ome(stored: Stored, tiff: Any, image: int) -> None:
+    """The spacing and the channels' names of one of the file's images."""
+    every = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")
+    if image >= len(every):
         return
+    pixels = every[image]
+    stored.set_sizes(
+        {
+            axis: (float(size), pixels.get(f"PhysicalSize{axis}Unit", "um"))
+            for axis in "XYZ"
+            if (size := pixels.get(f"PhysicalSize{axis}"))
+        }
+    )
+    stored.band_names = tuple(each.get("Name", "") for each in pixels.findall("{*}Channel"))
+
+
+def read_resolution(stored: Stored, tiff: Any, page: Any) -> None:
     fractions = [page.tags.valueof(name, (0, 1)) for name in ("XResolution", "YResolution")]
     if not all(isinstance(pair, tuple) and len(pair) == 2 and min(pair) > 0 for pair in fractions):
         return
@@ -71,8 +72,7 @@ def read_spacing(stored: Stored, tiff: Any, page: Any) -> None:
         if page.resolutionunit == RESUNIT.CENTIMETER and unit == "um":  # As ImageJ reads it.
             across, down = across / 1e4, down / 1e4
         depth = abs(float(imagej.get("spacing", 1)))
-        _set_spacing(
-            stored,
+        stored.set_sizes(
             {
                 "X": (1 / across, unit),
                 "Y": (1 / down, imagej.get("yunit", unit)),
@@ -87,26 +87,11 @@ def read_spacing(stored: Stored, tiff: Any, page: Any) -> None:
         stored.geometry = Geometry(kind="raster", dpi=(across * inch, down * inch))
 
 
-def _set_spacing(stored: Stored, sizes: dict[str, tuple[float, str]]) -> None:
-    """Bring the sizes to the unit of X. Z may have its own."""
-    if "X" not in sizes:
-        return
-    stored.unit = unit_name(sizes["X"][1])
-    for axis, (size, spelling) in sizes.items():
-        unit = unit_name(spelling)
-        if unit == stored.unit:
-            stored.spacing[axis] = size
-        elif unit in _MICROMETRES and stored.unit in _MICROMETRES:
-            stored.spacing[axis] = size * _MICROMETRES[unit] / _MICROMETRES[stored.unit]
-
-
-def turn_upright(stored: Stored, orientation: int) -> None:
-    if orientation not in range(2, 9):
-        return
-    read, everything = stored.read, whole(stored.shape)
-    if orientation > 4:
-        stored.shape = (stored.shape[1], stored.shape[0], *stored.shape[2:])
-        stored.spacing = {"YX"[axis == "Y"]: size for axis, size in stored.spacing.items()}
-    stored.block = stored.shape
-    stored.read = lambda window: upright(read(everything), orientation)[window]
-    stored.notes.append(f"Turned upright, as its orientation ({orientation}) asks.")
+def is_scanned(page: Any) -> bool:
+    """Whether a page is that of a document, by its resolution, its compression or its number."""
+    if page.software == "InsightToolkit":  # It numbers a volume's slices, and gives their dpi.
+        return False
+    across = page.get_resolution(RESUNIT.INCH)[0] if page.resolutionunit != RESUNIT.NONE else 0
+    numbered = "PageNumber" in page.tags or bool(page.subfiletype & FILETYPE.PAGE)
+    faxed = page.compression in _FAXES
+    return across <= _PRINT_DPI[1] and (across >= _PRINT_DPI[0] or numbered or faxed)

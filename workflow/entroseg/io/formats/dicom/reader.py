@@ -13,8 +13,10 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
 from pydicom.pixels.utils import get_expected_length, pixel_dtype
 
 from entroseg.errors import InputError
-from entroseg.io.formats import dicom_codecs, dicom_files
-from entroseg.io.formats.dicom_layout import Frame, lay_out, stacks_with_others
+from entroseg.io.choice import Choice
+from entroseg.io.formats.dicom import codecs
+from entroseg.io.formats.dicom.frame import Frame
+from entroseg.io.formats.dicom.layout import lay_out, stacks_with_others
 from entroseg.io.stored import Stored, blamed_on, check_length
 from entroseg.source import Window
 
@@ -25,7 +27,7 @@ _SYNTAX_OF_ENCODING = {
     (False, False): uid.ExplicitVRBigEndian,
 }
 
-dicom_codecs.register()
+codecs.register()
 # Most real files break some rule on names or dates, which has no bearing on their pixels.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.(valuerep|charset)")
 logging.getLogger("pydicom").addHandler(logging.NullHandler())
@@ -42,7 +44,7 @@ class _File:
     def decode(self, index: int) -> np.ndarray:
         """One frame, read from its place in the file. YCbCr becomes RGB."""
         syntax = self.header.file_meta.TransferSyntaxUID
-        plugin = dicom_codecs.NAME if syntax in dicom_codecs.SYNTAXES else ""
+        plugin = codecs.NAME if syntax in codecs.SYNTAXES else ""
         if syntax.is_deflated:
             return pydicom.pixels.pixel_array(pydicom.dcmread(self.path), index=index)
         options = as_pixel_options(self.header, pixel_keyword=self.keyword)
@@ -54,14 +56,16 @@ class _File:
             )[0]
 
 
-def open_stored(path: Path) -> Stored:
-    files = _series_in(path) if path.is_dir() else [_read_header(path)]
-    if files[0] is None:
-        raise InputError("this DICOM file is truncated, or holds no image.")
+def read_header(paths: list[Path], choice: Choice) -> Stored:
+    series = _by_series([file for each in paths if (file := _read_file(each))])
+    if not series:
+        raise InputError("it holds no DICOM image, or is truncated.")
+    names = [str(each[0].header.get("SeriesDescription") or each[0].path.name) for each in series]
+    scene = choice.pick(names, "series")
+    files = series[scene.index]
     frames = [
         Frame(file, file.header, index)
         for file in files
-        if file is not None
         for index in range(int(file.header.get("NumberOfFrames") or 1))
     ]
     layout = lay_out(frames)
@@ -71,11 +75,13 @@ def open_stored(path: Path) -> Stored:
         for keyword in ("Rows", "Columns", "PhotometricInterpretation"):
             if frame.header.get(keyword) != header.get(keyword):
                 raise InputError(f"{frame.file.path.name} has another {keyword} than the rest.")
+    if "MOSAIC" in header.get("ImageType", ()):
+        raise InputError("it is a Siemens mosaic of slices. Convert it to NIfTI, as dcm2niix does.")
     monochrome = colour.startswith("MONOCHROME")
     rescaled = monochrome and any(
         frame.rescale != (1, 0) or "ModalityLUTSequence" in frame.header for frame in frames
     )
-    dtype = np.result_type(*(_dtype(file) for file in files if file is not None))
+    dtype = np.result_type(*(_dtype(file) for file in files))
     if rescaled:
         dtype = np.result_type(dtype, np.float32)
     elif colour == "PALETTE COLOR":
@@ -113,56 +119,48 @@ def open_stored(path: Path) -> Stored:
         spacing=layout.spacing,
         unit="mm" if layout.spacing else None,
         nodata=None if nodata is None else float(nodata),
-        notes=notes,
-        warnings=layout.warnings,
+        notes=notes + layout.notes,
+        scene=scene,
     )
 
 
 def group_series(paths: list[Path]) -> list[list[Path]]:
     """Files that cannot be read stay together, with the one series if there is just one."""
-    groups: dict[str, list[Path]] = {}
-    unreadable = []
+    files, unreadable = [], []
     for path in paths:
         try:
-            file = _read_header(path)
+            files.append(_read_file(path))
         except InputError:
             unreadable.append(path)
-            continue
-        if file is not None:
-            groups.setdefault(_series_of(file), []).append(path)
+    groups = [[file.path for file in each] for each in _by_series(list(filter(None, files)))]
     if len(groups) == 1:
-        return [sorted([*groups.popitem()[1], *unreadable])]
-    return [*groups.values(), *([path] for path in unreadable)]
+        return [sorted([*groups[0], *unreadable])]
+    return [*groups, *([path] for path in unreadable)]
 
 
-def _series_of(file: _File) -> str:
-    """Radiographs and films stand alone, though those of one visit may share a series."""
-    if not stacks_with_others(file.header):
-        return str(file.path)
-    return str(file.header.get("SeriesInstanceUID", ""))
-
-
-def _series_in(folder: Path) -> list[_File | None]:
-    files = [file for path in dicom_files(folder) if (file := _read_header(path))]
-    if not files:
-        raise InputError(
-            "this folder holds no DICOM series. For a folder of images, use `entroseg run`."
+def _by_series(files: list[_File]) -> list[list[_File]]:
+    """Radiographs, films and localisers stand alone, though they may share a series."""
+    groups: dict[str, list[_File]] = {}
+    for file in files:
+        series = file.header.get("SeriesInstanceUID", "")
+        groups.setdefault(str(series if stacks_with_others(file.header) else file.path), []).append(
+            file
         )
-    if (count := len({_series_of(file) for file in files})) > 1:
-        raise InputError(
-            f"this folder holds {count} DICOM series or lone images. `entroseg run` takes each."
-        )
-    return list(files)
+    return list(groups.values())
 
 
-def _read_header(path: Path) -> _File | None:
+def _read_file(path: Path) -> _File | None:
     """None for a report or another object that is no image."""
     with blamed_on(path), warnings.catch_warnings(action="ignore"):
         header: Any = pydicom.dcmread(path, defer_size=4096, force=True)
         keyword = next((name for name in _PIXEL_KEYWORDS if name in header), None)
         if keyword is None:
             kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-            if "Rows" in header or not kind or "Image Storage" in kind.name:
+            if (
+                ("Rows" in header and "SpectroscopyData" not in header)
+                or not kind
+                or "Image Storage" in kind.name
+            ):
                 raise InputError("the file is truncated: it ends before its pixels do.")
             return None
         if "TransferSyntaxUID" not in header.file_meta:

@@ -14,8 +14,7 @@ import tifffile
 
 from entroseg.colours import class_colours
 from entroseg.compiled.threads import map_threads
-from entroseg.io.formats.tiff import GEOMETRY_TAGS
-from entroseg.io.formats.tiff_tags import NODATA_TAG
+from entroseg.io.formats.tiff.tags import GEOMETRY_TAGS, NODATA_TAG
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
 from entroseg.source import Source
@@ -25,7 +24,7 @@ _STRIPS_AT_ONCE = 32
 _CLASSIC_BYTES = 2**32 - 2**26
 
 
-def write(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
+def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
     """Several maps are bands for GDAL and channels for ImageJ."""
     itemsize = 1 if labels else 4
     *depth, height, width = like.shape
@@ -77,7 +76,7 @@ def _deflate(strip: Any) -> bytes:
 
 
 def _geometry_tags(path: Path, like: ImageFile) -> list[Any]:
-    from entroseg.io.formats.gdal import encode_geometry
+    from entroseg.io.formats.gdal.geotags import encode_geometry
 
     geotiff, sidecar = encode_geometry(like.geometry)
     if sidecar:
@@ -91,7 +90,9 @@ def _calibration(like: ImageFile, axes: str) -> dict[str, Any]:
     metadata: dict[str, Any] = {"axes": axes}
     if like.spacing is None:
         return {"metadata": metadata}
-    metadata["unit"] = (like.unit or "pixel").encode("unicode_escape").decode()
+    metadata["unit"] = "".join(
+        letter if letter.isascii() else f"\\u{ord(letter):04X}" for letter in like.unit or "pixel"
+    )
     if len(like.spacing) == 3:
         metadata["spacing"] = like.spacing[0]
     resolution = (1 / like.spacing[-1], 1 / like.spacing[-2])

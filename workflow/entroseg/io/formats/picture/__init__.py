@@ -1,0 +1,35 @@
+"""PNG, JPEG, BMP, GIF and WebP. They can only be decoded whole."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from entroseg.io.choice import Choice
+from entroseg.io.formats import gdal
+
+if TYPE_CHECKING:
+    from entroseg.io.image_file import ImageFile
+    from entroseg.io.stored import Stored
+    from entroseg.source import Source
+
+SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+
+
+def matches(path: Path, head: bytes) -> bool:
+    return head.startswith((b"\x89PNG", b"\xff\xd8\xff", b"BM", b"GIF8")) or head[8:12] == b"WEBP"
+
+
+def files(path: Path) -> list[Path]:
+    return gdal.with_sidecars(path)
+
+
+def open(path: Path, choice: Choice) -> "Stored":
+    from entroseg.io.formats.picture.reader import read_header
+
+    return read_header(path)
+
+
+def write(path: Path, maps: Sequence["Source"], like: "ImageFile", *, labels: bool) -> None:
+    from entroseg.io.formats.picture.writer import write_maps
+
+    write_maps(path, maps, like)

@@ -1,0 +1,19 @@
+"""Labels as a PNG with a palette, in which 0 is transparent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+from entroseg.colours import class_colours
+from entroseg.io.image_file import ImageFile
+from entroseg.io.stored import SIGNATURE
+from entroseg.source import Source, whole
+
+
+def write_maps(path: Path, maps: Sequence[Source], like: ImageFile) -> None:
+    picture = Image.fromarray(maps[0].read(whole(like.shape))[0][0])
+    picture.putpalette(class_colours().tobytes())
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", SIGNATURE)
+    picture.save(path, "PNG", transparency=0, pnginfo=text, dpi=like.geometry.dpi, compress_level=3)

@@ -1,0 +1,146 @@
+"""Maps as OME-Zarr, with the axes and levels of their image, so that viewers lay them over it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.storage import LocalStore
+
+from entroseg.colours import class_colours
+from entroseg.compiled.threads import map_threads
+from entroseg.io.geometry import Pyramid
+from entroseg.io.image_file import ImageFile
+from entroseg.io.stored import SIGNATURE
+from entroseg.source import Source, Window
+from entroseg.tiles import tiles
+
+_CHUNK = {2: 1024, 3: 128}
+_MOST_READ = 1 << 24
+_KINDS = {"T": "time", "C": "channel"}
+_UNITS = {"Å": "angstrom", "nm": "nanometer", "um": "micrometer", "mm": "millimeter", "m": "meter"}
+
+
+def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
+    """Several maps are channels. Zarr 2 gets OME-Zarr 0.4, and Zarr 3 gets 0.5."""
+    version, pyramid = like.geometry.zarr_format, _pyramid(like, len(maps))
+    group = zarr.create_group(LocalStore(path), zarr_format=version)
+    space = [at for at, letter in enumerate(pyramid.letters) if letter in "ZYX"]
+    options: dict[str, Any] = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
+    if version == 3:
+        options = {"dimension_names": [axis["name"] for axis in pyramid.axes]}
+    found: set[int] = set()
+    for level, shape in enumerate(pyramid.shapes):
+        side = _CHUNK[len(like.shape)]
+        array = group.create_array(
+            str(level),
+            shape=shape,
+            chunks=tuple(min(side, n) if at in space else 1 for at, n in enumerate(shape)),
+            dtype="u1" if labels else "f4",
+            fill_value=0 if labels else math.nan,
+            **options,
+        )
+        for channel, source in enumerate(maps):
+            found |= _fill(array, channel, source, like, pyramid.letters, labels and not level)
+
+    levels = zip(pyramid.scales.tolist(), pyramid.translations.tolist(), strict=True)
+    datasets = [
+        {
+            "path": str(level),
+            "coordinateTransformations": [
+                {"type": "scale", "scale": scale},
+                {"type": "translation", "translation": translation},
+            ],
+        }
+        for level, (scale, translation) in enumerate(levels)
+    ]
+    old = {"version": "0.4"} if version == 2 else {}
+    ome: dict[str, Any] = {
+        "multiscales": [{"name": SIGNATURE, "axes": pyramid.axes, "datasets": datasets, **old}]
+    }
+    if labels:
+        colours = [
+            {"label-value": label, "rgba": [*class_colours()[label].tolist(), 255]}
+            for label in sorted(found - {0})
+        ]
+        ome["image-label"] = {"colors": colours, **old}
+    group.attrs.update(ome if version == 2 else {"ome": {"version": "0.5", **ome}})
+
+
+def _pyramid(like: ImageFile, channels: int) -> Pyramid:
+    """The image's own, cut to the frame that was read, or one level if it has none."""
+    given = like.geometry.pyramid
+    if given is None or any(
+        a != b for a, b in zip(given.letters, like.axes, strict=True) if b != "-"
+    ):
+        letters = "ZYX"[-len(like.shape) :]
+        axes = [{"name": letter.lower(), "type": "space"} for letter in letters]
+        ones = np.ones((1, len(letters)))
+        given = Pyramid(axes, letters, [like.shape], ones, 0 * ones)
+        fixed = {}
+    else:
+        fixed = like.fixed
+    axes, letters = [dict(axis) for axis in given.axes], given.letters
+    shapes, scales = np.array(given.shapes), given.scales.copy()
+    translations = given.translations.copy()
+    for at, position in fixed.items():
+        shapes[:, at], scales[:, at] = 1, scales[0, at]
+        translations[:, at] = translations[0, at] + position * scales[0, at]
+    space = [at for at, letter in enumerate(letters) if letter in "ZYX" and at not in fixed]
+    for at, size in zip(space, like.spacing or (), strict=False):
+        if like.spacing != like.own_spacing or like.geometry.pyramid is not given:
+            scales[:, at] *= size / scales[0, at]
+            axes[at].pop("unit", None)
+            axes[at] |= {"unit": _UNITS[like.unit]} if like.unit in _UNITS else {}
+    if channels > 1 and "C" not in letters:
+        at = letters.count("T")
+        axes.insert(at, {"name": "c"})
+        letters = letters[:at] + "C" + letters[at:]
+        shapes, scales = np.insert(shapes, at, 1, axis=1), np.insert(scales, at, 1, axis=1)
+        translations = np.insert(translations, at, 0, axis=1)
+    if "C" in letters:
+        shapes[:, letters.index("C")] = channels
+    for axis, letter in zip(axes, letters, strict=True):
+        axis.setdefault("type", _KINDS.get(letter, "space"))
+    return Pyramid(axes, letters, list(map(tuple, shapes.tolist())), scales, translations)
+
+
+def _fill(
+    array: Any, channel: int, source: Source, like: ImageFile, letters: str, count: bool
+) -> set[int]:
+    """Write one level chunk by chunk. If asked to `count`, list the labels that it holds."""
+    space = [at for at, letter in enumerate(letters) if letter in "ZYX"]
+    if len(space) > len(like.shape):
+        space = [at for at in space if letters[at] != "Z"]
+    shape = [array.shape[at] for at in space]
+
+    def write(window: Window) -> set[int]:
+        index: list[Any] = [channel if letter == "C" else 0 for letter in letters]
+        for at, part in zip(space, window, strict=True):
+            index[at] = part
+        picks = [
+            (2 * np.arange(part.start, part.stop) + 1) * full // (2 * length)
+            for part, full, length in zip(window, like.shape, shape, strict=True)
+        ]
+        array[tuple(index)] = values = _nearest(source, picks)
+        return set(np.flatnonzero(np.bincount(values.ravel())).tolist()) if count else set()
+
+    return set().union(*map_threads(write, tiles(shape, _CHUNK[len(shape)])))
+
+
+def _nearest(source: Source, picks: list[np.ndarray]) -> np.ndarray:
+    """The pixels at these indices along each axis. Averages of labels would be no labels."""
+    window = tuple(slice(int(pick[0]), int(pick[-1]) + 1) for pick in picks)
+    spans = [part.stop - part.start for part in window]
+    if math.prod(spans) > _MOST_READ:
+        axis = int(np.argmax(spans))
+        halves = np.array_split(picks[axis], 2)
+        parts = [_nearest(source, [*picks[:axis], half, *picks[axis + 1 :]]) for half in halves]
+        return np.concatenate(parts, axis)
+    values = source.read(window)[0][0]
+    for axis, pick in enumerate(picks):
+        if len(pick) != spans[axis]:
+            values = values.take(pick - pick[0], axis)
+    return values

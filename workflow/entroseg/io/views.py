@@ -1,0 +1,131 @@
+"""Sources that show another one masked, turned, repeated or on a finer grid."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from entroseg.io.windows import BlockCache, Scratch, extent
+from entroseg.source import Source, Window
+
+_CELL_SIDE = {2: 1024, 3: 128}
+# As in GDAL, a centre that falls on the edge between two pixels takes the later one.
+_PAST_THE_EDGE = 1e-6
+
+
+@dataclass(frozen=True)
+class Masked:
+    """An image of which only the pixels inside a mask count."""
+
+    image: Source
+    mask: Source
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.shape
+
+    @property
+    def n_bands(self) -> int:
+        return self.image.n_bands
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        return self.image.spacing
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        pixels, counted = self.image.read(window)
+        inside = self.mask.read(window)[0][0]
+        inside = inside if counted is None else inside & counted
+        return pixels, None if inside.all() else inside
+
+
+@dataclass(frozen=True)
+class Reoriented:
+    """A source whose axis `order[i]`, run backwards if `flipped[i]`, is our axis `i`."""
+
+    source: Source
+    shape: tuple[int, ...]
+    order: tuple[int, ...]
+    flipped: tuple[bool, ...]
+    spacing = None
+
+    @property
+    def n_bands(self) -> int:
+        return self.source.n_bands
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        theirs = list(window)
+        for part, length, axis, flip in zip(
+            window, self.shape, self.order, self.flipped, strict=True
+        ):
+            theirs[axis] = slice(length - part.stop, length - part.start) if flip else part
+        values, mask = self.source.read(tuple(theirs))
+        return np.stack(
+            [self._turn(band) for band in values]
+        ), None if mask is None else self._turn(mask)
+
+    def _turn(self, array: np.ndarray) -> np.ndarray:
+        flips = tuple(axis for axis, flip in enumerate(self.flipped) if flip)
+        return np.flip(array.transpose(self.order), flips).copy()
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """A plane as every slice of a volume."""
+
+    plane: Source
+    shape: tuple[int, ...]
+    depth_axis: int
+    n_bands = 1
+    spacing = None
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        def repeated(array: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(np.expand_dims(array, self.depth_axis), extent(window)).copy()
+
+        values, mask = self.plane.read(window[: self.depth_axis] + window[self.depth_axis + 1 :])
+        return repeated(values[0])[None], None if mask is None else repeated(mask)
+
+
+class Resampled:
+    """The nearest pixel of a source, so that no value is made up. What lies beyond it is missing.
+
+    `indices` is the matrix from (our index, 1) to the source's index.
+    """
+
+    spacing = None
+
+    def __init__(
+        self, source: Source, shape: tuple[int, ...], indices: np.ndarray, scratch: Scratch
+    ) -> None:
+        self.shape, self.n_bands = shape, source.n_bands
+        self._source, self._indices = source, indices
+        # A finer source gets smaller cells, so that what is read for one stays small.
+        side = max(int(_CELL_SIDE[len(shape)] / max(abs(indices[:, :-1]).max(), 1)), 1)
+        size = (self.n_bands, *[side] * len(shape))
+        self._cache = BlockCache((self.n_bands, *shape), size, self._resample, scratch)
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        values, missing = self._cache[(slice(0, self.n_bands), *window)]
+        return values, None if missing is None else ~missing[0]
+
+    def _resample(self, window: Window) -> np.ndarray:
+        from scipy.ndimage import affine_transform
+
+        ends = product(*((part.start, part.stop - 1) for part in window[1:]))
+        corners = np.array([self._indices @ (*corner, 1) for corner in ends])
+        last = np.array(self._source.shape) - 1
+        starts = np.floor(corners.min(axis=0)).clip(0, last).astype(int).tolist()
+        stops = (np.ceil(corners.max(axis=0)).clip(0, last).astype(int) + 1).tolist()
+        values, counted = self._source.read(tuple(map(slice, starts, stops)))
+        offset, shape = corners[0] - starts + _PAST_THE_EDGE, extent(window[1:])
+
+        def nearest(array: np.ndarray) -> np.ndarray:
+            matrix = self._indices[:, :-1]
+            return affine_transform(array, matrix, offset, shape, order=0, mode="grid-constant")
+
+        pixels = np.stack([nearest(band) for band in values])
+        if counted is None and (corners >= -0.5).all() and (corners < last + 0.499).all():
+            return pixels
+        present = nearest(np.ones(values.shape[1:], bool) if counted is None else counted)
+        return np.ma.MaskedArray(pixels, np.broadcast_to(~present, pixels.shape))
