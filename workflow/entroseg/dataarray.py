@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,15 @@ class Coordinates:
     coords: Any
 
     def values_of(self, other: Any, role: str) -> Any:
-        """A mask or zones as a plain array. If they are labelled, their labels place them."""
+        """A mask or zones as a plain array, in which whatever is missing is 0."""
+        if not is_labelled(other):
+            return other
+        values = np.asarray(other := self.arrange(other, role))
+        missing = _missing(values, other) | (values != values)
+        return np.where(missing, 0, values).astype(values.dtype)
+
+    def arrange(self, other: Any, role: str) -> Any:
+        """Another array in the image's order. If it is labelled, its labels place it."""
         if not is_labelled(other):
             return other
         other = other.squeeze([d for d in other.dims if d not in self.dims and other.sizes[d] == 1])
@@ -90,10 +98,7 @@ class Coordinates:
                 other = other.sel({dim: ours[dim].values}, **near)
             except KeyError:
                 raise InputError(f"`{role}` lacks some of the image's `{dim}` values.") from None
-        values = np.asarray(other.transpose(*self.dims))
-        return np.where(_missing(values, other) | (values != values), 0, values).astype(
-            values.dtype
-        )
+        return other.transpose(*self.dims)
 
     def wrap(self, values: np.ndarray, name: str) -> Any:
         """A DataArray on these coordinates. A further first axis is `label`."""
@@ -111,8 +116,7 @@ class Coordinates:
         return array
 
 
-@dataclass(frozen=True)
-class Unpacked:
+class Unpacked(NamedTuple):
     pixels: np.ndarray
     """Masked where the array declares nodata."""
     channel_axis: int | None

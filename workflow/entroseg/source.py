@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entroseg.dataarray import Coordinates, is_labelled, unpack
 from entroseg.errors import InputError
 
 Window = tuple[slice, ...]
@@ -39,6 +40,8 @@ class ArraySource:
     bands: np.ndarray
     mask: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
+    coordinates: Coordinates | None = None
+    """Those of the xarray that it came from."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,7 +60,7 @@ class ArraySource:
     def copy(self) -> "ArraySource":
         """One that the caller's later changes to the arrays do not reach."""
         mask = None if self.mask is None else self.mask.copy()
-        return ArraySource(self.bands.copy(order="K"), mask, self.spacing)
+        return ArraySource(self.bands.copy(order="K"), mask, self.spacing, self.coordinates)
 
 
 def whole(shape: Sequence[int]) -> Window:
@@ -79,6 +82,10 @@ def as_source(
     spacing: Sequence[float] | float | None = None,
 ) -> ArraySource:
     """Check a user's arguments, which mean what they do in scikit-image."""
+    coordinates = None
+    if is_labelled(image):
+        image, channel_axis, steps, coordinates = unpack(image, channel_axis)
+        mask, spacing = coordinates.values_of(mask, "mask"), steps if spacing is None else spacing
     pixels = np.asarray(image)
     if pixels.dtype.kind not in "buifc":
         raise InputError(f"The image must hold numbers, not {pixels.dtype}.")
@@ -101,7 +108,7 @@ def as_source(
     if np.ma.is_masked(image):
         unmasked = ~bands_first(np.ma.getmaskarray(np.ma.asanyarray(image))).any(axis=0)
         valid = unmasked if valid is None else valid & unmasked
-    return ArraySource(bands, valid, checked_spacing(spacing, len(shape)))
+    return ArraySource(bands, valid, checked_spacing(spacing, len(shape)), coordinates)
 
 
 def checked_spacing(spacing: Sequence[float] | float | None, ndim: int) -> tuple[float, ...] | None:

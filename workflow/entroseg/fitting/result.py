@@ -1,11 +1,12 @@
 """An image in memory, labelled by a model."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
+from entroseg.errors import InputError
 from entroseg.source import ArraySource, Window
 from entroseg.tiles import tiles
 
@@ -39,6 +40,12 @@ class Segmentation:
 
     def __repr__(self) -> str:
         return f"Segmentation({self.n_classes} classes, shape {self.labels.shape})"
+
+    def to_xarray(self, name: str = "labels") -> Any:
+        """`labels`, `memberships` or `uncertainty` on the coordinates of an xarray image."""
+        if self._source.coordinates is None:
+            raise InputError("The image was no xarray, so it has no coordinates.")
+        return self._source.coordinates.wrap(getattr(self, name), name)
 
     @cached_property
     def mask(self) -> np.ndarray:

@@ -34,5 +34,7 @@ def segment(
     """
     chosen = Settings(classes=classes, seed=seed, **settings)
     source = as_source(image, mask, channel_axis, spacing)
+    if source.coordinates:
+        zones = source.coordinates.values_of(zones, "zones")
     model = fit_model([source], chosen, None if zones is None else [as_source(zones)])
     return Segmentation(model, source.copy())

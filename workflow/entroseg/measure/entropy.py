@@ -76,6 +76,8 @@ def _count(
     channel_axis: int | None,
 ) -> SiteCounts:
     source = as_source(image, mask, channel_axis)
+    if source.coordinates:
+        labels = source.coordinates.arrange(labels, "labels")
     bands, valid = source.read(whole(source.shape))
     values, valid = labelled(labels, source.shape, valid, ignore_label)
     levels = [Levels.of(band, valid) for band in bands]
