@@ -21,7 +21,7 @@ inputs:
   zones: null             # training zones, in which 0 is unlabelled
   model: null             # a saved model.json, to apply in place of fitting
   bands: null             # by name or counted from 1, such as [B4, B3, B2] or [4, 3, 2]
-  scene: null             # one page, series, well or variable; the default is each of them
+  subimage: null          # one page, scene, series or variable; the default is each of them
   frame: null             # one time point, or else a slice, counted from 1
   axes: null              # a letter for each stored axis, such as CYX
   nodata: null            # a value that marks missing pixels

@@ -43,7 +43,7 @@ def test_two_series_in_a_folder_are_told_apart(tmp_path, write):
     folder = write.series(tmp_path / "ct", VOLUME)
     write.dicom(folder / "scout.dcm", VOLUME[0], SeriesInstanceUID="1.2.4")
     assert sorted(map(len, dicom_series(folder))) == [1, 5]
-    with pytest.raises(InputError, match=r"2 series.*--scene"):
+    with pytest.raises(InputError, match=r"2 series.*--subimage"):
         read_image(folder)
 
 

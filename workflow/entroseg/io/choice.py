@@ -36,7 +36,7 @@ class Scene(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
-    scene: int | str | None = None
+    subimage: int | str | None = None
     frame: int | None = None
     """It picks a page too."""
     stack: bool = False
@@ -44,18 +44,18 @@ class Choice:
 
     def pick(self, names: Sequence[str], kind: str, paths: Sequence[Path] | None = None) -> Scene:
         """`paths` are given where each scene can be opened by itself."""
-        if len(names) < 2 and not isinstance(self.scene, str):
+        if len(names) < 2 and not isinstance(self.subimage, str):
             return Scene()
-        wanted = self.frame if self.scene is None and kind == "page" else self.scene
+        wanted = self.frame if self.subimage is None and kind == "page" else self.subimage
         if wanted is not None:
             index = index_of(wanted, names or [""], kind)
             return Scene(index, len(names), kind, names[index])
         ways = {"variable": ", --bands takes several as bands", "page": ", --axes ZYX stacks them"}
         raise Undecided(
             f"it holds {len(names)} {plural_of(kind)}{f' ({listed(names)})' * any(names)}. "
-            f"--scene picks one{ways.get(kind, '')}, and `entroseg run` takes each.",
+            f"--subimage picks one{ways.get(kind, '')}, and `entroseg run` takes each.",
             kind,
             names,
             [{"image": path} for path in paths or ()]
-            or [{"scene": number} for number in range(1, len(names) + 1)],
+            or [{"subimage": number} for number in range(1, len(names) + 1)],
         )

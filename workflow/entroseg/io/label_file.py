@@ -32,7 +32,7 @@ class LabelFile:
         path: Path,
         scratch: Scratch,
         *,
-        scene: int | str | None = None,
+        subimage: int | str | None = None,
         frame: int | None = None,
         axes: str | None = None,
         like: ImageFile | None = None,
@@ -42,7 +42,7 @@ class LabelFile:
         with blamed_on(path):
             stack = bool(axes) or (like is not None and len(like.shape) == 3)
             try:
-                stored = self._open(path, Choice(scene, frame, stack), scratch)
+                stored = self._open(path, Choice(subimage, frame, stack), scratch)
             except Undecided as several:
                 if like is None:
                     raise

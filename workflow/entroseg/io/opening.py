@@ -23,7 +23,7 @@ class Reading:
     """The options of `open_image`."""
 
     bands: Sequence[int | str] | None = None
-    scene: int | str | None = None
+    subimage: int | str | None = None
     frame: int | None = None
     axes: str | None = None
     nodata: float | None = None
@@ -76,22 +76,22 @@ def _open_file(path: Path, reading: Reading, scratch: Scratch) -> ImageFile:
     axes = (reading.axes or "").strip().upper()
     stack = reading.volume or (len(axes) > 2 and axes != "YXC")
     try:
-        stored = open_stored(path, Choice(reading.scene, reading.frame, stack))
+        stored = open_stored(path, Choice(reading.subimage, reading.frame, stack))
     except Undecided as several:
         names = [band for band in reading.bands or () if isinstance(band, str)]
         if not names or not all(matching(name, several.names) for name in names):
             raise
-        files = [_open_file(path, replace(reading, bands=None, scene=n), scratch) for n in names]
+        files = [_open_file(path, replace(reading, bands=None, subimage=n), scratch) for n in names]
         bands = [band for file in files for band in each_band(file.stored.scene.name, file)]
         return _open_bands(path, bands, reading, scratch)
     frame = reading.frame
-    if stored.scene.kind == "page" and reading.scene is None:
+    if stored.scene.kind == "page" and reading.subimage is None:
         frame = None
-    elif stored.scene.total == 1 and reading.scene is not None and not stored.scene.name:
-        if stored.doubt and isinstance(reading.scene, int):  # Pages of an unknown kind.
-            frame = reading.scene
-        elif reading.scene != 1:
-            raise InputError(f"it has no scene {reading.scene}: it holds one image.")
+    elif stored.scene.total == 1 and reading.subimage is not None and not stored.scene.name:
+        if stored.doubt and isinstance(reading.subimage, int):  # Pages of an unknown kind.
+            frame = reading.subimage
+        elif reading.subimage != 1:
+            raise InputError(f"it has no subimage {reading.subimage}: it holds one image.")
     if reading.volume:
         stored.doubt = None
     return _as_read(path, stored, replace(reading, frame=frame), scratch)

@@ -42,7 +42,7 @@ def open_image(
     path: str | Path | Sequence[str | Path],
     *,
     bands: Sequence[int | str] | None = None,
-    scene: int | str | None = None,
+    subimage: int | str | None = None,
     frame: int | None = None,
     axes: str | None = None,
     nodata: float | None = None,
@@ -52,7 +52,7 @@ def open_image(
 ) -> ImageFile:
     """Open a file, a folder of slices or bands, or a list of band files, by their headers.
 
-    `bands` and `scene` are names or count from 1, as `frame` does. `axes` has a letter for each
+    `bands` and `subimage` are names or count from 1, as `frame` does. `axes` has a letter for each
     stored axis, such as `CYX`. `nodata` masks one more value. `spacing` and `unit` take the place
     of the file's own.
     """
@@ -61,7 +61,7 @@ def open_image(
         raise InputError("The list of band files is empty.")
     volume = spacing is not None and len(spacing) == 3
     reading = Reading(
-        bands=bands, scene=scene, frame=frame, axes=axes, nodata=nodata, volume=volume
+        bands=bands, subimage=subimage, frame=frame, axes=axes, nodata=nodata, volume=volume
     )
     opened = open_paths(paths, reading, scratch or Scratch())
     with blamed_on(opened.path):
@@ -82,12 +82,12 @@ def read_image(path: str | Path | Sequence[str | Path], **options: Any) -> Image
 def read_labels(
     path: str | Path,
     *,
-    scene: int | str | None = None,
+    subimage: int | str | None = None,
     frame: int | None = None,
     axes: str | None = None,
 ) -> Image:
     """Read a label map: a palette's indices stay integers, and a colour becomes 0xRRGGBB."""
-    labels = LabelFile(Path(path), Scratch(), scene=scene, frame=frame, axes=axes)
+    labels = LabelFile(Path(path), Scratch(), subimage=subimage, frame=frame, axes=axes)
     return _load(labels, labels.file)
 
 

@@ -8,7 +8,7 @@ from entroseg.errors import InputError
 
 STUDIES = ("filters", "schedules")
 _COMPANIONS = ("mask", "truth", "zones", "model")
-_READING = ("bands", "scene", "frame", "axes", "nodata", "spacing", "unit")
+_READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +31,8 @@ class Inputs:
     """A saved model.json, to apply in place of fitting."""
     bands: tuple[int | str, ...] | None = None
     """The bands to use, by name or counted from 1, such as B4,B3,B2 or 4,3,2."""
-    scene: int | str | None = None
-    """The page, series, well or variable to use, by name or counted from 1."""
+    subimage: int | str | None = None
+    """The page, scene, series or variable to use, by name or counted from 1."""
     frame: int | None = None
     """The time point or page to use, or else the slice, counted from 1."""
     axes: str | None = None
@@ -54,8 +54,8 @@ class Inputs:
                 object.__setattr__(self, name, Path(getattr(self, name)))
         if self.bands is not None:
             object.__setattr__(self, "bands", tuple(map(_number_or_name, self.bands)))
-        if self.scene is not None:
-            object.__setattr__(self, "scene", _number_or_name(self.scene))
+        if self.subimage is not None:
+            object.__setattr__(self, "subimage", _number_or_name(self.subimage))
         if self.model is not None and self.zones is not None:
             raise InputError("Give training zones or a saved model, not both.")
         if self.mask_exclude and self.mask is None:
