@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import imagecodecs
+import numpy as np
 import tifffile
 
 from entroseg.colours import class_colours
@@ -24,14 +25,18 @@ _STRIPS_AT_ONCE = 32
 _CLASSIC_BYTES = 2**32 - 2**26
 
 
-def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
-    """Several maps are bands for GDAL and channels for ImageJ."""
-    itemsize = 1 if labels else 4
+def write_maps(
+    path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool, dtype: str = "<f4"
+) -> None:
+    """Several maps are bands for GDAL and channels for ImageJ. Only labels have no `dtype`."""
+    stored = np.dtype("u1" if labels else dtype)
+    itemsize = stored.itemsize
     *depth, height, width = like.shape
     rows = min(max(1, _STRIP_BYTES // (width * itemsize)), height)
     big = len(maps) * math.prod(like.shape) * itemsize > _CLASSIC_BYTES
     shape = (*depth, *[len(maps)] * (len(maps) > 1), height, width)
     tags: list[Any] = [(NODATA_TAG, "s", 0, "0" if labels else "nan", True)]
+    tags *= labels or stored.kind == "f"
     options: dict[str, Any] = {"metadata": None, "photometric": "minisblack"}
     imagej = False
     if like.geometry.on_map:
@@ -50,7 +55,7 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: b
         file.write(
             _strips(maps, rows),
             shape=shape,
-            dtype="u1" if labels else "<f4",
+            dtype=stored,
             rowsperstrip=rows,
             compression="zlib",
             software=SIGNATURE if labels else False,
