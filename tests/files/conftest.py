@@ -75,6 +75,26 @@ def nifti(path, pixels, affine=None):
     return path
 
 
+def ome_zarr(path, pixels, axes, version=3, channels=()):
+    """Two levels, with voxels of 2 x 0.5 x 0.5 micrometres."""
+    import zarr
+
+    group, datasets = zarr.create_group(path, zarr_format=version), []
+    for level, step in enumerate((1, 2)):
+        data = pixels[..., ::step, ::step]
+        group.create_array(str(level), data=data, chunks=tuple(-(-n // 2) for n in data.shape))
+        scale = [{"z": 2, "y": 0.5 * step, "x": 0.5 * step}.get(axis, 1) for axis in axes]
+        steps = [{"type": "scale", "scale": scale}]
+        datasets.append({"path": str(level), "coordinateTransformations": steps})
+    kinds = {"t": {"type": "time"}, "c": {"type": "channel"}}
+    space = {"type": "space", "unit": "micrometer"}
+    named = [{"name": axis, **kinds.get(axis, space)} for axis in axes]
+    ome = {"multiscales": [{"axes": named, "datasets": datasets}]}
+    ome["omero"] = {"channels": [{"label": name} for name in channels]}
+    group.attrs.update(ome if version == 2 else {"ome": {"version": "0.5", **ome}})
+    return path
+
+
 def _tiff(**options):
     return lambda path, pixels: tifffile.imwrite(path, pixels, photometric="minisblack", **options)
 
@@ -114,7 +134,9 @@ ENCODINGS = {
 
 @pytest.fixture
 def write():
-    return SimpleNamespace(geotiff=geotiff, dicom=dicom, series=series, nifti=nifti, utm=UTM)
+    return SimpleNamespace(
+        geotiff=geotiff, dicom=dicom, series=series, nifti=nifti, ome_zarr=ome_zarr, utm=UTM
+    )
 
 
 @pytest.fixture(params=ENCODINGS)

@@ -25,12 +25,16 @@ from entroseg.io.formats.gdal import has_header, neighbours
 # A file may be placed by control points alone, or not at all.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="(entroseg|rasterio)")
 
-_NO_PROXY = "offline://offline"  # curl fails on the scheme, before it looks up any host.
+_DEAD_PROXY = "offline://offline"  # curl fails on the scheme, before it looks up any host.
+_ENVIRONMENT = {
+    **dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), _DEAD_PROXY),
+    **dict.fromkeys(("no_proxy", "NO_PROXY"), ""),
+}
 _OPTIONS = {
     "GDAL_VRT_ENABLE_PYTHON": "NO",
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
-    "GDAL_HTTP_PROXY": _NO_PROXY,
-    "GDAL_HTTPS_PROXY": _NO_PROXY,
+    "GDAL_HTTP_PROXY": _DEAD_PROXY,
+    "GDAL_HTTPS_PROXY": _DEAD_PROXY,
     "GDAL_HTTP_MAX_RETRY": "0",
     "GTIFF_DIRECT_IO": True,
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
@@ -47,36 +51,40 @@ _SUBDATASET = re.compile(r'(?:NETCDF|HDF5):"?(.+?)"?:[^:]+|GTIFF_DIR:\d+:(.+)', 
 _MOST_NESTED = 16
 
 
-class _ProxyForAll:
-    """curl spares the hosts of `no_proxy` our proxy, so that list is empty while GDAL works."""
+class _CurlSwitch:
+    """Turns curl off through the C environment, which Python's own clients do not read.
+
+    GDAL's settings do not reach libnetcdf, and curl spares the hosts of `no_proxy` any proxy.
+    """
 
     def __init__(self) -> None:
         self._lock, self._users = threading.Lock(), 0
-        self._saved: dict[str, str] = {}
 
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
             if self._users == 1:
-                names = [name for name in ("no_proxy", "NO_PROXY") if os.environ.get(name)]
-                self._saved = {name: os.environ[name] for name in names}
-                os.environ.update(dict.fromkeys(names, ""))
+                for name, value in _ENVIRONMENT.items():
+                    os.putenv(name, value)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
-            if not self._users:
-                os.environ.update(self._saved)
+            for name in () if self._users else _ENVIRONMENT:
+                if name in os.environ:
+                    os.putenv(name, os.environ[name])
+                else:
+                    os.unsetenv(name)
 
 
-_proxy_for_all = _ProxyForAll()
+_curl_off = _CurlSwitch()
 
 
 @contextmanager
 def opened(name: str, **options: Any) -> Iterator[Any]:
     """The data set that GDAL knows by `name`. `options` are settings of GDAL's."""
     with (
-        _proxy_for_all,
+        _curl_off,
         rasterio.Env(**_OPTIONS, **options),
         DatasetReader(name, driver=_local_drivers()) as dataset,
     ):

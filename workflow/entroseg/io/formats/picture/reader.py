@@ -34,9 +34,9 @@ def read_header(path: Path) -> Stored:
         # The base class reads the header alone, where the PNG class would decode the pixels.
         orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
     if len(with_sidecars(path)) > 1:
-        from entroseg.io.formats.gdal import reader
+        from entroseg.io.formats.gdal import offline, reader
 
-        stored = reader.with_sidecars(stored, str(path.absolute()))
+        stored = reader.with_sidecars(stored, offline.checked_name(path))
     return turn_upright(stored, orientation)
 
 
@@ -66,13 +66,16 @@ def _png_for_pillow(path: Path, pixels: bool) -> io.BytesIO:
         before.append(file.read(8))
         while len(start := file.read(8)) == 8 and start[4:] != b"IEND":
             length, kind = int.from_bytes(start[:4]) + 4, start[4:]
-            of_pixels = kind in (b"IDAT", b"fdAT", b"fcTL")
-            if (kind in _PACKED_CHUNKS and length > _SAFELY_PACKED) or (of_pixels and not pixels):
+            if kind in _PACKED_CHUNKS and length > _SAFELY_PACKED:
                 file.seek(length, io.SEEK_CUR)
+            elif kind in (b"IDAT", b"fdAT") and not pixels:
+                file.seek(length, io.SEEK_CUR)
+                after.append(b"\0\0\0\0IDAT")
             else:
                 check_length(path, file.tell() + length)
+                of_pixels = kind in (b"IDAT", b"fdAT", b"fcTL")
                 (after if of_pixels else before).append(start + file.read(length))
-    return io.BytesIO(b"".join([*before, *(after or [b"\0\0\0\0IDAT"]), b"\0\0\0\0IEND"]))
+    return io.BytesIO(b"".join([*before, *after, b"\0\0\0\0IEND"]))
 
 
 def _still(path: Path, head: bytes, picture: Any) -> Stored:

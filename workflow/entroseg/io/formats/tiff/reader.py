@@ -119,9 +119,10 @@ def _describe(tiff: Any, series: Any, scene: Scene) -> Stored:
 
 
 def _ask_gdal(stored: Stored, path: Path, page: Any, one_page: bool) -> Stored:
-    from entroseg.io.formats.gdal import reader
+    from entroseg.io.formats.gdal import offline, reader
 
-    name = f"GTIFF_DIR:{page.index + 1}:{path}" if page.index and one_page else str(path)
+    name = offline.checked_name(path)
+    name = f"GTIFF_DIR:{page.index + 1}:{name}" if page.index and one_page else name
     if tags.has_foreign_colours(page):
         return reader.describe(name, segment_shape(page)[2:4])
     if one_page:

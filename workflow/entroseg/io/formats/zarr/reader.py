@@ -79,6 +79,7 @@ def _images_in(node: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
 
 
 def _check_codecs(array: Any) -> None:
+    """zarr-python refuses most such arrays by their type, but not in every version."""
     codecs = [array.filters, array.compressors, array.serializer]
     if "pickle" in repr(codecs).lower():
         raise InputError("its chunks are pickled, and reading them could run code.")
