@@ -9,6 +9,7 @@ samples: []
 
 batch:
   shared_model: false     # fit one model across all samples, so that labels mean the same in each
+  stack_folders: false    # take the files of each folder as the slices or bands of one image
   memory: null            # each job's budget, such as 2G; null sizes it from the image's header
   job_megapixels: 128     # a larger image is labelled by several jobs
 

@@ -1,6 +1,9 @@
+import datetime
 import logging
 import shutil
+from dataclasses import replace
 
+import openpyxl
 import pytest
 
 from entroseg.errors import InputError
@@ -132,3 +135,63 @@ def test_a_link_to_nothing_is_a_sample_so_that_it_is_reported(project):
     for name in ("b.png", "unmounted", "notes.txt", ".lock"):
         (project.images / name).symlink_to("gone")
     assert sorted(samples_of(project.images)) == ["a", "b", "unmounted"]
+
+
+def workbook(path, rows, edit=lambda book: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    edit(book)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_as_its_csv_does(tmp_path):
+    def dress(book):
+        book.active.merge_cells("F4:F6")
+        book.active["B6"].number_format = "000"
+        book.active["Z9999"].number_format = "0.0"
+        book.create_sheet("About", 0).append(["Scans of March"])
+        book.copy_worksheet(book.worksheets[1]).sheet_state = "hidden"
+
+    rows = [
+        ["", "Scans of March"],
+        [],
+        [None, "Name", "image", "classes", "beta", "mask", "memberships", "taken"],
+        [None, "Zoë", "a.png ", 3.0, 0.5, "m.png", True, datetime.date(2024, 3, 1)],
+        [],
+        [None, 7, "b.png", "auto", "#N/A", None, False],
+    ]
+    text = (
+        "name,image,classes,beta,mask,memberships,taken\n"
+        "Zoë,a.png,3,0.5,m.png,true,2024-03-01\n007,b.png,auto,,m.png,false,\n"
+    )
+    found, expected = samples_of(workbook(tmp_path / "a.XLSX", rows, dress)), read(tmp_path, text)
+    assert [replace(sample, origin="") for sample in found.values()] == [
+        replace(sample, origin="") for sample in expected.values()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "edit", "message"),
+    [
+        ('=A2&".mask"', lambda book: None, "line 2: B2 is a formula with no saved result"),
+        ("#REF!", lambda book: None, "B2 holds the error #REF!"),
+        ("m.png", lambda book: book.copy_worksheet(book.active), "each have an `image` column"),
+    ],
+)
+def test_a_workbook_that_leaves_a_doubt_is_refused(tmp_path, cell, edit, message):
+    with pytest.raises(InputError, match=message):
+        samples_of(workbook(tmp_path / "a.xlsx", [["image", "mask"], ["a.png", cell]], edit))
+
+
+def test_a_cell_names_band_files_as_a_list_or_a_pattern(tmp_path):
+    files = [tmp_path / f"ETM+_may_B{number}.tif" for number in (2, 4, 10)]
+    for file in files:
+        file.touch()
+    text = f'image,bands,scene\n*_B*.tif,B4 B2,LE07\n{files[1].name} + june.tif,"red, near ir",\n'
+    first, second = read(tmp_path, text).values()
+    assert (first.name, first.inputs.image) == ("ETM+_may", tuple(files))
+    assert (first.inputs.bands, first.notes) == (("B4", "B2"), {"scene": "LE07"})
+    assert second.inputs.image == (files[1], tmp_path / "june.tif")
+    assert second.inputs.bands == ("red", "near ir")

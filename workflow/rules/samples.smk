@@ -1,7 +1,7 @@
 # The user's images. Where other rules make them, they are listed only after those have run.
 
 from entroseg.pipeline.folder import RUN
-from entroseg.pipeline.samples import gather_samples
+from entroseg.pipeline.samples import gather_samples, with_parts
 
 # For each list in the config and each round of waiting, the files that other rules make.
 AWAITED = {}
@@ -32,7 +32,8 @@ def samples_of(key, paths):
         samples = gather_samples(CONFIG, paths)
     named = {path for sample in samples.values() for path in sample.inputs.files.values()}
     wait_for(f"{key}-named", named - set(paths))
-    return samples
+    with exit_on_mistakes():
+        return with_parts(samples, CONFIG)
 
 
 def awaited(wildcards):

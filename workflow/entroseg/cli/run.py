@@ -15,6 +15,9 @@ from entroseg.steps.request import Extras, Inputs
 @click.argument("samples", metavar="INPUT...", nargs=-1, type=click.Path(path_type=Path))
 @launch_options
 @click.option("--shared-model", is_flag=True, help="Fit one model across all samples.")
+@click.option(
+    "--stack-folders", is_flag=True, help="Take each folder as the slices or bands of one image."
+)
 @click.option("--memory", metavar="SIZE", help="Each job's budget, such as 2G.")
 @options_of(Settings)
 @options_of(Inputs, skip=("image",))
@@ -26,6 +29,7 @@ def run(
     cores: int | None,
     slurm: bool,
     shared_model: bool,
+    stack_folders: bool,
     memory: str | None,
     snakemake_arguments: list[str],
     **choices: Any,
@@ -33,8 +37,8 @@ def run(
     """Segment a batch: image files, folders or sample sheets.
 
     Writes DIR/samples/ID/ for each image, DIR/summary.csv and DIR/report.html. A second run redoes
-    only what has changed. A sample sheet is a CSV file with an `image` column; `name`, `mask`,
-    `truth`, `zones` and any option below may be columns too.
+    only what has changed. A sample sheet is a CSV or .xlsx file with an `image` column; `name`,
+    `mask`, `truth`, `zones` and any option below may be columns too.
 
     \b
     Examples:
@@ -46,7 +50,7 @@ def run(
     from entroseg.pipeline.launch import configure, launch
     from entroseg.steps.batch.check import check_samples
 
-    batch = {"shared_model": shared_model, "memory": memory}
+    batch = {"shared_model": shared_model, "stack_folders": stack_folders, "memory": memory}
     options = {
         "samples": list(samples),
         "output": output,

@@ -10,7 +10,8 @@ import charset_normalizer
 
 from entroseg.errors import InputError
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt")
+_WORKBOOKS = (".xlsx", ".xlsm")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS)
 MAX_TEXT_BYTES = 64 << 20
 
 
@@ -20,7 +21,8 @@ class Sheet:
 
     columns: list[str]
     rows: dict[int, dict[str, str]]
-    delimiter: str
+    delimiter: str | None
+    """None for a workbook."""
 
 
 def read_text(path: Path) -> str:
@@ -38,29 +40,62 @@ def read_text(path: Path) -> str:
 
 def read_sheet(path: Path) -> Sheet:
     """The header is the first row with an `image` column, whichever delimiter shows it."""
+    if path.suffix.casefold() in _WORKBOOKS:
+        return _read_workbook(path)
     text = read_text(path)
     tables = {delimiter: _split(path, text, delimiter) for delimiter in ",;\t|"}
     headers = [
-        (line, -len(cells), order, delimiter)
+        (line, -len(table[line]), order, delimiter)
         for order, (delimiter, table) in enumerate(tables.items())
-        for line, cells in table.items()
-        if "image" in map(str.casefold, cells)
+        if (line := _header_line(table))
     ]
     if not headers:
         raise InputError(f"{path}: no row has a column named `image`.")
     start, *_, delimiter = min(headers)
-    header = tables[delimiter][start]
+    return _below(path, tables[delimiter], start, delimiter)
+
+
+def _read_workbook(path: Path) -> Sheet:
+    from entroseg.io.workbook import NoValue, read_worksheets
+
+    tables = {name: table for name, table in read_worksheets(path).items() if _header_line(table)}
+    if not tables:
+        raise InputError(f"{path}: no row has a column named `image`.")
+    if len(tables) > 1:
+        raise InputError(
+            f"{path}: the worksheets {' and '.join(tables)} each have an `image` column. "
+            "Hide all but one."
+        )
+    (table,) = tables.values()
+    sheet = _below(path, table, _header_line(table), None)
+    for line, row in sheet.rows.items():
+        for cell in row.values():
+            if isinstance(cell, NoValue):
+                raise InputError(f"{path}, line {line}: {cell}.")
+    return sheet
+
+
+def _header_line(table: dict[int, list[str]]) -> int:
+    return next((line for line, cells in table.items() if "image" in map(str.casefold, cells)), 0)
+
+
+def _below(path: Path, table: dict[int, list[str]], start: int, delimiter: str | None) -> Sheet:
+    header = table[start]
     rows = {}
-    for line, cells in tables[delimiter].items():
+    for line, cells in table.items():
         if line > start and cells != header:
             # A first column without a heading numbers the rows, as pandas and R write it.
             for heading, cell in zip_longest(header[1:], cells[1:]):
                 if cell and not heading:
+                    hint = f" A cell that holds {delimiter!r} needs quotes." if delimiter else ""
                     raise InputError(
-                        f"{path}, line {line}: {cell!r} stands under no heading. "
-                        f"A cell that holds {delimiter!r} needs quotes."
+                        f"{path}, line {line}: {cell!r} stands under no heading.{hint}"
                     )
-                if cell and "\n" in cell and cell.count(delimiter) >= len(header) - 1 > 0:
+                if (
+                    delimiter
+                    and "\n" in (cell or "")
+                    and cell.count(delimiter) >= len(header) - 1 > 0
+                ):
                     raise InputError(f"{path}, line {line}: a quote is left open.")
             rows[line] = {
                 key: cell for key, cell in zip(header, cells, strict=False) if key and cell

@@ -15,6 +15,7 @@ _ROOT = Path(entroseg.__file__).parent.parent
 _LIBRARIES = {
     "PIL": ["pillow"],
     "cv2": ["opencv-python-headless"],
+    "highdicom": ["highdicom"],
     "imagecodecs": ["imagecodecs"],
     "matplotlib": ["matplotlib"],
     "nibabel": ["nibabel"],
@@ -22,12 +23,15 @@ _LIBRARIES = {
     "numpy": ["numpy"],
     "pandas": ["pandas", "numpy"],
     "pydicom": ["pydicom", "pillow", "pylibjpeg-openjpeg"],
+    "pyproj": ["pyproj"],
     "pywt": ["pywavelets"],
     "rasterio": ["rasterio"],
     "scipy": ["scipy", "numpy"],
     "skimage": ["scikit-image", "scipy", "numpy"],
     "sklearn": ["scikit-learn", "scipy", "numpy"],
     "tifffile": ["tifffile", "imagecodecs"],
+    "xarray": ["xarray"],
+    "zarr": ["zarr"],
 }
 
 

@@ -41,6 +41,7 @@ def _fields_of(kind: type) -> BeforeValidator:
 
 class Batch(Section):
     shared_model: bool
+    stack_folders: bool
     memory: str | None
     job_megapixels: float = Field(gt=0)
 

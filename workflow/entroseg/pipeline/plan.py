@@ -146,7 +146,9 @@ def header_of(sample: Sample, specification: Specification, contents: Contents) 
             return Header()
         windows = tiles(image.shape, sample.settings.tile_size, bands=image.max_bands)
         values = math.prod(image.shape) * image.max_bands
-        return Header(values, len(windows), map_name("labels", image), len(image.shape))
+        # A folder cannot be a target, so the summary stands for labels in Zarr.
+        labels = "summary.json" if image.geometry.kind == "zarr" else map_name("labels", image)
+        return Header(values, len(windows), labels, len(image.shape))
 
     question = [specification["files"], specification["reading"], sample.settings.tile_size]
     return Header(*contents.remembered(question, read))

@@ -1,5 +1,6 @@
 """The samples of a batch, from files, folders and sample sheets."""
 
+import glob
 import hashlib
 import logging
 import os
@@ -9,23 +10,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from entroseg.errors import InputError
-from entroseg.io.formats import SUFFIXES, dicom_series, is_image
-from entroseg.io.result_folder import result_files
+from entroseg.io.names import in_natural_order, stem_of
 from entroseg.io.sheet import SHEET_SUFFIXES, read_sheet
 from entroseg.pipeline.config import Config
-from entroseg.pipeline.folder import reserved
-from entroseg.pipeline.records import STATE, digest_of
+from entroseg.pipeline.contents import Contents
+from entroseg.pipeline.finding import images_below
+from entroseg.pipeline.records import STATE
 from entroseg.pipeline.section import plain_key
-from entroseg.pipeline.values import hints_of, typed
+from entroseg.pipeline.values import hints_of, located, typed
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
 
 MAX_SAMPLES = 100_000
 _COLUMNS = ["name", *hints_of(Inputs), *hints_of(Settings), *hints_of(Extras)]
 _EMPTY = ("na", "n/a", "#n/a")  # As R and spreadsheets write an empty cell.
-_WORKBOOKS = (".xlsx", ".xls", ".ods")
+_OTHER_WORKBOOKS = (".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
     samples: list[Sample] = []
     seen: set[Path] = set()
     for path in dict.fromkeys(paths or config.samples):
-        if path.suffix.casefold() in _WORKBOOKS:
-            raise InputError(f"{path}: save this workbook as CSV, and give that.")
+        if path.suffix.casefold() in _OTHER_WORKBOOKS:
+            raise InputError(f"{path}: save this workbook as .xlsx or CSV, and give that.")
         if path.suffix.casefold() in SHEET_SUFFIXES and not path.is_dir():
             found = list(_from_sheet(path, config))
         else:
             found = [
                 Sample("", Inputs(image=image, **config.inputs), config.segmentation, config.extras)
-                for image in (_images_in(path, config.output) if path.is_dir() else [path])
+                for image in images_below(path, config.output, config.batch.stack_folders)
             ]
         if not found:
             raise InputError(f"{path}: there are no images in it.")
@@ -66,54 +68,38 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
     return _by_id(_named(samples))
 
 
-def _images_in(top: Path, output: Path) -> Iterator[Path]:
-    """Every image below `top`, but for hidden files and the results of earlier runs.
-
-    A link to nothing and a folder that cannot be listed are samples too, so that they are reported.
-    """
-    visited = set()
-    unlisted: list[OSError] = []
-    for name, folders, files in os.walk(top, followlinks=True, onerror=unlisted.append):
-        folder = Path(name)
-        if folder.resolve() in visited:
-            folders.clear()
-            continue
-        visited.add(folder.resolve())
-        ours = _results_in(folder)
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in ours)
-        every_series = dicom_series(folder)
-        series = [members for members in every_series if len(members) > 1]
-        slices = {path for members in series for path in members}
-        others = [folder / file for file in sorted(files) if file not in ours]
-        others = [path for path in others if path not in slices and _is_sample(path)]
-        for members in series:
-            yield folder if len(every_series) == 1 else _linked(members, output)
-        yield from others
-    yield from (Path(error.filename) for error in unlisted)
+def with_parts(samples: dict[str, Sample], config: Config) -> dict[str, Sample]:
+    """Make a sample of each page, scene and frame. This reads the images' headers."""
+    contents = Contents(config.output / STATE / "contents.json")
+    names, split = {sample.name for sample in samples.values()}, []
+    for sample in samples.values():
+        for suffix, choice in _parts_of(sample.inputs, contents):
+            name = sample.name + suffix
+            if suffix and name in names:
+                name = sample.inputs.images[0].name + suffix
+            split.append(replace(sample, name=name, inputs=replace(sample.inputs, **choice)))
+        if len(split) > MAX_SAMPLES:
+            raise InputError(
+                f"{sample.inputs.title}: a batch may have {MAX_SAMPLES:,} samples at most."
+            )
+    contents.save()
+    return _by_id(_named(split))
 
 
-def _results_in(folder: Path) -> set[str]:
-    """The names that entroseg wrote in a folder. All else there is the user's."""
-    of_a_run = reserved(folder)
-    return {*result_files(folder), *of_a_run, *["logs", "provenance"] * bool(of_a_run)}
+def _parts_of(inputs: Inputs, contents: Contents) -> list[tuple[str, dict[str, Any]]]:
+    def read() -> list[tuple[str, dict[str, Any]]]:
+        from entroseg.io.parts import parts_of
 
+        return [
+            (suffix, {k: str(v) if isinstance(v, Path) else v for k, v in choice.items()})
+            for suffix, choice in parts_of(inputs.image, **inputs.reading)
+        ]
 
-def _is_sample(path: Path) -> bool:
-    if path.exists() or path.name.startswith("."):
-        return is_image(path)
-    return not path.suffix or path.name.lower().endswith(SUFFIXES)
-
-
-def _linked(members: list[Path], output: Path) -> Path:
-    """A folder of links to one series, where several share a folder."""
-    first = members[0]
-    unique = digest_of([str(member) for member in members])[:16]
-    folder = output.absolute() / STATE / "series" / unique / f"{first.parent.name}-{first.stem}"
-    folder.mkdir(parents=True, exist_ok=True)
-    for member in members:
-        if not (folder / member.name).is_symlink():
-            (folder / member.name).symlink_to(member)
-    return folder
+    digests = {
+        str(path): contents.digests(path) if path.is_dir() else contents.digest(path)
+        for path in inputs.images
+    }
+    return contents.remembered(["parts", digests, inputs.reading], read)
 
 
 def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
@@ -131,13 +117,14 @@ def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
                 raise InputError("`image` is empty.")
             if sheet.delimiter != "," and re.fullmatch(r"\d+,\d+", cells.get("spacing", "")):
                 raise InputError(f"`spacing` is {cells['spacing']}: part the axes with spaces.")
+            image = _files_in(cells.pop("image"), path.parent)
             inputs, settings, extras = (
                 typed(kind, {k: v for k, v in cells.items() if k in hints_of(kind)}, path.parent)
                 for kind in (Inputs, Settings, Extras)
             )
             yield Sample(
                 cells.get("name", ""),
-                Inputs(**config.inputs | inputs),
+                Inputs(image=image, **config.inputs | inputs),
                 replace(config.segmentation, **settings),
                 replace(config.extras, **extras),
                 {key: cell for key, cell in row.items() if plain_key(key) not in _COLUMNS},
@@ -145,6 +132,16 @@ def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
             )
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
+
+
+def _files_in(cell: str, folder: Path) -> tuple[Path, ...]:
+    """An image, or its band files: joined by ` + ` or `;`, or as a pattern such as `a/*_B?.TIF`."""
+    if os.path.lexists(path := located(cell, folder)):
+        return (path,)
+    if len(names := re.split(r"\s\+\s|[;\n]", cell)) > 1:
+        return tuple(f for name in names if name.strip() for f in _files_in(name.strip(), folder))
+    found = glob.glob(cell.replace("\\", "/"), root_dir=folder)  # noqa: PTH207  (it may be absolute)
+    return tuple(located(name, folder) for name in in_natural_order(found)) or (path,)
 
 
 def _check_columns(path: Path, headings: list[str]) -> None:
@@ -169,7 +166,7 @@ def _check_columns(path: Path, headings: list[str]) -> None:
 
 def _named(samples: list[Sample]) -> list[Sample]:
     """Name each sample after its file, with as much of the path as tells it from the others."""
-    names = [sample.name or _stem(sample.inputs.images[0]) for sample in samples]
+    names = [sample.name or _stem(sample.inputs.images) for sample in samples]
     for depth in range(1, max(len(sample.inputs.images[0].parts) for sample in samples)):
         counts = Counter(names)
         names = [
@@ -181,15 +178,22 @@ def _named(samples: list[Sample]) -> list[Sample]:
     first: dict[str, Sample] = {}
     for sample, name in zip(samples, names, strict=True):
         if first.setdefault(name, sample) is not sample:
-            places = " and ".join(s.origin or str(s.inputs.image) for s in (first[name], sample))
+            places = " and ".join(s.origin or s.inputs.title for s in (first[name], sample))
             raise InputError(f"{places}: both are the sample {name!r}. Give each its own `name`.")
     return [replace(sample, name=name) for sample, name in zip(samples, names, strict=True)]
 
 
-def _stem(image: Path) -> str:
-    if image.is_dir():
-        return image.resolve().name
-    return re.sub(r"(\.nii|\.ome)?\.[a-z]\w*$", "", image.name, flags=re.IGNORECASE) or image.name
+def _stem(images: tuple[Path, ...]) -> str:
+    """Band files are named by the words that they begin with, or else by their folder."""
+    first = images[0]
+    if len(images) > 1:
+        shared = stem_of(first)
+        while shared and not all(re.match(rf"{re.escape(shared)}[\W_]", i.name) for i in images):
+            shared = re.sub(r"[\W_]*[^\W_]*$", "", shared, count=1)
+        return shared or first.resolve().parent.name
+    if first.is_dir():
+        return re.sub(r"(\.ome)?\.zarr$", "", first.resolve().name)
+    return stem_of(first)
 
 
 def _by_id(samples: list[Sample]) -> dict[str, Sample]:

@@ -45,7 +45,7 @@ def _typed(key: str, hint: Any, value: Any, folder: Path) -> Any:
         if type(None) in kinds and value.casefold() in ("auto", "none", "null"):
             value = None
         elif tuple in kinds:
-            value = _items(value.casefold())
+            value = _names(value) if key == "bands" else _items(value.casefold())
         elif Literal in kinds:
             value = value.casefold()
         elif float in kinds:
@@ -72,6 +72,12 @@ def _items(text: str) -> list[str]:
     """`4,3,2`, `4, 3, 2` or `2 0,5 0,5`: where spaces part the items, commas are decimal."""
     items = re.split(r",?\s+|;\s*", text.strip("[]() "))
     return items[0].split(",") if len(items) == 1 else [i.replace(",", ".") for i in items]
+
+
+def _names(text: str) -> list[str]:
+    """`B4 B3 B2`, or `red, near infrared`: spaces part the names only where no mark does."""
+    text = text.strip("[]() ")
+    return re.split(r"\s*[,;]\s*" if re.search("[,;]", text) else r"\s+", text)
 
 
 def _with_decimal_point(key: str, text: str) -> str:

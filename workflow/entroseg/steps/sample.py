@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ from entroseg.io.windows import Scratch
 from entroseg.source import Source, Window
 from entroseg.steps.request import Inputs
 from entroseg.tiles import tiles
+
+_LARGE_BYTES = 16 << 20
 
 
 class Sample:
@@ -72,13 +74,26 @@ class Sample:
         """Each input's name and SHA-256. For several files, that of their digests in a row."""
         records = {}
         for role, path in self.inputs.files.items():
-            digests = [digest(file) for file in self._files_by_role[role]]
+            digests = [_digest(file) for file in self._files_by_role[role]]
             joined = hashlib.sha256("".join(digests).encode()).hexdigest()
             records[role] = {
                 "name": path.absolute().name,
                 "sha256": digests[0] if len(digests) == 1 else joined,
             }
         return records
+
+
+def _digest(file: Path) -> str:
+    """Each frame of a large file is a sample, and it is read for all of them once."""
+    status = file.stat()
+    if status.st_size < _LARGE_BYTES:
+        return digest(file)
+    return _digest_while(file.absolute(), status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(64)
+def _digest_while(file: Path, *unchanged: int) -> str:
+    return digest(file)
 
 
 @dataclass(frozen=True)

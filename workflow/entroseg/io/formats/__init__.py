@@ -11,6 +11,7 @@ from entroseg.errors import InputError
 from entroseg.io.choice import Choice
 from entroseg.io.formats import dicom, gdal, nifti, npy, picture, tiff, zarr
 from entroseg.io.names import in_natural_order
+from entroseg.io.result_folder import result_files
 
 if TYPE_CHECKING:
     from entroseg.io.stored import Stored
@@ -79,13 +80,14 @@ def is_image(path: Path) -> bool:
 
 
 def images_in(folder: Path) -> list[Path]:
-    """In natural order. A link to nothing counts, so that it is missed aloud."""
-    return in_natural_order(
-        path
-        for path in folder.iterdir()
-        if is_image(path)
-        or (path.name.lower().endswith(SUFFIXES) and path.name[0] != "." and not path.exists())
-    )
+    """In natural order, without our results. A link to nothing counts, so that it is reported."""
+
+    def is_broken(path: Path) -> bool:
+        return path.name.lower().endswith(SUFFIXES) and path.name[0] != "." and not path.exists()
+
+    ours = result_files(folder)
+    entries = (path for path in folder.iterdir() if path.name not in ours)
+    return in_natural_order(path for path in entries if is_image(path) or is_broken(path))
 
 
 def dicom_series(folder: Path) -> list[list[Path]]:
