@@ -137,6 +137,11 @@ def test_a_link_to_nothing_is_a_sample_so_that_it_is_reported(project):
     assert sorted(samples_of(project.images)) == ["a", "b", "unmounted"]
 
 
+def test_utf8_is_never_taken_for_windows_1252(tmp_path):
+    (sample,) = read(tmp_path, "name,image,site\n掉蔽回哆,a.png,Köln\n").values()
+    assert (sample.name, sample.notes) == ("掉蔽回哆", {"site": "Köln"})
+
+
 def workbook(path, rows, edit=lambda book: None):
     book = openpyxl.Workbook()
     for row in rows:
@@ -176,7 +181,6 @@ def test_a_workbook_reads_as_its_csv_does(tmp_path):
     ("cell", "edit", "message"),
     [
         ('=A2&".mask"', lambda book: None, "line 2: B2 is a formula with no saved result"),
-        ("#REF!", lambda book: None, "B2 holds the error #REF!"),
         ("m.png", lambda book: book.copy_worksheet(book.active), "each have an `image` column"),
     ],
 )

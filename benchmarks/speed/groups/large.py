@@ -35,7 +35,7 @@ def segmenting(path, truth, small):
     out = path.with_name("out")
 
     def score(_):
-        labels = read_labels(next(out.glob("labels.[tn]i*"))).pixels
+        labels = read_labels(next(out.glob("labels.[tno][im]*"))).pixels
         classes = json.loads((out / "summary.json").read_text())["n_classes"]
         return {"accuracy": agreement(labels, truth)["accuracy"], "classes": classes}
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import click
 
+from entroseg.errors import InputError
 from entroseg.io.memory import parse_bytes
 
 _NUMBERS = {int: "a whole number", float: "a number"}
@@ -91,6 +92,12 @@ def resource_options(command: Any) -> Any:
 
             set_threads(count)
 
+    def in_bytes(ctx: click.Context, param: click.Parameter, size: str | None) -> int | None:
+        try:
+            return None if size is None else parse_bytes(size)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
     threads = click.option(
         "--threads",
         type=click.IntRange(min=1),
@@ -101,7 +108,7 @@ def resource_options(command: Any) -> Any:
     )
     memory = click.option(
         "--memory",
-        type=parse_bytes,
+        callback=in_bytes,
         metavar="SIZE",
         help="The budget, such as 1G. It never changes results. The default is what is free.",
     )

@@ -30,9 +30,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: no such file.")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path}: a sheet or config may have {MAX_TEXT_BYTES >> 20} MiB at most.")
-    text = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    )
+    # Any bytes pass for Windows-1252, so it comes last however well it reads.
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None:
         raise InputError(f"{path}: this is not text. Save it as UTF-8.")
     return str(text).removeprefix("\ufeff")

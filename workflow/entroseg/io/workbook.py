@@ -19,7 +19,7 @@ Table = dict[int, list[str]]
 
 
 class NoValue(str):
-    """Stands for a cell with an error, or with a formula whose result was not saved."""
+    """Stands for a formula whose result was not saved."""
 
 
 def read_worksheets(path: Path) -> dict[str, Table]:
@@ -66,8 +66,6 @@ def _text(cell: Any) -> str:
     if value is None:
         unsaved = f"{cell.coordinate} is a formula with no saved result: save it from Excel"
         return "" if cell.data_type == "str" else NoValue(unsaved)
-    if cell.data_type == "e" and value != "#N/A":
-        return NoValue(f"{cell.coordinate} holds the error {value}")
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, float):
