@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 
 from entroseg import InputError, read_image
 from entroseg.io.formats import dicom_series
@@ -120,3 +120,72 @@ def test_radiographs_of_one_series_stand_alone(tmp_path, write):
     for view in (0, 1):
         write.dicom(tmp_path / f"{view}.dcm", VOLUME[view], Modality="CR")
     assert dicom_series(tmp_path) == [[tmp_path / "0.dcm"], [tmp_path / "1.dcm"]]
+
+
+def mix(folder, other):
+    """Move a second stack in, under names that fall now before and now after the first's."""
+    for at, path in enumerate(sorted(other.iterdir())):
+        shutil.move(path, folder / f"{'AZ'[at % 2]}{path.name}")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("keyword", "first", "second"),
+    [
+        ("EchoTime", 9, 80),
+        ("DiffusionBValue", 0.0, 1000.0),
+        ("ImageType", ["ORIGINAL", "PRIMARY", "M"], ["ORIGINAL", "PRIMARY", "P"]),
+    ],
+)
+def test_contrasts_in_one_series_are_frames_and_never_mix(tmp_path, write, keyword, first, second):
+    one = write.series(tmp_path / "one", VOLUME, **{keyword: first})
+    other = write.series(tmp_path / "other", VOLUME + 7, **{keyword: second})
+    mix(one, other)
+    assert_array_equal(read_image(one, axes="CZYX").pixels, np.stack([VOLUME, VOLUME + 7], -1))
+    for name in ("AIM0", "IM1", "IM2", "IM3", "IM4"):
+        (one / name).unlink()
+    with pytest.raises(InputError, match=f"another {keyword}"):
+        read_image(one)
+
+
+def test_repeats_that_nothing_tells_apart_are_refused_but_a_copy_is_not(tmp_path, write):
+    folder = write.series(tmp_path / "ct", VOLUME)
+    shutil.copy(folder / "IM2", folder / "IM2 copy")
+    assert_array_equal(read_image(folder).pixels, VOLUME)
+    with pytest.raises(InputError, match="nothing says which volume"):
+        read_image(mix(folder, write.series(tmp_path / "again", VOLUME + 7)))
+
+
+@pytest.mark.parametrize("heights", [[0, 0.6, 1.2, 1.9, 2.5], [0, 4e-4, 8e-4, 12e-4, 16e-4]])
+def test_rounded_and_tiny_gaps_are_even(tmp_path, write, heights):
+    folder = write.series(tmp_path / "ct", VOLUME, heights=heights, PixelSpacing=[heights[1]] * 2)
+    assert read_image(folder).spacing[0] == pytest.approx(heights[-1] / 4)
+
+
+def test_slices_with_other_pixels_are_no_volume(tmp_path, write):
+    folder = write.series(tmp_path / "ct", VOLUME)
+    shutil.copy(write.series(tmp_path / "zoom", VOLUME, PixelSpacing=[1, 1]) / "IM3", folder)
+    with pytest.raises(InputError, match="IM3 has pixels of 1 mm"):
+        read_image(folder)
+
+
+def test_a_localiser_and_a_spectrum_stay_out_of_the_volume(tmp_path, write):
+    folder = write.series(tmp_path / "ct", VOLUME, SeriesDescription="chest")
+    write.dicom(folder / "scout", VOLUME[0], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
+    spectrum = dcmread(write.dicom(folder / "spectrum", VOLUME[0], SpectroscopyData=bytes(8)))
+    spectrum.SOPClassUID = uid.MRSpectroscopyStorage
+    del spectrum.PixelData
+    spectrum.save_as(folder / "spectrum")
+    assert_array_equal(read_image(folder, subimage="chest").pixels, VOLUME)
+
+
+def test_spect_is_placed_by_its_detector_and_its_signed_step(tmp_path, write):
+    detector = Dataset()
+    detector.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    detector.ImagePositionPatient = [-5, -6, 70]
+    tags = {"Modality": "NM", "PixelSpacing": [3, 3], "SpacingBetweenSlices": -3}
+    tags |= {"DetectorInformationSequence": [detector]}
+    path = write.dicom(tmp_path / "a", VOLUME, ImageType=["DERIVED", "A", "RECON TOMO"], **tags)
+    assert_allclose(read_image(path).geometry.affine @ (0, 0, 2, 1), (5, 6, 64, 1))
+    with pytest.raises(InputError, match="5 frames"):  # Projections are no slices.
+        read_image(write.dicom(path, VOLUME, ImageType=["DERIVED", "A", "TOMO"], **tags))

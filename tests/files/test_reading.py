@@ -1,3 +1,5 @@
+import zlib
+
 import imagecodecs
 import nibabel
 import numpy as np
@@ -256,3 +258,54 @@ def test_imagejs_signed_values(tmp_path):
 def test_ycbcr_becomes_rgb(tmp_path):
     Image.fromarray(noise(12, 20, 3)).convert("YCbCr").save(tmp_path / "a.tif")
     assert_allclose(read_image(tmp_path / "a.tif").pixels, noise(12, 20, 3), atol=4)
+
+
+@pytest.mark.parametrize("on_map", [False, True])
+def test_a_palette_never_cuts_sixteen_bits(tmp_path, write, on_map):
+    pixels, ramp = noise(9, 11, dtype=np.uint16) * 7, np.arange(65536, dtype=np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="palette", colormap=[ramp] * 3)
+    if on_map:
+        (tmp_path / "a.TFW").write_text("2\n0\n0\n-2\n101\n199\n")
+    assert_array_equal(read_image(tmp_path / "a.tif").pixels, pixels, strict=True)
+
+
+def test_the_fourth_band_is_judged_where_the_scene_has_pixels(tmp_path, write):
+    bands = noise(4, 700, 300)
+    bands[:, 40:] = 0
+    image = read_image(write.geotiff(tmp_path / "a.tif", bands, nodata=0))
+    assert_array_equal(image.pixels, np.dstack(bands))
+
+
+def test_an_opaque_alpha_band_is_not_taken_for_nodata(tmp_path, write):
+    bands = noise(4, 9, 11)
+    bands[3] = 255
+    assert read_image(write.geotiff(tmp_path / "a.tif", bands, nodata=255)).mask.all()
+
+
+@pytest.mark.parametrize("spelling", ["\\u00C5", "angstrom"])
+def test_imagejs_escaped_units(tmp_path, spelling):
+    options = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": spelling}}
+    tifffile.imwrite(tmp_path / "a.tif", noise(9, 11), **options)
+    assert read_image(tmp_path / "a.tif").unit == "Å"
+
+
+@pytest.mark.parametrize("mode", ["L", "P"])
+def test_a_pngs_metadata_may_be_long_late_or_damaged(tmp_path, mode):
+    def chunk(kind, data):
+        return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    Image.fromarray(noise(9, 11)).convert(mode).save(path := tmp_path / "a.png")
+    plain = path.read_bytes()
+    long = chunk(b"iCCP", b"profile\0\0" + zlib.compress(bytes(3 << 20)))
+    damaged = chunk(b"tEXt", b"Title\0a").replace(b"Title", b"title")
+    late = chunk(b"eXIf", exif.tobytes()[6:])
+    path.write_bytes(plain[:33] + long + damaged + plain[33:-12] + late + plain[-12:])
+    assert_array_equal(read_image(path).pixels, noise(9, 11)[::-1, ::-1])
+
+
+def test_a_nifti_pair_opens_by_either_file(tmp_path):
+    nibabel.save(nibabel.Nifti1Pair(noise(9, 12, 7), np.eye(4)), tmp_path / "a.img")
+    for name in ("a.img", "a.hdr"):
+        assert_array_equal(read_image(tmp_path / name).pixels, noise(9, 12, 7))

@@ -210,3 +210,34 @@ def test_a_grey_label_map_survives_an_optimisers_palette(tmp_path):
     picture.putpalette(greys.repeat(3).tobytes())
     picture.save(tmp_path / "a.png")
     assert_array_equal(read_labels(tmp_path / "a.png").pixels, greys[PLANE])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"qform_code": 0, "quatern_b": 3, "quatern_c": np.nan},
+        {"quatern_c": 1.000001},
+        {"srow_x": 0, "srow_y": 0, "srow_z": 0},
+        {"qform_code": 0, "pixdim": 1},
+    ],
+)
+def test_one_sound_placement_of_a_nifti_is_enough(tmp_path, fields):
+    affine = np.diag([-2.0, 2, 2, 1])
+    image = nibabel.Nifti1Image(VOLUME, affine)
+    image.set_qform(affine, "scanner")
+    nibabel.save(image, path := tmp_path / "a.nii")
+    header = nibabel.Nifti1Header(path.read_bytes()[:348])
+    for name, value in fields.items():
+        header[name] = value
+    path.write_bytes(header.binaryblock + path.read_bytes()[348:])
+    assert open_image(path).spacing == (2, 2, 2)
+    assert_allclose(nibabel.load(written(path, VOLUME)).affine, affine, atol=1e-5)
+
+
+def test_a_tilted_gantry_keeps_its_shear_and_its_voxels_volume(tmp_path, write):
+    folder = write.series(tmp_path / "ct", VOLUME, ImageOrientationPatient=[1, 0, 0, 0, 0.8, -0.6])
+    labels = nibabel.load(written(folder, VOLUME))
+    assert_allclose(labels.affine @ (0, 2, 4, 1), (20, 29.2, 19.4, 1), rtol=1e-6)
+    assert labels.header["qform_code"] == 0
+    for size in (np.prod(labels.header.get_zooms()), open_image(folder).pixel_sizes(())):
+        assert size == pytest.approx(0.5 * 0.8 * 2.5 * 0.8)

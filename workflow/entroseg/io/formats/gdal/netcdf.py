@@ -5,9 +5,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rasterio
 
 from entroseg.dataarray import axis_of
+from entroseg.errors import InputError
 from entroseg.io.formats.gdal.offline import opened
 
 _COORDINATES = re.compile(r".*_(bnds|bounds)|(nav_)?(lat|lon|latitude|longitude)", re.IGNORECASE)
@@ -25,10 +27,34 @@ def images_among(variables: list[str], path: Path) -> list[str]:
     return [name for name in variables if not _COORDINATES.fullmatch(name.rpartition(":")[2])]
 
 
-def options_for(name: str) -> dict[str, Any]:
+def options_for(name: str, path: Path) -> dict[str, Any]:
     """GDAL turns a variable upside down unless coordinates say which way is up."""
     with opened(name) as dataset:
-        return {"GDAL_NETCDF_BOTTOMUP": "NO"} if dataset.transform.is_identity else {}
+        if dataset.transform.is_identity:
+            return {"GDAL_NETCDF_BOTTOMUP": "NO"}
+        _check_not_transposed(dataset, path)
+    return {}
+
+
+def _check_not_transposed(dataset: Any, path: Path) -> None:
+    """GDAL takes the last dimension for x, even if it is the latitude."""
+    tags, t = dataset.tags(), dataset.transform
+    columns = np.sort(t.c + t.a * (np.arange(dataset.width) + 0.5))
+    rows = np.sort(t.f + t.e * (np.arange(dataset.height) + 0.5))
+    for name in sorted({key.partition("#")[0] for key in tags if "#" in key}):
+        if _axis(name, tags) == "X":
+            with opened(f'NETCDF:"{path.absolute()}":{name}') as coordinate:
+                values = np.sort(coordinate.read(1).ravel())
+            along = [len(at) == len(values) and np.allclose(at, values) for at in (rows, columns)]
+            if along == [True, False]:
+                raise InputError(
+                    f"its rows run along `{name}`, which GDAL would misplace. Transpose it to "
+                    "(y, x), or give `entroseg.segment` the array that xarray opens."
+                )
+
+
+def _axis(name: str, tags: dict[str, str]) -> str:
+    return axis_of(name, {key: tags.get(f"{name}#{key}") for key in ("axis", "units")})
 
 
 def outer_axes(dataset: Any) -> tuple[str, tuple[int, ...]] | None:
@@ -38,8 +64,7 @@ def outer_axes(dataset: Any) -> tuple[str, tuple[int, ...]] | None:
         return None
     letters, lengths = "", []
     for name in tags["NETCDF_DIM_EXTRA"].strip("{}").split(","):
-        attributes = {key: tags.get(f"{name}#{key}") for key in ("axis", "units", "standard_name")}
-        letter = axis_of(name, attributes)
+        letter = _axis(name, tags)
         letters += letter if letter in "ZCT" and letter not in letters else "?"
         if f"NETCDF_DIM_{name}_DEF" in tags:
             lengths.append(int(tags[f"NETCDF_DIM_{name}_DEF"].strip("{}").split(",")[0]))

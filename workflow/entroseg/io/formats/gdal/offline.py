@@ -46,6 +46,7 @@ _NOT_LOCAL = {
     *("DAAS", "EEDA", "EEDAI", "HTTP", "NGW", "OGCAPI", "PLMOSAIC", "PLSCENES", "PostGISRaster"),
     *("WCS", "WMS", "WMTS", "GDALG", "GTI", "KMLSUPEROVERLAY", "STACIT", "STACTA"),
 }
+_UNLISTED = ("ILWIS", "MRF")  # These leave the files of their pixels out of their lists.
 _ADDRESS = re.compile(r"://|^\W*/vsi|^//|^\\\\", re.IGNORECASE)
 _SUBDATASET = re.compile(r'(?:NETCDF|HDF5):"?(.+?)"?:[^:]+|GTIFF_DIR:\d+:(.+)', re.IGNORECASE)
 _MOST_NESTED = 16
@@ -112,6 +113,8 @@ def files_behind(path: Path) -> list[Path]:
             # Whoever reads the image reports a damaged one.
             with suppress(RasterioIOError), opened(checked_name(file)) as dataset:
                 names += dataset.files
+                if dataset.driver in _UNLISTED:
+                    names += map(file.with_name, sorted(neighbours(file)))
         for name in names:
             found.setdefault(Path(name).absolute(), Path(name))
     return [file for file in found.values() if file.is_file()]

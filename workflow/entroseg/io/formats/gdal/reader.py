@@ -39,7 +39,7 @@ def read_header(path: Path, choice: Choice) -> Stored:
             raise
         raise InputError(
             "this is no image in a known format: a picture, TIFF, DICOM, NIfTI, Zarr, .npy, or a "
-            "local raster of GDAL's."
+            "local raster of GDAL's. It may be damaged or truncated."
         ) from None
     inside = [tags[f"SUBDATASET_{n}_NAME"] for n in range(1, len(tags) // 2 + 1)]
     if driver == "netCDF":
@@ -47,7 +47,7 @@ def read_header(path: Path, choice: Choice) -> Stored:
     titles = [each.rpartition(name)[2].strip('":/') or each.partition(name)[0] for each in inside]
     scene = choice.pick(titles, "variable" if driver in ("netCDF", "HDF5") else "scene")
     name = inside[scene.index] if inside else name
-    stored = describe(name, **(netcdf.options_for(name) if driver == "netCDF" else {}))
+    stored = describe(name, **(netcdf.options_for(name, path) if driver == "netCDF" else {}))
     stored.scene = scene
     return check_fourth_band(stored)
 
@@ -167,11 +167,12 @@ def _check_envi(dataset: Any, stored: Stored) -> None:
 
 def _geometry(dataset: Any) -> Geometry:
     gcps, gcp_crs = dataset.gcps
-    placed = not dataset.transform.is_identity and not dataset.transform.is_degenerate
+    t = dataset.transform
+    placed = not t.is_degenerate and (not t.is_identity or (dataset.crs and not gcps))
     return Geometry(
         kind="raster",
         crs=dataset.crs or gcp_crs or netcdf.implied_crs(dataset),
-        transform=dataset.transform if placed or (dataset.crs and not gcps) else None,
+        transform=t if placed else None,
         gcps=gcps,
         rpcs=dataset.rpcs,
         area_or_point=dataset.tags().get("AREA_OR_POINT"),

@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2, plain or gzipped."""
+"""NIfTI-1 and NIfTI-2, plain, gzipped or as a pair of .hdr and .img."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,20 +12,31 @@ if TYPE_CHECKING:
     from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = (".nii", ".nii.gz")
+_HEADER_BYTES = 348
 
 
 def matches(path: Path, head: bytes) -> bool:
-    return bool(head) and path.name.lower().endswith(SUFFIXES)
+    return bool(head) and (path.name.lower().endswith(SUFFIXES) or len(files(path)) == 2)
 
 
 def files(path: Path) -> list[Path]:
+    """The header's file first. ENVI has pairs of the same names, but its header is text."""
+    if path.suffix.lower() in (".hdr", ".img"):
+        case = str.upper if path.suffix.isupper() else str.lower
+        pair = [path.with_suffix(case(suffix)) for suffix in (".hdr", ".img")]
+        if pair[0].is_file():
+            with pair[0].open("rb") as file:
+                if file.read(4) in (
+                    _HEADER_BYTES.to_bytes(4, order) for order in ("big", "little")
+                ):
+                    return pair
     return [path]
 
 
 def open(path: Path, choice: Choice) -> "Stored":
     from entroseg.io.formats.nifti.reader import read_header
 
-    return read_header(path)
+    return read_header(files(path)[0], files(path)[-1])
 
 
 def write(path: Path, maps: Sequence["Source"], like: "ImageFile", *, labels: bool) -> None:

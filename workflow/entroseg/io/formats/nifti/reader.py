@@ -17,24 +17,30 @@ from entroseg.source import Window
 _BEST_DEFLATE_RATIO = 1032
 
 
-def read_header(path: Path) -> Stored:
-    with path.open("rb") as file:
+def read_header(header_file: Path, path: Path) -> Stored:
+    """`path` holds the voxels."""
+    with header_file.open("rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
-    with gzip.open(path) if zipped else path.open("rb") as file:
+    with gzip.open(path) if zipped else header_file.open("rb") as file:
         head = file.read(nibabel.Nifti2Header.sizeof_hdr)
-    kind = nibabel.Nifti1Header if head[344:347] == b"n+1" else nibabel.Nifti2Header
+    kind = nibabel.Nifti1Header if head[344:347] in (b"n+1", b"ni1") else nibabel.Nifti2Header
     if not kind.may_contain_header(head):
-        raise InputError("the file is truncated, or is not NIfTI.")
+        raise InputError("the file is truncated, or is not NIfTI. Analyze 7.5 must be converted.")
     header = kind(head[: kind.sizeof_hdr])
     _mend_placements(header)
     shape, dtype = tuple(int(n) for n in header.get_data_shape()), header.get_data_dtype()
     axes = "XYZTC??"[: len(shape)]
-    spacing = dict(zip("XYZ", (_shortest(zoom) for zoom in header.get_zooms()), strict=False))
+    zooms = np.array(header.get_zooms()[:3])
+    if header["sform_code"] and not header["qform_code"] and (zooms == 1).all():  # Never set.
+        sizes = nibabel.affines.voxel_sizes(header.get_sform())[: len(zooms)]
+        zooms = zooms if np.allclose(sizes, 1, 1e-3) else sizes.astype(np.float32)
+    spacing = dict(zip("XYZ", map(_shortest, zooms), strict=False))
     slope, intercept = header.get_slope_inter()
     colours = len(dtype.names or ())
     if colours:
         shape, axes, dtype, slope = (colours, *shape), "C" + axes, np.dtype("u1"), None
-    raw = RawArray(path, max(header.get_data_offset(), kind.single_vox_offset), shape, dtype, True)
+    offset = max(header.get_data_offset(), kind.single_vox_offset if header_file == path else 0)
+    raw = RawArray(path, offset, shape, dtype, True)
     check_length(path, raw.end // _BEST_DEFLATE_RATIO if zipped else raw.end)
     placed = bool(header["sform_code"] or header["qform_code"])
     stored = Stored(
@@ -62,7 +68,10 @@ def read_header(path: Path) -> Stored:
 
 
 def _mend_placements(header: nibabel.Nifti1Header) -> None:
-    """As the format's reference library does: nibabel raises on a quaternion longer than 1."""
+    """Clear a form that places nothing, and shorten a quaternion that is rounded past 1."""
+    sform = header.get_sform()
+    if not np.isfinite(sform).all() or np.linalg.matrix_rank(sform[:3, :3]) < 2:
+        header.set_sform(np.eye(4), 0)
     fields = ("quatern_b", "quatern_c", "quatern_d")
     quaternion = np.array([header[field] for field in fields], float)
     if not header["qform_code"] or not np.isfinite(quaternion).all():

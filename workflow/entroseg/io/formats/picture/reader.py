@@ -2,6 +2,8 @@
 
 import io
 import logging
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from entroseg.source import Window
 
 _DENSEST = {"PNG": 8 * 1032, "JPEG": 8 * 64 * 2}
 _PACKED_CHUNKS = (b"zTXt", b"iTXt", b"iCCP")
+_COMMENTS = (*_PACKED_CHUNKS, b"tEXt", b"tIME")
 _SAFELY_PACKED = PngImagePlugin.MAX_TEXT_CHUNK // 1032
 # libpng remarks on interlacing and colour profiles, which change no pixel.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
@@ -32,7 +35,9 @@ def read_header(path: Path) -> Stored:
             return _animation(path, head, picture)
         stored = _still(path, head, picture)
         # The base class reads the header alone, where the PNG class would decode the pixels.
-        orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
+        orientation = 1
+        with suppress(SyntaxError):  # Viewers pass over EXIF that they cannot read.
+            orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
     if len(with_sidecars(path)) > 1:
         from entroseg.io.formats.gdal import offline, reader
 
@@ -56,7 +61,7 @@ def _open(path: Path, head: bytes, *, pixels: bool = True) -> Any:
 
 
 def _png_for_pillow(path: Path, pixels: bool) -> io.BytesIO:
-    """Pillow refuses long texts and profiles, and sees late metadata only as it decodes.
+    """Pillow refuses long or damaged texts, and sees late metadata only as it decodes.
 
     So it gets a copy without those, in which the metadata comes first.
     """
@@ -73,8 +78,11 @@ def _png_for_pillow(path: Path, pixels: bool) -> io.BytesIO:
                 after.append(b"\0\0\0\0IDAT")
             else:
                 check_length(path, file.tell() + length)
-                of_pixels = kind in (b"IDAT", b"fdAT", b"fcTL")
-                (after if of_pixels else before).append(start + file.read(length))
+                chunk = start + file.read(length)
+                if kind in (b"IDAT", b"fdAT", b"fcTL"):
+                    after.append(chunk)
+                elif kind not in _COMMENTS or zlib.crc32(chunk[4:-4]).to_bytes(4) == chunk[-4:]:
+                    before.append(chunk)
     return io.BytesIO(b"".join([*before, *after, b"\0\0\0\0IEND"]))
 
 

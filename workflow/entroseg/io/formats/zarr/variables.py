@@ -58,9 +58,11 @@ def read_variable(raw: Stored, array: Any) -> Stored:
 
 
 def _crs(variable: Any, across: Any) -> Any:
-    """That of CF's grid mapping, or the one that degrees east imply."""
+    """That of CF's grid mapping, GDAL's attribute, or the one that degrees east imply."""
     mappings = [each.attrs for each in variable.coords.values() if not each.ndim]
     mapping = next((m for m in mappings if {"crs_wkt", "grid_mapping_name"} & m.keys()), None)
+    if isinstance(of_gdal := variable.attrs.get("_CRS"), dict) and "wkt" in of_gdal:
+        mapping = mapping or {"crs_wkt": of_gdal["wkt"]}
     if mapping is None and (across is None or not in_degrees(across)):
         return None
     import pyproj
