@@ -68,6 +68,27 @@ def test_colour_slices_keep_their_bands_and_their_transparency(tmp_path):
     assert_array_equal(image.mask, VOLUME > 9)
 
 
+@pytest.mark.parametrize("odd", [0, 5])
+def test_a_grey_slice_may_have_a_palette(tmp_path, odd):
+    Image.fromarray(VOLUME[odd]).convert("P").save(save_slices(tmp_path) / f"s{odd}.png")
+    assert_array_equal(read_image(tmp_path).pixels, VOLUME)
+
+
+def test_georeferenced_slices_and_their_labels_keep_their_place(command, write):
+    Path("maps").mkdir()
+    for at, plane in enumerate(VOLUME[:3]):
+        write.geotiff(f"maps/{at}.tif", plane // 9 + 99 * (np.arange(30) > 9))
+    command("segment maps -o out --axes ZYX --classes 2")
+    assert read_image("out/labels.tif").geometry.transform == write.utm["transform"]
+    command("entropy maps out/labels.tif --axes ZYX")
+
+
+def test_stage_positions_are_not_taken_for_slices(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME, metadata={"axes": "RYX"})
+    with pytest.raises(InputError, match="TYX for separate images"):
+        read_image(tmp_path / "a.tif")
+
+
 def test_folders_that_are_no_volume(tmp_path):
     gap = save_slices(tmp_path / "gap", numbers=[0, 1, 2, 4, 5])
     save_slices(channels := tmp_path / "channels", name="z{}_c1.png")

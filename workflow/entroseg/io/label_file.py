@@ -154,6 +154,8 @@ def _reading_like(image: ImageFile, stored: Stored) -> tuple[str | None, int | N
     space = len(letters.replace("C", ""))
     if letters == "???" and (len(image.shape) == 3 or image.position):
         return ("ZYX", None) if len(image.shape) == 3 else ("ZYX", _same_part(image, long[0][1]))
+    if letters == "CYX" and image.letters == "ZYX" and lengths["C"] == image.shape[0]:
+        return "ZYX", None  # A GeoTIFF holds a volume's slices as bands.
     if "Y" not in letters or space < 3:
         return None, None
     if space == 3 and len(image.shape) == 3:

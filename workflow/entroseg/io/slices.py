@@ -57,17 +57,20 @@ def stack_slices(
 ) -> Stored:
     """Only the first header is read now. Each file is opened, and checked, as it is decoded."""
     first = open_plane(paths[0])
-    grid = Grid.of(first)
+    grid, shape = Grid.of(first), (first.max_bands, *first.shape)
 
     def read_plane(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
         file = open_plane(path)
-        file.keep_all_bands()
+        if file.max_bands == first.max_bands:
+            file.keep_all_bands()
         with blamed_on(path):
             plane = aligned(file, Grid.of(file), grid)
-        if plane is None or _traits(file) != _traits(first):
+        # Optimisers save some grey slices with a palette, which gives three equal bands.
+        fits = file.n_bands == first.max_bands or (file.n_bands, first.max_bands) == (1, 3)
+        if plane is None or not fits or _traits(file) != _traits(first):
             raise InputError(
-                f"{path.name} has {Grid.of(file)}, {_traits(file)}, but {paths[0].name} has "
-                f"{grid}, {_traits(first)}. For separate images, use `entroseg run`."
+                f"{path.name} has {_describe(file)}, but {paths[0].name} has {_describe(first)}. "
+                "For separate images, use `entroseg run`."
             )
         return plane.read(whole(first.shape))
 
@@ -75,7 +78,7 @@ def stack_slices(
         pixels, missing = np.empty(extent(window), first.dtype), np.zeros(extent(window), bool)
         for at, path in enumerate(paths[window[0]]):
             values, counted = read_plane(path)
-            pixels[at] = values[window[1:]]
+            pixels[at] = np.broadcast_to(values, shape)[window[1:]]
             if counted is not None:
                 missing[at] = ~counted[window[2:]]
         return np.ma.MaskedArray(pixels, missing)
@@ -83,13 +86,12 @@ def stack_slices(
     geometry = first.geometry
     if letter == "Z" and not geometry.on_map:
         geometry = Geometry(kind="raster")
-    plane = (first.max_bands, *first.shape)
     return replace(
         first.as_stored(read),
         format=f"{first.stored.format} slices",
         axes=letter + "C" + (first.letters if geometry is first.geometry else "YX"),
-        shape=(len(paths), *plane),
-        block=(1, *plane),
+        shape=(len(paths), *shape),
+        block=(1, *shape),
         geometry=geometry,
         lossy=first.stored.lossy,
         notes=[f"Its planes are the files {paths[0].name} to {paths[-1].name}."],
@@ -103,4 +105,10 @@ def _family(path: Path) -> str:
 def _traits(file: ImageFile) -> str:
     """What every slice must share, besides its grid."""
     size = f", spacing {' x '.join(f'{step:.4g}' for step in file.spacing)}" if file.spacing else ""
-    return f"{file.max_bands} band{'s' * (file.max_bands > 1)} of {file.dtype}{size}"
+    return f"{file.dtype}{size}"
+
+
+def _describe(file: ImageFile) -> str:
+    return (
+        f"{Grid.of(file)} and {file.max_bands} band{'s' * (file.max_bands > 1)} of {_traits(file)}"
+    )

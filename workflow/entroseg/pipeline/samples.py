@@ -122,6 +122,8 @@ def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
                 typed(kind, {k: v for k, v in cells.items() if k in hints_of(kind)}, path.parent)
                 for kind in (Inputs, Settings, Extras)
             )
+            if not (config.inputs | inputs).get("mask"):
+                inputs.setdefault("mask_exclude", None)  # The batch's is for the rows with a mask.
             yield Sample(
                 cells.get("name", ""),
                 Inputs(image=image, **config.inputs | inputs),

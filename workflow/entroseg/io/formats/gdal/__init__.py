@@ -38,9 +38,10 @@ def open(path: Path, choice: Choice) -> "Stored":
 
 def has_header(path: Path) -> bool:
     """Whether the file is the pixels of ENVI or its kin, which may have any suffix or none."""
-    if path.suffix.lower() not in ("", ".dat", ".raw", ".bin", ".flt", ".envi"):
-        return False
-    return any(name.lower().endswith(".hdr") for name in neighbours(path))
+    names = {path.name + ".hdr"}
+    if path.suffix.lower() in (".dat", ".raw", ".bin", ".flt", ".envi"):
+        names.add(path.stem + ".hdr")
+    return not {*map(str.lower, names)}.isdisjoint(map(str.lower, neighbours(path)))
 
 
 def with_sidecars(path: Path) -> list[Path]:

@@ -36,7 +36,6 @@ _OPTIONS = {
     "GDAL_HTTP_PROXY": _DEAD_PROXY,
     "GDAL_HTTPS_PROXY": _DEAD_PROXY,
     "GDAL_HTTP_MAX_RETRY": "0",
-    "GTIFF_DIRECT_IO": True,
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # That path does not notice a truncated file.
     "GDAL_NUM_THREADS": "1",

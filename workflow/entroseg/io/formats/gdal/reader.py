@@ -115,7 +115,7 @@ def with_sidecars(own: Stored, name: str, block: tuple[int, ...] | None = None) 
         return theirs
     if not (theirs.has_mask or theirs.rescale or theirs.band_names):
         return own
-    kept = ("format", "geometry", "spacing", "unit")
+    kept = ("format", "geometry", "spacing", "unit", "ours")
     theirs = replace(theirs, **{field: getattr(own, field) for field in kept})
     if own.palette is None:  # It may be a look-up table for the screen.
         theirs.palette, theirs.white, theirs.rescale = (
@@ -133,13 +133,12 @@ def _has_mask(flags: list[MaskFlags]) -> bool:
 
 def _block(
     dataset: Any, outer: int, dtype: np.dtype, known: tuple[int, ...] | None
-) -> tuple[int, ...] | None:
-    if dataset.driver == "GTiff" and not dataset.compression:
-        return None
+) -> tuple[int, ...]:
+    """Even uncompressed pixels are kept, since a window from GDAL costs ten from the scratch."""
     together = (
         dataset.count if dataset.tags(ns="IMAGE_STRUCTURE").get("INTERLEAVE") != "BAND" else 1
     )
-    rows, columns = known or dataset.block_shapes[0]
+    rows, columns = known if known and dataset.compression else dataset.block_shapes[0]
     if dataset.driver in _SEQUENTIAL:
         rows, columns = dataset.shape
     elif dataset.driver == "VRT":  # Wide and tall, since its sources may have strips or tiles.

@@ -42,6 +42,8 @@ def read_header(path: Path, choice: Choice, *, plain: bool = False) -> Stored:
         unnamed = series.kind in _WITHOUT_AXES and "?" in stored.axes
         if unnamed and not choice.stack and series.keyframe.software != "tifffile.py":
             stored.doubt = "The file does not say whether its pages are slices or separate pictures"
+        elif odd := [tifffile.TIFF.AXES_NAMES[a] for a in series.axes if a not in "ZYXCTSEQI"]:
+            stored.doubt = f"Its {odd[0]} axis is none of depth, time or bands"
         return check_fourth_band(stored)
 
 
