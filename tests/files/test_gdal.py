@@ -20,6 +20,7 @@ from entroseg import InputError, read_image
 from entroseg.io.formats import files_of, is_image
 from entroseg.io.parts import parts_of
 from entroseg.io.read import open_image
+from entroseg.pipeline.contents import Contents
 from entroseg.source import whole
 
 BANDS = np.random.default_rng(0).integers(1, 250, (3, 20, 30), dtype=np.uint8)
@@ -284,3 +285,18 @@ for name in ("a.png", "b.tif"):
 print({"highdicom", "nibabel", "pydicom", "pyproj", "rasterio", "xarray", "zarr"} & {*sys.modules})
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"set()\n"
+
+
+def test_a_remembered_list_of_sidecars_follows_the_folder(tmp_path, write, monkeypatch):
+    monkeypatch.setattr("entroseg.pipeline.contents._TICK_NS", -1)
+    (folder := tmp_path / "in").mkdir()
+    path = write.geotiff(folder / "a.tif", BANDS[0])
+    (folder / "a.tif.aux.xml").write_text("<PAMDataset/>")
+    os.utime(folder, (1, 1))
+    contents = Contents(tmp_path / "contents.json")
+    first = contents.digests(path)
+    with monkeypatch.context() as patch:
+        patch.setattr("entroseg.pipeline.contents.files_of", None)
+        assert contents.digests(path) == first
+    write.geotiff(folder / "a.tif.msk", BANDS[0])
+    assert contents.digests(path).keys() == {*first, "a.tif.msk"}

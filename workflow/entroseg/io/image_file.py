@@ -13,7 +13,8 @@ from entroseg.io.axes import settle_axes
 from entroseg.io.choice import Undecided
 from entroseg.io.geometry import unit_name
 from entroseg.io.names import index_of
-from entroseg.io.stored import MAX_BANDS, MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
+from entroseg.io.stored import MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
+from entroseg.io.values import Values
 from entroseg.io.windows import Scratch
 from entroseg.source import Window, checked_spacing, counted
 from entroseg.tiles import tiles
@@ -46,14 +47,16 @@ class ImageFile:
             self.notes.append(f"Using {scene.kind} {scene.index + 1} of {scene.total}{name}.")
         self.fixed = {at: 0 for at, letter in enumerate(self.axes) if letter == "-"}
         """By stored axis, the one index that is read along it."""
-        self._nodata = nodata
         self._choose_frame(frame)
         self._space = [
             at for at, letter in enumerate(self.axes) if letter in "ZYX" and at not in self.fixed
         ]
         self.shape = tuple(int(stored.shape[at]) for at in self._space)
         self.letters = "".join(self.axes[at] for at in self._space)
-        self._choose_bands(bands)
+        self._values = Values(stored, self.axes.find("C"), bands, nodata)
+        self.notes += self._values.notes
+        if bands:
+            self.keep_all_bands()
         self._check_size()
         self.unit = stored.unit
         self.spacing = self.own_spacing = self._stored_spacing()
@@ -62,7 +65,7 @@ class ImageFile:
     @property
     def max_bands(self) -> int:
         """The number of bands by the header: three for a grey picture that is saved as RGB."""
-        return len(self._bands)
+        return len(self._values.chosen)
 
     @property
     def n_bands(self) -> int:
@@ -71,14 +74,14 @@ class ImageFile:
     @property
     def band_names(self) -> tuple[str, ...] | None:
         """The names of the bands that are read, if the file gives each one of its own."""
-        names = tuple(self._names[band] for band in self._bands[: self.n_bands])
+        names = tuple(self._values.names[band] for band in self._values.chosen[: self.n_bands])
         return names if all(names) and len(set(names)) == len(names) else None
 
     @property
     def band_labels(self) -> list[int | str]:
         """How tables name the bands: by name, or by their numbers in the file if picked so."""
-        names = None if self._by_number else self.band_names
-        return list(names or (band + 1 for band in self._bands[: self.n_bands]))
+        names = None if self._values.by_number else self.band_names
+        return list(names or (band + 1 for band in self._values.chosen[: self.n_bands]))
 
     @property
     def depth_axis(self) -> int | None:
@@ -87,8 +90,8 @@ class ImageFile:
 
     @cached_property
     def dtype(self) -> np.dtype:
-        empty = np.zeros((len(self._stored_bands), 0), self.stored.dtype.newbyteorder("="))
-        return self._interpret(empty)[0].dtype
+        empty = np.zeros((len(self._values.stored_bands), 0), self.stored.dtype.newbyteorder("="))
+        return self._values.interpret(empty)[0].dtype
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         pixels, mask = self._read_all_bands(window)
@@ -165,37 +168,6 @@ class ImageFile:
         if self.stored.axes[self.axes.index(letter)] == "Z":
             self.geometry = self.geometry.of_slice(index)
 
-    def _choose_bands(self, bands: Sequence[int | str] | None) -> None:
-        """Set the bands that are given out, and the stored ones that those need."""
-        stored, axis = self.stored, self.axes.find("C")
-        count = 1 if axis < 0 else stored.shape[axis]
-        if count > MAX_BANDS:
-            raise InputError(f"it has {count:,} bands, and the limit is {MAX_BANDS:,}.")
-        declared = axis < 0 or stored.axes[axis] == "C"
-        names = stored.band_names if declared and len(stored.band_names) == count else [""] * count
-        self._alphas = list(stored.alphas) if axis >= 0 and declared else []
-        # Asking for the alpha band says that it holds data, such as near infrared.
-        last = (count, names[-1].casefold())
-        if count - 1 in self._alphas and any(
-            (band.casefold() if isinstance(band, str) else band) in last for band in bands or ()
-        ):
-            self._alphas = []
-        values = [band for band in range(count) if band not in self._alphas]
-        self._coloured = stored.cmyk or (stored.palette is not None and len(values) == 1)
-        self._names = [""] * 3 if self._coloured else [names[band] for band in values]
-        chosen = [index_of(band, self._names, "band") for band in bands or ()]
-        self._bands = chosen or list(range(len(self._names)))
-        self._by_number = bool(bands) and not any(isinstance(band, str) for band in bands or ())
-        self._values = values if self._coloured else [values[band] for band in self._bands]
-        self._stored_bands = self._values + self._alphas
-        if bands:
-            self._grey = False
-            self.notes.append(f"Using band{'s' * (len(bands) > 1)} {', '.join(map(str, bands))}.")
-        if self._alphas:
-            self.notes.append(f"Band {self._alphas[0] + 1} is alpha: 0 is missing.")
-        if stored.dtype.kind == "c":
-            self.notes.append("Complex pixels are read as intensity.")
-
     def _check_size(self) -> None:
         if math.prod(self.shape) > MAX_PIXELS:
             size = " x ".join(f"{length:,}" for length in self.shape)
@@ -239,7 +211,7 @@ class ImageFile:
             run = run.transpose(order)
             return run.reshape(-1, *run.shape[-len(window) :])
 
-        wanted = self._stored_bands
+        wanted = self._values.stored_bands
         runs = [(band, band + 1) for band in wanted]
         if wanted == list(range(min(wanted), max(wanted) + 1)):
             runs = [(wanted[0], wanted[-1] + 1)]
@@ -250,53 +222,11 @@ class ImageFile:
             values, missing = self._decoded(tuple(index))
             planes.append(bands_first(values))
             # An alpha band that is opaque may equal the file's nodata.
-            data = [band - first for band in range(first, end) if band not in self._alphas]
+            data = [band - first for band in range(first, end) if band not in self._values.alphas]
             if missing is not None and data:
                 present.append(~bands_first(missing)[data].any(axis=0))
-        pixels, mask = self._interpret(np.concatenate(planes) if planes[1:] else planes[0])
+        pixels, mask = self._values.interpret(np.concatenate(planes) if planes[1:] else planes[0])
         if present:
             mask = np.logical_and.reduce(present if mask is None else [*present, mask])
         pixels = np.ascontiguousarray(pixels)
         return pixels, counted(pixels, mask)
-
-    def _interpret(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        stored, pixels = self.stored, raw[: len(self._values)]
-        present = [alpha != 0 for alpha in raw[len(self._values) :]]
-        if pixels.dtype.kind == "b":
-            pixels = pixels.astype(np.uint8)
-        if stored.nodata is not None:
-            present.append(_differs(pixels, stored.nodata))
-        if stored.white is not None:
-            pixels = stored.white - pixels
-        if stored.cmyk:
-            pixels = np.rint(pixels[:3] * (pixels[3] / stored.white)).astype(pixels.dtype)
-        elif self._coloured and stored.palette is not None:
-            pixels = stored.palette.T.take(pixels[0], axis=1, mode="clip")
-            present.extend(alpha != 0 for alpha in pixels[3:])
-        if self._coloured:
-            pixels = pixels[self._bands]
-        elif stored.rescale is not None:
-            per_band = len(stored.rescale[0]) > 1
-            shape = (-1, *[1] * (pixels.ndim - 1))
-            slopes, intercepts = (
-                terms[self._values if per_band else [0]].reshape(shape) for terms in stored.rescale
-            )
-            pixels = (pixels * slopes + intercepts).astype(np.result_type(pixels, np.float32))
-        if pixels.dtype.kind == "c":
-            pixels = pixels.real**2 + pixels.imag**2
-        elif pixels.dtype == np.float16:
-            pixels = pixels.astype(np.float32)
-        if self._nodata is not None:
-            present.append(_differs(pixels, self._nodata))
-        return pixels, np.logical_and.reduce(present) if present else None
-
-
-def _differs(pixels: np.ndarray, nodata: float) -> np.ndarray:
-    """Where no band holds `nodata`, which is rounded as the pixels were."""
-    if pixels.dtype.kind in "iu":
-        return (pixels != (int(nodata) if float(nodata).is_integer() else nodata)).all(axis=0)
-    largest = float(np.finfo(pixels.dtype).max)
-    if math.isclose(abs(nodata), largest, rel_tol=1e-5):  # Often written as -3.40282e+38.
-        return (pixels * math.copysign(1, nodata) < largest * (1 - 1e-5)).all(axis=0)
-    with np.errstate(over="ignore"):
-        return (pixels != pixels.dtype.type(nodata)).all(axis=0)

@@ -26,7 +26,7 @@ class Contents:
     def digests(self, path: Path) -> dict[str, str]:
         """The SHA-256 of each file that io reads for an input, by its path from the input's."""
         try:
-            files = files_of(path)
+            files = self._files_of(path)
         except (InputError, OSError):
             files = [path]
         top = path if path.is_dir() else path.parent
@@ -48,6 +48,24 @@ class Contents:
 
     def save(self) -> None:
         write_record(self._cache, self._known)
+
+    def _files_of(self, path: Path) -> list[Path]:
+        """GDAL is slow to ask, and its list holds while the files and their folders do."""
+
+        def stamps(files: list[Path]) -> list[Any]:
+            return [[self.digest(file), file.parent.stat().st_mtime_ns] for file in files]
+
+        key = f"files of {path}"
+        if known := self._known.get(key):
+            files = list(map(Path, known["files"]))
+            if stamps(files) == known["stamps"]:
+                return files
+        files = files_of(path)
+        if len(files) > 1 and path.is_file():
+            now = stamps(files)
+            if all(time.time_ns() - changed > _TICK_NS for _, changed in now):
+                self._known[key] = {"files": list(map(str, files)), "stamps": now}
+        return files
 
     def _digest(self, file: Path) -> str:
         status = file.stat()
