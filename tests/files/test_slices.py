@@ -98,6 +98,7 @@ def test_folders_that_are_no_volume(tmp_path):
     (save_slices(tmp_path / "cut") / "s11.png").write_bytes(b"")
     causes = {
         gap: r"missing between s2\.png and s4\.png",
+        save_slices(tmp_path / "bands", name="site1_B{}.png"): "count 'b'.*--axes CYX",
         channels: "do not count along one axis",
         tmp_path / "size": r"s7\.png has 19 x 30",
         tmp_path / "depth": r"s7\.png has .*uint16",

@@ -11,7 +11,7 @@ from entroseg.io.choice import Choice, Undecided
 from entroseg.io.formats import files_of, format_of, images_in, open_stored
 from entroseg.io.image_file import ImageFile
 from entroseg.io.names import in_natural_order, listed, matching
-from entroseg.io.slices import sequence_in, slices_among, stack_slices
+from entroseg.io.slices import counted_word, sequence_in, slices_among, stack_slices
 from entroseg.io.stored import Stored, blamed_on
 from entroseg.io.windows import Scratch
 
@@ -118,6 +118,11 @@ def _outer_axis(files: list[Path], reading: Reading, *, listed_by_user: bool) ->
     if first.geometry.on_map or first.geometry.kind == "medical":
         return "C"
     if not listed_by_user:
+        if word := counted_word(files):
+            raise InputError(
+                f"its files count {word!r}, which may not be depth. Give --axes CYX for bands or "
+                "--axes ZYX for slices, or use `entroseg run` for separate images."
+            )
         return "Z"
     if len(sequence_in(files)) > _MOST_NUMBERED_BANDS:
         raise InputError(

@@ -18,6 +18,8 @@ from entroseg.io.stored import Stored, blamed_on
 from entroseg.io.windows import extent
 from entroseg.source import Window, whole
 
+_NOT_DEPTH = "b|band|c|ch|channel|t|time|frame|page"
+
 
 def sequence_in(paths: Sequence[Path]) -> list[Path]:
     """The numbered files among these, without the odd preview or mask that lies beside them."""
@@ -26,6 +28,13 @@ def sequence_in(paths: Sequence[Path]) -> list[Path]:
     if count < 2 or any(other > 1 for _, other in others) or count <= len(others):
         return []
     return [path for path in paths if _family(path) == family]
+
+
+def counted_word(paths: Sequence[Path]) -> str | None:
+    """The word before the number that changes, if it speaks of bands, times or pages."""
+    counted = [re.findall(r"([a-z]*)[ _-]?(\d+)", path.name.lower()) for path in sequence_in(paths)]
+    words = [each[0][0] for each in zip(*counted, strict=True) if len(set(each)) > 1]
+    return words[0] if len(words) == 1 and re.fullmatch(_NOT_DEPTH, words[0]) else None
 
 
 def slices_among(paths: Sequence[Path]) -> list[Path]:
