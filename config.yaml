@@ -4,7 +4,8 @@ version: 1
 # Where the results go. `entroseg run` and `entroseg reproduce` set it with -o.
 output: results
 
-# Image files, folders and sample sheets. With none, the workflow reproduces the papers.
+# Image files, folders and sample sheets. With none here or under `experiments`, the workflow
+# reproduces the papers.
 samples: []
 
 batch:
@@ -52,10 +53,22 @@ extras:
   search_figure: false    # the search for the number of classes
   studies: []             # filters, schedules: compare them by entropy on each image
 
+# Methods compared by entropy on your images. Each image gets each noise and filter, and then each
+# threshold with each schedule, and each rule. An entry is `none`, a word, or its command's options.
+experiments:
+  images: []              # files, folders and sample sheets, read as `inputs` says
+  seed: 0
+  noises: [none]          # entroseg noise: {gaussian: 20}, {speckle: 4}, {impulse: 0.05}
+  filters: [none, median5, nagao]                       # entroseg filter
+  thresholds: [otsu]                                    # entroseg threshold: a method or a level
+  schedules: [none, icm, {temperature: 4, decay: 0.9}]  # entroseg anneal
+  rules: [description, entropy-kl]                      # entroseg classes: a rule or a count
+
 # The papers' experiments.
 # Their scenes are described in data/scenes/.
 papers:
   seed: 0
+  filters: [median3, median5, mean, open_close, nagao]    # the paper's five must stay
   text:                   # Maitre's Table 1. This scene was chosen knowing the table.
     height: 120           # of the font, in pixels
     blur: 1.5

@@ -33,7 +33,7 @@ MAY_IMPORT = {
     "pipeline": {"io", "steps.request"},
     "papers": NUMERICAL | {"io", "figures", "pipeline"},
     "steps": NUMERICAL | {"io", "figures", "pipeline", "papers"},
-    "cli": {"steps", "pipeline", "io"},
+    "cli": {"steps", "pipeline", "io", "local.filters", "papers.maitre.schedules"},
     "__main__": {"cli"},
     "__init__": set(),
 }

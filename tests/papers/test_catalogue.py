@@ -65,6 +65,7 @@ def test_a_bad_entry_names_its_file_and_cause(tmp_path, entry, cause):
         ({"annealing": {"decays": [0.8, 0.9, 1.5]}}, "papers.annealing.decays"),
         ({"annealing": {"temperatures": [1]}}, "the paper's 4 and 20"),
         ({"entropy_kl": {"split_thresholds": []}}, "papers.entropy_kl.split_thresholds"),
+        ({"filters": ["median7"]}, "include the paper's median3"),
         ({"starts": {"seeds": "many"}}, "papers.starts.seeds"),
     ],
 )

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -11,10 +13,12 @@ import pytest
 import yaml
 
 from entroseg.papers.claims import judge_claims
-from entroseg.papers.claims.verdict import VERDICTS, Claim
-from entroseg.papers.zhao.published_rule import map_thresholds
-from entroseg.pipeline.config import load_config
+from entroseg.papers.files import read_pixels
+from entroseg.papers.maitre.filters import compare_filters
+from entroseg.papers.verdict import VERDICTS, Claim
+from entroseg.pipeline.config import merged
 from entroseg.pipeline.home import HOME
+from entroseg.pipeline.papers_config import FILTERS_OF_TABLE_1
 
 SMALL = Path(__file__).with_name("small.yaml")
 
@@ -26,7 +30,7 @@ def run(module_and_arguments, **environment):
 
 
 def stamps(folder):
-    files = [folder / "claims.csv", folder / "report.html", *folder.glob("shipped/*/*")]
+    files = [folder / "claims.csv", folder / "report.html", *folder.glob("shipped/**/*.*")]
     return {path: path.stat().st_mtime_ns for path in files}
 
 
@@ -44,10 +48,11 @@ def test_the_reproduction(tmp_path):
     check_the_headline_results(out)
     check_the_report(out)
     check_that_verdicts_follow_the_tables(out, tmp_path)
-    check_that_a_step_repeats_exactly(out, tmp_path)
+    check_that_the_chain_gives_table_1(out)
     before = stamps(out)
     assert run(reproduce)[0] == 0
     assert stamps(out) == before
+    check_that_an_addition_runs_only_what_it_needs(out, tmp_path)
 
 
 def check_the_headline_results(out):
@@ -106,17 +111,40 @@ def check_that_verdicts_follow_the_tables(out, scratch):
         assert verdict_of(pd.read_csv(scratch / "claims.csv"), words) == "not reproduced"
 
 
-def check_that_a_step_repeats_exactly(out, scratch):
-    papers = load_config(yaml.safe_load(SMALL.read_text())).papers
-    map_thresholds(
-        scenes=out / "shipped/radar/scenes.npz",
-        segmenters=["HMRF-FCM"],
-        options=papers.entropy_kl,
-        seed=papers.seed,
-        table=scratch / "again.csv",
-    )
-    first = out / "shipped/radar/thresholds.csv"
-    assert (scratch / "again.csv").read_bytes() == first.read_bytes()
+def check_that_the_chain_gives_table_1(out):
+    noisy = read_pixels(out / "shipped/stages/text/noise_gaussian~35_seed~0/image.tif")
+    in_memory = compare_filters(noisy, 147).table
+    for name in ("table1", "spread"):
+        table = pd.read_csv(out / f"shipped/text/{name}.csv")[in_memory.columns]
+        pd.testing.assert_frame_equal(table.head(len(in_memory)), in_memory)
+
+
+def check_that_an_addition_runs_only_what_it_needs(out, scratch):
+    def jobs(**changes):
+        papers = merged(yaml.safe_load(SMALL.read_text())["papers"], changes)
+        (scratch / "more.yaml").write_text(yaml.safe_dump({"papers": papers}))
+        command = ["entroseg", "reproduce", "-o", out, "--config", scratch / "more.yaml"]
+        status, said = run([*command, "--", "--dry-run"])
+        assert status == 0, said
+        return Counter(re.findall(r"^(?:local)?rule (\w+):", said, re.M))
+
+    ends = {"judge_claims": 1, "write_report": 1, "all": 1}
+    assert jobs(annealing={"temperatures": [4, 8, 20]}) == ends | {
+        "anneal_labels": 4,
+        "tabulate_angiogram": 2,
+        "score_angiogram": 2,
+        "draw_angiogram": 2,
+    }
+    assert jobs(filters=[*FILTERS_OF_TABLE_1, "median7"]) == ends | {
+        "filter_image": 4,
+        "threshold_image": 3,
+        "measure_entropy": 6,
+        "tabulate_text": 1,
+        "tabulate_documents": 1,
+        "score_angiogram": 1,
+    }
+    shutil.rmtree(out / ".snakemake")
+    assert jobs(text={"ink": 80})["print_text"] == 1
 
 
 def test_a_missing_real_image_is_named_and_leaves_no_result(tmp_path):

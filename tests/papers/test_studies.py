@@ -7,9 +7,10 @@ from entroseg.local.thresholds import threshold
 from entroseg.papers.maitre.charts import draw_curves, draw_filters
 from entroseg.papers.maitre.filters import compare_filters
 from entroseg.papers.maitre.lookalikes import TOLERANCE, lookalikes
-from entroseg.papers.maitre.schedule_tables import training_zones
 from entroseg.papers.maitre.schedules import compare_schedules
-from entroseg.papers.zhao.thresholds import map_thresholds, score
+from entroseg.papers.maitre.zones import training_zones
+from entroseg.papers.zhao.score import score
+from entroseg.papers.zhao.thresholds import map_thresholds
 from entroseg.selection.entropy_kl import entropy_kl
 from entroseg.selection.segmenter import HmrfFcm
 from entroseg.synthesis.radar import radar_scene

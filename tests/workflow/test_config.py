@@ -25,7 +25,11 @@ def test_config_yaml_lists_every_field_with_its_default():
 
 def test_the_docs_list_every_key_of_a_batch():
     page, listed = (HOME / "docs/config.md").read_text(), read_yaml(HOME / "config.yaml")
-    keys = [key for name in ("batch", "inputs", "segmentation", "extras") for key in listed[name]]
+    keys = [
+        key
+        for name in ("batch", "inputs", "segmentation", "extras", "experiments")
+        for key in listed[name]
+    ]
     assert [key for key in [*listed, *keys] if f"`{key}`" not in page] == []
 
 
@@ -57,6 +61,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, text):
         ("segmentation:\n\tseed: 1", "line 2"),
         ("batch: {memory: lots}", "not an amount of memory"),
         ("extras: {studies: [filter]}", "filters and schedules"),
+        ("experiments: {filters: [../up]}", "cannot be part of a path"),
         ("version: 2", "reads version 1"),
         ("- a\n- b", "key: value"),
         ("samples: !!python/object/apply:os.getcwd []", "line 1"),

@@ -48,17 +48,16 @@ def test_a_batch_gives_the_same_results_and_survives_a_cancelled_job(project, fi
     assert state.startswith("CANCELLED") and doubled in jobs
 
 
-def test_the_reproduction_gives_the_same_tables(project):
-    def tables(name, *options, prefix=()):
+def test_a_chain_of_the_papers_gives_the_same_files(project):
+    def files(name, *options, prefix=()):
         small = HOME / "tests/papers/small.yaml"
-        project.call(
-            [*prefix, *project.command("reproduce", "-o", name, "--config", small, *options)]
-        )
-        folder = project.root / name
-        files = [*folder.rglob("*.csv"), *folder.rglob("labels.npz")]
-        return {file.relative_to(folder): file.read_bytes() for file in files}
+        command = project.command("reproduce", "-o", name, "--config", small, *options)
+        project.call([*prefix, *command, "--", "shipped/mosaic/results.csv"])
+        folder = project.root / name / "shipped"
+        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
 
-    here = tables("here")
+    here = files("here")
     assert len(here) > 10
-    assert tables("there", "--slurm", prefix=LOGIN) == here
-    assert {state for (state,) in jobs_in(project.root, "state")} == {"COMPLETED"}
+    assert files("there", "--slurm", prefix=LOGIN) == here
+    # The scene, its thresholds, its three label maps in one job, and the tables.
+    assert jobs_in(project.root, "state,reqcpus") == [["COMPLETED", "1"]] * 4

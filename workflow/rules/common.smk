@@ -6,6 +6,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from entroseg.errors import exit_on_mistakes
+from entroseg.io.result_folder import digest
 from entroseg.pipeline.code_digest import code_of
 from entroseg.pipeline.config import load_config, save_config
 from entroseg.pipeline.folder import claim, records_marker, reserve
@@ -29,6 +30,21 @@ with exit_on_mistakes():
 def out(path):
     """A path inside the output folder."""
     return os.path.normpath(CONFIG.output / path)
+
+
+def code(module):
+    """A param that changes with a step's code and its libraries' versions."""
+    return lambda _: code_of(module)
+
+
+def content(*files):
+    """A param that changes with the files. Snakemake sees no change that leaves their dates."""
+    return lambda _: [digest(Path(file)) for file in files]
+
+
+def as_json(section):
+    """One param for a section of the config. Snakemake does not see two params swap values."""
+    return lambda _: section.model_dump_json()
 
 
 def reserve_names(purpose, *names):

@@ -1,38 +1,31 @@
-# The reproduction of both papers: `papers` on shipped images, and `real` on downloaded ones.
+# The reproduction of both papers. The edition `shipped` needs no download, and `real` does.
 
-from entroseg.pipeline.recipes import RUN_STEP, Recipes
-
-RECIPES = Recipes(CONFIG.output, "the papers", plans=workflow.is_main_process)
-step, out, CALL = RECIPES.step, RECIPES.out, RECIPES.call
+from entroseg.cli.stages import check_options
+from entroseg.pipeline.papers_config import FILTERS_OF_TABLE_1
 
 PAPERS = CONFIG.papers
 
-
-def figure_files(name):
-    return multiext(out("{edition}/" + name), ".png", ".pdf")
-
-
-def pictures_of(group):
-    return [out("{edition}/" + group + name) for name in ("/scenes.npz", "/labels.npz")]
+with exit_on_mistakes():
+    for name in set(PAPERS.filters) - set(FILTERS_OF_TABLE_1):
+        check_options("filter", [f"--name={name}"])
+reserve_names(
+    "the papers", "shipped", "real", "downloads", "claims.csv", "report.html", "banner.png"
+)
 
 
 wildcard_constraints:
     edition="shipped|real",
 
 
-include: "papers_scenes.smk"
-include: "papers_maitre.smk"
-include: "papers_zhao.smk"
-include: "papers_report.smk"
+def table_file(name):
+    return report(out(f"{{edition}}/{name}.csv"), category=name.partition("/")[0])
 
 
-rule papers:
-    input:
-        out("claims.csv"),
-        out("report.html"),
+def figure_files(name):
+    picture = report(out(f"{{edition}}/{name}.png"), category=name.partition("/")[0])
+    return [picture, out(f"{{edition}}/{name}.pdf")]
 
 
-rule real:
-    input:
-        out("real/claims.csv"),
-        out("real/report.html"),
+include: "maitre.smk"
+include: "zhao.smk"
+include: "report.smk"

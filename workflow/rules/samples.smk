@@ -24,7 +24,7 @@ def samples_of(key, paths):
 
     def wait_for(round, files):
         AWAITED[round] = made_by_rules(files)
-        if AWAITED[round]:
+        if AWAITED[round] and workflow.is_main_process:
             checkpoints.await_images.get(round=round)
 
     wait_for(f"{key}-listed", paths)

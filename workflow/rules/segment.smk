@@ -100,7 +100,7 @@ if MODEL:
             runtime=group_minutes,
         params:
             samples=group_digest,
-            code=code_of("steps.batch.shared_model"),
+            code=code("steps.batch.shared_model"),
         shell:
             "entroseg --log {log:q} job steps.batch.shared_model.fit_shared_model"
             " --job {input.job:q} --model {output.model:q} --threads {threads}"

@@ -1,4 +1,4 @@
-"""The `entroseg` command. Each subcommand is the function of its name in the module of its name.
+"""The `entroseg` command. Each subcommand is the function of its name in a module of this folder.
 
 Those modules import their steps only when they run, so that `--help` answers at once.
 """
@@ -16,7 +16,8 @@ import click
 from entroseg import __version__
 from entroseg.errors import InputError
 
-_COMMANDS = ("segment", "entropy", "run", "reproduce", "job")
+_COMMANDS = {name: name for name in ("segment", "entropy", "run", "reproduce", "job")}
+_COMMANDS |= dict.fromkeys(("noise", "filter", "threshold", "anneal", "classes"), "stages")
 
 
 class _Commands(click.Group):
@@ -26,7 +27,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return getattr(import_module(f"entroseg.cli.{cmd_name}"), cmd_name)
+        return getattr(import_module(f"entroseg.cli.{_COMMANDS[cmd_name]}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turn what a user can mend into a message with no traceback."""

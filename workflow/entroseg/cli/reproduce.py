@@ -40,7 +40,8 @@ def reproduce(
     """
     from entroseg.pipeline.launch import configure, launch
 
-    config = configure(config_file, {"samples": [], **({"output": output} if output else {})})
+    papers_alone = {"samples": [], "experiments": {"images": []}}
+    config = configure(config_file, papers_alone | ({"output": output} if output else {}))
     arguments = ["real", *snakemake_arguments] if real else snakemake_arguments
     launch(config, arguments, slurm=slurm, cores=cores, here=here)
     report = config.output / ("real" if real else "") / "report.html"

@@ -38,7 +38,8 @@ def run(
 
     Writes DIR/samples/ID/ for each image, DIR/summary.csv and DIR/report.html. A second run redoes
     only what has changed. A sample sheet is a CSV or .xlsx file with an `image` column; `name`,
-    `mask`, `truth`, `zones` and any option below may be columns too.
+    `mask`, `truth`, `zones` and any option below may be columns too. The `experiments` of a config
+    file are run as well.
 
     \b
     Examples:
@@ -60,11 +61,14 @@ def run(
         "extras": given(Extras, choices),
     }
     config = configure(config_file, {key: value for key, value in options.items() if value})
-    if not config.samples:
+    if not config.samples and not config.experiments.images:
         raise click.UsageError("Name an image, a folder or a sample sheet.")
     if snakemake_arguments:
         launch(config, snakemake_arguments, slurm=slurm, cores=cores)
     else:
         # The check is made here, since Snakemake would bury the causes under its own error.
         launch(config, ["results"], slurm=slurm, cores=cores)
-        check_samples(table=config.output / "summary.csv")
+        if config.experiments.images:
+            click.echo(f"Open {config.output / 'experiments' / 'comparison.png'}")
+        if config.samples:
+            check_samples(table=config.output / "summary.csv")

@@ -6,6 +6,7 @@ come back unchanged.
 """
 
 import math
+import re
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -75,6 +76,16 @@ FILTERS: dict[str, Callable[..., np.ndarray]] = {
     "open_close": open_close,
     "nagao": nagao,
 }
+
+
+def filter_named(name: str) -> Callable[..., np.ndarray]:
+    """One of `FILTERS`, or a median or mean of another size, such as `median7`."""
+    if name in FILTERS:
+        return FILTERS[name]
+    if not (sized := re.fullmatch(r"(median|mean)(\d+)", name)):
+        raise InputError(f"There is no filter `{name}`. Choose from {', '.join(FILTERS)}.")
+    _check_size(int(sized[2]))
+    return partial(median_filter if sized[1] == "median" else mean_filter, size=int(sized[2]))
 
 
 def _check_size(size: int) -> None:

@@ -1,8 +1,10 @@
 """The lists in data/: what each scene is made of, and where each real image comes from."""
 
 import csv
+import re
+from itertools import product
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import yaml
 from pydantic import PositiveFloat, PositiveInt, ValidationError, model_validator
@@ -59,7 +61,7 @@ class Radar(Section):
 class Entry(Section):
     """One scene."""
 
-    caption: str
+    caption: str = ""
     covers: tuple[str, ...] = ()
     picture: Picture | None = None
     vessels: Vessels | None = None
@@ -75,7 +77,7 @@ class Entry(Section):
     @property
     def files(self) -> list[str]:
         pictures = self.mosaic.textures if self.mosaic else [self.picture]
-        return [picture.file for picture in pictures if picture and picture.file]
+        return sorted({picture.file for picture in pictures if picture and picture.file})
 
 
 class _Group(Section):
@@ -99,6 +101,28 @@ def read_entries(path: Path, edition: str) -> dict[str, Entry]:
         raise InputError(f"In {path}, {explain(error)}") from None
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
+
+
+class Listed(NamedTuple):
+    """A scene, and its place in the catalogue."""
+
+    edition: str
+    group: str
+    number: int
+    name: str
+    entry: Entry
+
+
+def read_catalogue(folder: Path) -> dict[str, Listed]:
+    """Every scene of data/scenes/, by the folder of its stages."""
+    scenes: dict[str, Listed] = {}
+    for path, edition in product(sorted(folder.glob("*.yaml")), ("shipped", "real")):
+        for number, (name, entry) in enumerate(read_entries(path, edition).items()):
+            key = f"{edition}/stages/" + re.sub("[^a-z0-9]+", "-", name.casefold())
+            if key in scenes:
+                raise InputError(f"{path}: {scenes[key].group}.yaml has a scene `{name}` too.")
+            scenes[key] = Listed(edition, path.stem, number, name, entry)
+    return scenes
 
 
 def files_of(entries: dict[str, Entry]) -> list[str]:

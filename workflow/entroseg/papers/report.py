@@ -11,11 +11,11 @@ from PIL import Image
 
 from entroseg import __version__
 from entroseg.io.atomic import write_text
+from entroseg.papers import verdict
 from entroseg.papers.catalogue import files_of, read_downloads, read_entries
-from entroseg.papers.claims import verdict
-from entroseg.papers.store import key_of, load_tables
+from entroseg.papers.files import key_of, read_tables
 from entroseg.papers.zhao import names
-from entroseg.papers.zhao.thresholds import LEAST_ACCURACY
+from entroseg.papers.zhao.score import LEAST_ACCURACY
 from entroseg.pipeline.papers_config import PapersConfig
 
 
@@ -51,7 +51,7 @@ def write_report(
         real=edition == "real",
         config=config,
         claims=pd.read_csv(claims, dtype=str),
-        tables=load_tables([*tables, *published]),
+        tables=read_tables([*tables, *published]),
         pictures={key_of(path): _embedded(path) for path in figures if path.suffix == ".png"},
         scenes=scenes,
         credits=credits,

@@ -1,14 +1,17 @@
 """Make the scenes that data/scenes/ describes."""
 
+import csv
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 from entroseg.errors import InputError
-from entroseg.io.read import read_image
-from entroseg.papers.catalogue import Entry, Picture, files_of, read_entries
-from entroseg.papers.store import save_arrays
+from entroseg.io.arrays import write_labels
+from entroseg.io.atomic import atomic_file
+from entroseg.io.read import open_image, read_image
+from entroseg.papers.catalogue import Entry, Picture
 from entroseg.synthesis.degrade import blur, to_bytes
 from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.radar import radar_scene
@@ -17,27 +20,43 @@ from entroseg.synthesis.scene import Scene
 from entroseg.synthesis.vessels import vessel_scene
 
 
-def make_scenes(
-    *, catalogue: Path, edition: str, downloads: list[Path], seed: int, scenes: Path
+def print_text(*, height: int, blur: float, ink: float, paper: float, image: Path) -> None:
+    """The page of Table 1, before its noise."""
+    from entroseg.synthesis.text import text_scene
+
+    _save(image, text_scene(height=height, blur=blur, ink=ink, paper=paper, noise=0).image)
+
+
+def cut_scene(*, name: str, entry: Entry, downloads: list[Path], image: Path, table: Path) -> None:
+    assert entry.picture
+    _save(image, cut(entry.picture, dict(zip(entry.files, downloads, strict=True))))
+    _describe(table, name, len(entry.covers))
+
+
+def simulate_scene(
+    *,
+    name: str,
+    entry: Entry,
+    downloads: list[Path],
+    seed: int,
+    image: Path,
+    truth: Path,
+    table: Path,
 ) -> None:
-    """Save each scene's `image`, its `truth` if it has one, and its expected `classes`."""
-    entries = read_entries(catalogue, edition)
-    files = dict(zip(files_of(entries), downloads, strict=True))
-    made = {}
-    for number, (name, entry) in enumerate(entries.items()):
-        if entry.picture:
-            made[name] = {
-                "image": cut(entry.picture, files),
-                "classes": np.array(len(entry.covers)),
-            }
-        else:
-            image, truth = _simulate(entry, files, seed + number)
-            made[name] = {
-                "image": image,
-                "truth": truth,
-                "classes": np.array(len(np.unique(truth))),
-            }
-    save_arrays(scenes, made)
+    scene = _simulate(entry, dict(zip(entry.files, downloads, strict=True)), seed)
+    _save(image, scene.image)
+    write_labels(truth, scene.truth + 1, open_image(image))
+    _describe(table, name, len(np.unique(scene.truth)))
+
+
+def _save(path: Path, image: np.ndarray) -> None:
+    with atomic_file(path) as draft:
+        tifffile.imwrite(draft, image, compression="zlib")
+
+
+def _describe(path: Path, name: str, classes: int) -> None:
+    with atomic_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("name", "classes"), (name, classes)])
 
 
 def cut(picture: Picture, files: Mapping[str, Path]) -> np.ndarray:

@@ -20,10 +20,11 @@ from entroseg.errors import InputError
 from entroseg.io.atomic import write_text
 from entroseg.io.memory import parse_bytes
 from entroseg.io.sheet import read_text
+from entroseg.pipeline.experiments import Experiments
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.papers_config import PapersConfig
 from entroseg.pipeline.section import Section, explain, plain_key, refuse_unknown
-from entroseg.pipeline.values import hints_of, located, typed
+from entroseg.pipeline.values import hints_of, located_all, typed
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
 
@@ -66,7 +67,12 @@ class Config(Section):
     inputs: dict[str, Any]
     segmentation: Annotated[Settings, _fields_of(Settings)]
     extras: Annotated[Extras, _fields_of(Extras)]
+    experiments: Experiments
     papers: PapersConfig
+
+    @property
+    def is_of_the_papers(self) -> bool:
+        return not self.samples and not self.experiments.images
 
     @property
     def shared_model(self) -> Path | None:
@@ -110,8 +116,7 @@ class Config(Section):
     @field_validator("samples", mode="before")
     @classmethod
     def _locate_samples(cls, given: Any, info: ValidationInfo) -> list[Path]:
-        paths = given if isinstance(given, list) else [] if given is None else [given]
-        return [located(str(path), info.context or Path()) for path in paths]
+        return located_all(given, info.context or Path())
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -146,7 +151,8 @@ class _Loader(yaml.SafeLoader):
 
 def save_config(config: Config) -> None:
     """Keep the resolved config beside the results, without the half that this run ignores."""
-    unused = {"papers"} if config.samples else {"batch", "inputs", "segmentation", "extras"}
+    of_images = {"batch", "inputs", "segmentation", "extras", "experiments"}
+    unused = of_images if config.is_of_the_papers else {"papers"}
     values = {key: value for key, value in config.plain().items() if key not in ("output", *unused)}
     write_text(
         config.output / "provenance" / "config.yaml", yaml.safe_dump(values, sort_keys=False)

@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
-
 from entroseg.errors import InputError
 from entroseg.pipeline.records import STATE, read_record, write_record
 
@@ -20,8 +18,10 @@ _RUN_VARIABLE = "ENTROSEG_RUN"
 
 
 @cache
-def claim(folder: Path) -> BaseFileLock:
+def claim(folder: Path) -> object:
     """Hold the folder until this process ends. The system frees the lock even after `kill -9`."""
+    from filelock import FileLock, Timeout
+
     run = uuid.uuid4().hex
     try:
         (folder / STATE).mkdir(parents=True, exist_ok=True)

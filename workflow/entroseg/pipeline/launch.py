@@ -70,7 +70,7 @@ def launch(
 def _limits_of_this_machine(config: Config, parsed: Any) -> list[str]:
     """On a cluster these would cap each job by the login node's size."""
     limits = [] if parsed.cores or parsed.jobs else ["--cores", "all"]
-    if config.samples and not parsed.resources:
+    if not config.is_of_the_papers and not parsed.resources:
         limits += ["--resources", f"mem_mb={available_memory() >> 20}"]
     return limits
 

@@ -8,12 +8,15 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
 from entroseg.errors import InputError
 from entroseg.pipeline.section import Section
 from entroseg.settings import MAX_CLASSES
+
+FILTERS_OF_TABLE_1 = ("median3", "median5", "mean", "open_close", "nagao")
 
 Grey = Annotated[float, Field(ge=0, le=255)]
 Count = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
@@ -62,6 +65,10 @@ class EntropyKl(Section):
     split_thresholds: Grid
     merge_thresholds: Grid
 
+    @property
+    def weights(self) -> dict[str, float]:
+        return {"beta": self.beta, "fuzziness": self.fuzziness}
+
 
 class Starts(Section):
     seeds: PositiveInt
@@ -72,7 +79,15 @@ class PapersConfig(Section):
     """The `papers` section of config.yaml."""
 
     seed: int = Field(ge=0, lt=2**31)
+    filters: tuple[Annotated[str, Field(pattern=r"^[a-z0-9_]+$")], ...]
     text: Text
     annealing: Annealing
     entropy_kl: EntropyKl
     starts: Starts
+
+    @field_validator("filters")
+    @classmethod
+    def _holds_the_papers_filters(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(FILTERS_OF_TABLE_1) <= set(names):
+            raise InputError(f"It must include the paper's {', '.join(FILTERS_OF_TABLE_1)}.")
+        return tuple(dict.fromkeys(FILTERS_OF_TABLE_1 + names))

@@ -32,6 +32,12 @@ def located(path: str | Path, folder: Path) -> Path:
     return found
 
 
+def located_all(given: Any, folder: Path) -> list[Path]:
+    """A list of paths, one path, or none."""
+    paths = given if isinstance(given, list) else [] if given is None else [given]
+    return [located(str(path), folder) for path in paths]
+
+
 def _typed(key: str, hint: Any, value: Any, folder: Path) -> Any:
     choices = (hint, *get_args(hint))
     kinds = {get_origin(choice) or choice for choice in choices}

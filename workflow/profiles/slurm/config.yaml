@@ -1,24 +1,56 @@
 # What --slurm adds to the default profile. A profile of your own, given after --, overrides it.
+# Threads, memory and time are not here but in the rules, where no profile's defaults displace them.
 executor: slurm
 jobs: 100
-# Memory and time double with each attempt. A batch's rules size theirs from the images' headers.
 retries: 2
-default-resources:
-  mem_mb: 2000 * 2 ** (attempt - 1)
-  runtime: 10 * 2 ** (attempt - 1)
+show-failed-logs: true
 # sacct calls a cancelled job "CANCELLED by 1000", for which the plugin would wait for ever.
 slurm-status-command: squeue
 latency-wait: 60
 slurm-init-seconds-before-status-checks: 3
 seconds-between-status-checks: 3
-# Each chain of the papers' short jobs waits in the queue once. A batch groups its samples itself.
+
+# Short jobs wait in the queue together, and then take turns. A batch groups its samples itself.
+resources:
+  turn: 1
+set-resource-scopes: [turn=local]
 groups:
-  filter_text: text
-  draw_text: text
-  classify_angiogram: angiogram
-  draw_angiogram: angiogram
-  map_thresholds: scenes
-  segment_scenes: scenes
-  draw_scenes: scenes
+  print_text: images
+  cut_scene: images
+  simulate_scene: images
+  import_image: images
+  import_truth: images
+  add_noise: noises
+  filter_image: filters
+  threshold_image: thresholds
+  measure_entropy: entropies
+  draw_zones: zones
+  anneal_labels: schedules
+  estimate_classes: classes
+  map_thresholds: grids
+  probe_criteria: grids
+  vary_text: grids
+  tabulate_text: tables
+  tabulate_documents: tables
+  tabulate_angiogram: tables
+  score_angiogram: tables
+  tabulate_mosaic: tables
+  tabulate_scenes: tables
+  draw_text: figures
+  draw_angiogram: figures
+  draw_mosaic: figures
+  draw_scenes: figures
   judge_claims: report
   write_report: report
+group-components:
+  images: 10
+  noises: 18
+  filters: 18
+  thresholds: 18
+  entropies: 18
+  zones: 10
+  schedules: 18
+  classes: 18
+  grids: 10
+  tables: 10
+  figures: 10

@@ -8,21 +8,24 @@ from matplotlib.axes import Axes
 
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.style import PAGE_WIDTH, save_figure, show_image, show_outlines
+from entroseg.papers.files import read_pixels, read_scenes
 from entroseg.papers.maitre.charts import draw_curves, show_two_classes
+from entroseg.papers.maitre.names import filter_title
 from entroseg.papers.maitre.spread_chart import draw_spread
-from entroseg.papers.store import load_arrays
 
 _COLUMN = PAGE_WIDTH / 2
 _CLASSES = {1: "background", 2: "vessels"}
-_PAPERS_RUN = "T=4, p=0.9"
 
 
 def draw_text(
     *,
     text: Path,
+    labels: list[Path],
     spread: Path,
     published: Path,
     documents: list[Path],
+    plain_pages: list[Path],
+    smooth_pages: list[Path],
     figure1: list[Path],
     figure2: list[Path],
     figure3: list[Path],
@@ -30,12 +33,12 @@ def draw_text(
     table1_spread: list[Path],
     pages: list[Path],
 ) -> None:
-    scene = load_arrays(text)["text"]
+    scene = {filter_title(path): read_pixels(path) for path in labels}
 
     def thresholded(*names: str) -> list[list[Panel]]:
         return [[(show_two_classes, scene[name], name) for name in names]]
 
-    save_figure(draw_panels([[(show_image, scene["image"], "")]], _COLUMN), *figure1)
+    save_figure(draw_panels([[(show_image, read_pixels(text), "")]], _COLUMN), *figure1)
     save_figure(draw_panels([[(show_two_classes, scene["original"], "")]], _COLUMN), *figure2)
     save_figure(draw_panels(thresholded("median 3x3", "median 5x5")), *figure3)
     save_figure(draw_panels(thresholded("mean", "opening-closing", "Nagao")), *other_filters)
@@ -43,18 +46,23 @@ def draw_text(
     save_figure(draw_spread(pd.read_csv(spread), paper), *table1_spread)
     rows: list[list[Panel]] = [
         [
-            (show_image, page["image"], name),
-            (show_two_classes, page["original"], "Otsu's threshold"),
-            (show_two_classes, page["median 5x5"], "the same, after the 5x5 median"),
+            (show_image, page.image, page.name),
+            (show_two_classes, read_pixels(plain), "Otsu's threshold"),
+            (show_two_classes, read_pixels(smooth), "the same, after the 5x5 median"),
         ]
-        for name, page in load_arrays(*documents).items()
+        for page, plain, smooth in zip(
+            read_scenes(documents), plain_pages, smooth_pages, strict=True
+        )
     ]
     save_figure(draw_panels(rows), *pages)
 
 
 def draw_angiogram(
     *,
-    arrays: list[Path],
+    image: Path,
+    zones: Path,
+    start: Path,
+    annealed: Path,
     curves: Path,
     figure4: list[Path],
     figure5: list[Path],
@@ -62,16 +70,14 @@ def draw_angiogram(
     figure7: list[Path],
     figure8: list[Path],
 ) -> None:
-    scene = next(iter(load_arrays(*arrays).values()))
-
-    def show_with_zones(axes: Axes, image: np.ndarray, title: str) -> None:
-        show_image(axes, image, title)
-        show_outlines(axes, scene["zones"] > 0)
+    def show_with_zones(axes: Axes, picture: np.ndarray, title: str) -> None:
+        show_image(axes, picture, title)
+        show_outlines(axes, read_pixels(zones) > 0)
 
     pictures: list[tuple[Panel, list[Path]]] = [
-        ((show_with_zones, scene["image"], ""), figure4),
-        ((show_two_classes, scene["threshold"], ""), figure5),
-        ((show_two_classes, scene[_PAPERS_RUN], ""), figure6),
+        ((show_with_zones, read_pixels(image), ""), figure4),
+        ((show_two_classes, read_pixels(start), ""), figure5),
+        ((show_two_classes, read_pixels(annealed), ""), figure6),
     ]
     for panel, paths in pictures:
         save_figure(draw_panels([[panel]], _COLUMN), *paths)

@@ -1,5 +1,6 @@
 """Maître's section 4: what each smoothing filter does to the entropies of the dark class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,18 +10,7 @@ from entroseg.local.filters import FILTERS
 from entroseg.local.thresholds import histogram_threshold, threshold
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.measure.levels import Levels
-
-CODINGS = ("counts", "configuration")
-DARK = 1
-
-# The order and the names of the paper's Table 1.
-_TITLES = {
-    "median3": "median 3x3",
-    "median5": "median 5x5",
-    "mean": "mean",
-    "open_close": "opening-closing",
-    "nagao": "Nagao",
-}
+from entroseg.papers.maitre.names import CODINGS, DARK, TITLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +25,18 @@ class FilterStudy:
 
 
 def compare_filters(
-    image: np.ndarray, level: float | None = None, *, mask: np.ndarray | None = None
+    image: np.ndarray,
+    level: float | None = None,
+    *,
+    mask: np.ndarray | None = None,
+    names: Iterable[str] = FILTERS,
 ) -> FilterStudy:
     """Threshold a 2-D band at `level` (Otsu's if None), before and after each filter."""
     if level is None:
         level = histogram_threshold(image, mask=mask)
     versions = {"original": image}
-    for name in {**_TITLES, **FILTERS}:
-        versions[_TITLES.get(name, name)] = FILTERS[name](image, mask=mask)
+    for name in names:
+        versions[TITLES.get(name, name)] = FILTERS[name](image, mask=mask)
     labels = {name: threshold(version, level, mask=mask) for name, version in versions.items()}
     # The same bins for every version, or their radiometric entropies could not be compared.
     levels = Levels.of(image, labels["original"] > 0)

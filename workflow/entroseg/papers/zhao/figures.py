@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.style import save_figure, show_image, show_labels, show_outlines
-from entroseg.papers.store import load_arrays
+from entroseg.papers.files import read_pixels, read_scenes
 from entroseg.papers.zhao.charts import draw_criteria, draw_starts, draw_threshold_maps
 from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
 
@@ -24,7 +24,10 @@ _ROWS = {
 
 def draw_mosaic(
     *,
-    arrays: list[Path],
+    scenes: list[Path],
+    phases: list[Path],
+    c_means: Path,
+    free: Path,
     results: Path,
     thresholds: Path,
     starts: Path,
@@ -36,9 +39,8 @@ def draw_mosaic(
     starts_figure: list[Path],
     criteria_figure: list[Path],
 ) -> None:
-    scene = next(iter(load_arrays(*arrays).values()))
-    image = scene["image"]
-    initial, split, final = (scene[f"{HMRF_FCM} {s}"] for s in ("initial", "split", "final"))
+    image = read_scenes(scenes)[0].image
+    initial, split, final = map(read_pixels, phases)
     means = ndimage.mean(image, final, np.arange(1, final.max() + 1))[final - 1]
     show_grey = partial(show_image, limits=tuple(np.percentile(image, [0.5, 99.5])))
 
@@ -58,8 +60,8 @@ def draw_mosaic(
 
     found = {
         HMRF_FCM: final,
-        C_MEANS: scene[f"{C_MEANS} final"],
-        THRESHOLD_FREE: scene[THRESHOLD_FREE],
+        C_MEANS: read_pixels(c_means),
+        THRESHOLD_FREE: read_pixels(free),
     }
     scores = pd.read_csv(results, index_col="rule")
     rules: list[Panel] = [
@@ -75,25 +77,25 @@ def draw_mosaic(
 
 def draw_scenes(
     *,
-    arrays: list[Path],
+    scenes: list[Path],
+    borrowed: list[Path],
+    fitted: list[Path],
+    free: list[Path],
     results: Path,
     thresholds: Path,
     figure: list[Path],
     thresholds_figure: list[Path],
 ) -> None:
-    scenes = load_arrays(*arrays)
     scores = pd.read_csv(results, dtype={"scene": str}).set_index(["scene", "rule"])
-    columns: list[list[Panel]] = [
-        [
-            (
-                show_image,
-                _brightened(scene["image"]),
-                f"({letter}) {name}\n{scene['classes']} classes expected",
-            ),
-            *((show_labels, scene[rule], _outcome(scores.loc[name, rule])) for rule in _ROWS),
-        ]
-        for letter, (name, scene) in zip(ascii_lowercase, scenes.items(), strict=False)
-    ]
+    columns: list[list[Panel]] = []
+    for letter, scene, *maps in zip(
+        ascii_lowercase, read_scenes(scenes), borrowed, fitted, free, strict=False
+    ):
+        title = f"({letter}) {scene.name}\n{scene.classes} classes expected"
+        columns.append([(show_image, _brightened(scene.image), title)])
+        for rule, labels in zip(_ROWS, maps, strict=True):
+            outcome = _outcome(scores.loc[scene.name, rule])
+            columns[-1].append((show_labels, read_pixels(labels), outcome))
     rows = list(zip(*columns, strict=True))
     save_figure(draw_panels(rows, row_names=["image", *_ROWS.values()]), *figure)
     save_figure(draw_threshold_maps(pd.read_csv(thresholds), "scene"), *thresholds_figure)

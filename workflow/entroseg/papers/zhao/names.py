@@ -6,3 +6,6 @@ THRESHOLD_FREE = "threshold-free"
 
 BORROWED = "mosaic's thresholds"
 FITTED = "own thresholds"
+
+SEGMENTERS = {"hmrf-fcm": HMRF_FCM, "c-means": C_MEANS}
+"""By their names in `entroseg classes`."""

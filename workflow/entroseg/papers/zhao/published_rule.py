@@ -2,20 +2,20 @@
 
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from entroseg.io.tables import write_csv
 from entroseg.measure.agreement import count_agreement
-from entroseg.papers.store import load_arrays
+from entroseg.papers.files import read_scenes
 from entroseg.papers.zhao import thresholds as grid
-from entroseg.papers.zhao.names import C_MEANS, HMRF_FCM
+from entroseg.papers.zhao.names import SEGMENTERS
+from entroseg.papers.zhao.score import LEAST_ACCURACY
 from entroseg.pipeline.papers_config import EntropyKl
 from entroseg.selection.entropy_kl import (
-    Search,
     class_entropies,
-    entropy_kl,
     equal_share_entropy,
     kl_information,
 )
@@ -23,21 +23,21 @@ from entroseg.selection.segmenter import FuzzyCMeans, HmrfFcm, Segmenter
 
 
 def map_thresholds(
-    *, scenes: Path, segmenters: list[str], options: EntropyKl, seed: int, table: Path
+    *, scenes: list[Path], segmenters: list[str], options: EntropyKl, seed: int, table: Path
 ) -> None:
     """Try every pair of thresholds on every scene."""
     tables = {
-        (name, kind): grid.map_thresholds(
-            make_segmenter(kind, scene["image"], options),
-            int(scene["classes"]),
-            scene.get("truth"),
+        (scene.name, SEGMENTERS[kind]): grid.map_thresholds(
+            make_segmenter(kind, scene.image, options.weights),
+            scene.classes,
+            scene.truth,
             options.split_thresholds,
             options.merge_thresholds,
             initial_classes=options.initial_classes,
             max_classes=options.max_classes,
             seed=seed,
         )
-        for name, scene in load_arrays(scenes).items()
+        for scene in read_scenes(scenes)
         for kind in segmenters
     }
     gathered = pd.concat(tables, names=["scene", "segmenter", None]).droplevel(2)
@@ -50,16 +50,16 @@ def probe_criteria(*, scenes: list[Path], options: EntropyKl, entropies: Path, p
     A class would be split at any theta_e under its `split_below`.
     """
     class_rows, pair_rows = [], []
-    for name, scene in load_arrays(*scenes).items():
-        if "truth" not in scene:
+    for scene in read_scenes(scenes):
+        if scene.truth is None:
             continue
-        segmenter = make_segmenter(HMRF_FCM, scene["image"], options)
+        segmenter = make_segmenter("hmrf-fcm", scene.image, options.weights)
         for count in range(2, 7):
             partition = segmenter.segment(segmenter.start(count))
-            counts = count_agreement(partition.labels, scene["truth"]).counts
+            counts = count_agreement(partition.labels, scene.truth).counts
             cover, purity = counts.argmax(axis=1), counts.max(axis=1) / counts.sum(axis=1)
-            pure = purity >= grid.LEAST_ACCURACY
-            key = {"scene": name, "asked": count, "classes": partition.n_classes}
+            pure = purity >= LEAST_ACCURACY
+            key = {"scene": scene.name, "asked": count, "classes": partition.n_classes}
             class_rows += [
                 key
                 | {"label": k + 1, "purity": purity[k], "pure": pure[k], "entropy": entropy}
@@ -79,28 +79,10 @@ def probe_criteria(*, scenes: list[Path], options: EntropyKl, entropies: Path, p
     write_csv(pd.DataFrame(pair_rows), pairs)
 
 
-def make_segmenter(kind: str, image: np.ndarray, options: EntropyKl) -> Segmenter:
-    if kind == C_MEANS:
-        return FuzzyCMeans(image)
-    return HmrfFcm(image, beta=options.beta, fuzziness=options.fuzziness)
-
-
-def fitted_thresholds(table: Path, scene: str, kind: str = HMRF_FCM) -> dict[str, float]:
-    """The pair that `map_thresholds` marked for a scene."""
-    fitted = pd.read_csv(table, dtype={"scene": str}).query("fitted")
-    row = fitted.set_index(["scene", "segmenter"]).loc[scene, kind]
-    return {name: float(row[name]) for name in ("split_threshold", "merge_threshold")}
-
-
-def search(
-    segmenter: Segmenter, pair: dict[str, float], options: EntropyKl, seed: int, start: int = 0
-) -> Search:
-    """The rule with one pair of thresholds, from `start` classes or else the config's."""
-    return entropy_kl(
-        segmenter,
-        initial_classes=start or options.initial_classes,
-        split_threshold=pair["split_threshold"],
-        merge_threshold=pair["merge_threshold"],
-        max_classes=options.max_classes,
-        seed=seed,
+def make_segmenter(
+    kind: str, image: np.ndarray, weights: dict[str, Any], **layout: Any
+) -> Segmenter:
+    """`weights` holds beta and the fuzziness, which only HMRF-FCM has."""
+    return (
+        FuzzyCMeans(image, **layout) if kind == "c-means" else HmrfFcm(image, **weights, **layout)
     )

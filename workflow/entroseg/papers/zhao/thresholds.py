@@ -7,21 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
-from entroseg.measure.agreement import count_agreement
+from entroseg.papers.zhao.score import score
 from entroseg.selection.entropy_kl import entropy_kl
 from entroseg.selection.segmenter import Partition, Segmenter
 
-LEAST_ACCURACY = 0.9
-"""A result with the right count and less accuracy than this has the wrong classes."""
 _AS_ACCURATE = 0.002
-
-
-def score(labels: np.ndarray, expected: int, truth: np.ndarray | None) -> dict[str, float]:
-    """The count, the accuracy where there is a truth, and whether they are `right`."""
-    classes = len(np.unique(labels))
-    accuracy = np.nan if truth is None else count_agreement(labels, truth).matched().accuracy
-    right = classes == expected and not accuracy < LEAST_ACCURACY
-    return {"classes": classes, "expected": expected, "accuracy": accuracy, "right": right}
 
 
 def map_thresholds(

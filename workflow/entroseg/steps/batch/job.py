@@ -38,7 +38,7 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
     return [
         Task(
             id,
-            Inputs(**_with_tuples(sample["inputs"] | shared)),
+            inputs_from(sample["inputs"] | shared),
             Settings(**sample["specification"]["settings"]),
             Extras(**_with_tuples(sample["specification"]["extras"])),
             job["memory"],
@@ -48,6 +48,10 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
         )
         for id, sample in job["samples"].items()
     ]
+
+
+def inputs_from(fields: dict[str, Any]) -> Inputs:
+    return Inputs(**_with_tuples(fields))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

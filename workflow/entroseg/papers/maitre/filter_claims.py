@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from entroseg.papers.claims.verdict import Claim, Tables, span
+from entroseg.papers.verdict import Claim, Tables, span
 
 _SYMBOLS = {"spatial": "ζ′", "radiometric_original": "ε′", "radiometric_filtered": "ε″"}
 _STRONG_FALL = 0.25

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from entroseg.papers.claims.verdict import Claim, Tables, span
+from entroseg.papers.verdict import Claim, Tables, span
 
 _IMAGES = ("angiogram", "second_angiogram")
 _VESSELS = 2

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from entroseg.papers.claims.verdict import Claim, Tables, span
+from entroseg.papers.verdict import Claim, Tables, span
 from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM
 
 _PAIR = ["split_threshold", "merge_threshold"]

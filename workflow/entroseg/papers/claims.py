@@ -5,17 +5,18 @@ from pathlib import Path
 import pandas as pd
 
 from entroseg.io.tables import write_csv
-from entroseg.papers.claims import maitre_filters, maitre_schedules, zhao
-from entroseg.papers.store import load_tables
+from entroseg.papers.files import read_tables
+from entroseg.papers.maitre import filter_claims, schedule_claims
+from entroseg.papers.zhao import claims as zhao_claims
 
 _PAPERS = {
-    "Maître 1994": (maitre_filters.claims, maitre_schedules.claims),
-    "Zhao 2016": (zhao.claims,),
+    "Maître 1994": (filter_claims.claims, schedule_claims.claims),
+    "Zhao 2016": (zhao_claims.claims,),
 }
 
 
 def judge_claims(*, tables: list[Path], published: list[Path], claims: Path) -> None:
-    loaded = load_tables([*tables, *published])
+    loaded = read_tables([*tables, *published])
     rows = [
         (paper, claim.text, claim.published, claim.finding, claim.verdict)
         for paper, sections in _PAPERS.items()

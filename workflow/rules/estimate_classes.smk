@@ -1,0 +1,50 @@
+# Class estimation: IMAGE/classes_rule~entropy-kl_split-threshold~30/labels.tif
+# With thresholds~mosaic, the two thresholds are those fitted to that scene of the papers.
+
+from entroseg.papers.zhao.fitted import fitted_thresholds
+
+
+def fitted_scene(wildcards):
+    edition = wildcards.image.partition("/")[0]
+    return SCENES[f"{edition}/stages/{asks_for(wildcards, 'thresholds')}"]
+
+
+def map_of_thresholds(wildcards):
+    if not asks_for(wildcards, "thresholds"):
+        return []
+    scene = fitted_scene(wildcards)
+    return out(f"{scene.edition}/{scene.group}/thresholds.csv")
+
+
+def fitted_options(wildcards, input):
+    if not input.thresholds:
+        return []
+    segmenter = asks_for(wildcards, "segmenter") or "hmrf-fcm"
+    pair = fitted_thresholds(input.thresholds, fitted_scene(wildcards).name, segmenter)
+    return [f"--{name.replace('_', '-')}={value}" for name, value in pair.items()]
+
+
+rule estimate_classes:
+    input:
+        image=out("{image}/image.tif"),
+        thresholds=map_of_thresholds,
+    output:
+        labels=out("{image}/classes_{options}/labels.tif"),
+        table=out("{image}/classes_{options}/count.csv"),
+    log:
+        out("logs/estimate_classes/{image}/{options}.log"),
+    benchmark:
+        out("logs/estimate_classes/{image}/{options}.tsv")
+    priority: -1
+    threads: 1
+    resources:
+        mem_mb=stage_mem_mb,
+        runtime=stage_minutes,
+        turn=1,
+    params:
+        options=spelt("thresholds"),
+        fitted=fitted_options,
+        code=code("steps.estimate_classes"),
+    shell:
+        "entroseg --log {log:q} classes {input.image:q} -o {output.labels:q} {params.options}"
+        " {params.fitted} --table {output.table:q} --threads {threads}"
