@@ -18,7 +18,7 @@ with tempfile.TemporaryDirectory() as scratch:
 names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
 edges = sorted(f"{names[a]} -> {names[b]}" for a, b in re.findall(r"(\d+) -> (\d+)", graph))
 lines = [
-    "digraph rules { rankdir=LR; nodesep=0.15; ranksep=0.3",
+    "digraph rules { nodesep=0.15; ranksep=0.3",
     'node [shape=box, style=rounded, fontname=sans, fontsize=10, height=0.3, color="#8a8a8a"]',
     'edge [color="#8a8a8a", arrowsize=0.5]',
     *(f'{name} [style="rounded,filled", fillcolor="#cfe3f3", color="#0072b2"]' for name in STAGES),
@@ -26,4 +26,6 @@ lines = [
     "}",
 ]
 picture = Path(__file__).with_name("images") / "rules.svg"
-subprocess.run(["dot", "-Tsvg", "-o", picture], input="\n".join(lines), text=True, check=True)
+# An arrow that a longer way implies is left out.
+reduced = subprocess.check_output("tred", input="\n".join(lines), text=True)
+subprocess.run(["dot", "-Tsvg", "-o", picture], input=reduced, text=True, check=True)

@@ -92,7 +92,10 @@ def test_the_manuals_rule_graph_is_the_workflows(project):
 
     drawn = edges(project.snakemake("results/report.html", "--snakefile", SNAKEFILE, "--rulegraph"))
     picture = (HOME / "docs/images/rules.svg").read_text()
-    assert set(re.findall(r"<title>(\w+)&#45;&gt;(\w+)</title>", picture)) == drawn
+    shown = set(re.findall(r"<title>(\w+)&#45;&gt;(\w+)</title>", picture))
+    while implied := {(a, d) for a, b in shown for c, d in shown if b == c} - shown:
+        shown |= implied
+    assert set(re.findall(r"<title>(\w+)&#45;&gt;(\w+)</title>", picture)) <= drawn <= shown
     assert {
         ("add_noise", "filter_image"),
         ("filter_image", "threshold_image"),
