@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import json
 import os
 from collections.abc import Callable
 from importlib import import_module
@@ -25,13 +26,13 @@ def job(step: str, threads: str, arguments: tuple[str, ...]) -> None:
 def _parser_of(function: Callable[..., None]) -> argparse.ArgumentParser:
     """A list takes any number of values, an optional value one or none, and a model its JSON."""
     parser = argparse.ArgumentParser(function.__name__, description=function.__doc__)
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
         hint: Any = parameter.annotation
         count = "*" if get_origin(hint) is list else "?" if get_args(hint) else None
         kind = get_args(hint)[0] if count else hint
         parser.add_argument(
             "--" + name.replace("_", "-"),
-            type=getattr(kind, "model_validate_json", kind),
+            type=json.loads if kind is bool else getattr(kind, "model_validate_json", kind),
             nargs=count,
             required=True,
         )
