@@ -12,6 +12,7 @@ ALL = {"a", "b", "c", "summaries"}
 def test_a_second_run_does_nothing(finished):
     assert finished.redone() == set()
     assert "Nothing to be done" in finished.said
+    assert "Nothing to be done" in finished.run("--", "--dry-run")
     assert sorted(path.name for path in finished.root.iterdir()) == ["images", "out"]
 
 
@@ -152,7 +153,7 @@ def test_the_reports_code_redoes_only_the_summaries(finished, file):
 
 def test_code_that_a_step_imports_redoes_the_samples(finished):
     # The edit shows in the result, and spares the copy its compilation.
-    stop = "\ndef open_stored(path):\n    raise InputError('the new code ran.')\n"
+    stop = "\ndef open_stored(*_):\n    raise InputError('the new code ran.')\n"
     append(finished.use_a_copy_of_the_code() / "entroseg/io/formats/__init__.py", stop)
     finished.run(status=1)
     assert all("the new code ran" in row["error"] for row in finished.summary().values())

@@ -3,6 +3,7 @@
 from functools import cache
 
 from entroseg.pipeline.plan import EVERY_SAMPLE, JOBS, make_plan, read_plan
+from entroseg.steps.batch.check import PASSED
 from entroseg.steps.batch.job import RESULT_FILES
 
 MODEL = [out("model.json")] if CONFIG.shared_model else []
@@ -216,11 +217,12 @@ rule check_samples:
     input:
         table=out("summary.csv"),
     output:
-        touch(out(STATE + "/no_sample_failed")),
+        passed=out(PASSED),
     retries: 0
     localrule: True
     shell:
         "entroseg job steps.batch.check.check_samples --table {input.table:q}"
+        " --passed {output.passed:q}"
 
 
 rule labels:

@@ -49,7 +49,7 @@ def run(
       entroseg run samples.csv -o results -- --dry-run
     """
     from entroseg.pipeline.launch import configure, launch
-    from entroseg.steps.batch.check import check_samples
+    from entroseg.steps.batch.check import PASSED, check_samples
 
     batch = {"shared_model": shared_model, "stack_folders": stack_folders, "memory": memory}
     options = {
@@ -71,4 +71,4 @@ def run(
         if config.experiments.images:
             click.echo(f"Open {config.output / 'experiments' / 'comparison.png'}")
         if config.samples:
-            check_samples(table=config.output / "summary.csv")
+            check_samples(table=config.output / "summary.csv", passed=config.output / PASSED)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from entroseg.errors import InputError
 from entroseg.pipeline.provenance import Provenance
+from entroseg.pipeline.records import STATE
 
+PASSED = f"{STATE}/no_sample_failed"
 _FAILURES_SHOWN = 20
 
 
-def check_samples(*, table: Path) -> None:
+def check_samples(*, table: Path, passed: Path) -> None:
     with table.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     failed = [row for row in rows if row["status"] == "failed"]
@@ -18,6 +20,7 @@ def check_samples(*, table: Path) -> None:
     if failed:
         causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]
         raise InputError("\n".join([f"{len(failed)} failed; see {table}.", *causes]))
+    passed.touch()
 
 
 def explain_missing_file(*, folder: Path, sample: str, file: str) -> None:
