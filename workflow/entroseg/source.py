@@ -67,6 +67,15 @@ def whole(shape: Sequence[int]) -> Window:
     return tuple(slice(0, length) for length in shape)
 
 
+def volume_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    return (1,) * (3 - len(shape)) + tuple(shape)
+
+
+def as_volume(array: np.ndarray, leading: int = 0) -> np.ndarray:
+    """The one layout of all kernels: (z, y, x), after `leading` other axes. A picture has one z."""
+    return array.reshape(*array.shape[:leading], *volume_shape(array.shape[leading:]))
+
+
 def counted(pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
     """Where (bands, *shape) pixels are unmasked and finite in every band; None if everywhere."""
     if pixels.dtype.kind == "f" and pixels.size and not np.isfinite(pixels).all():

@@ -49,6 +49,12 @@ def over_rows(kernel: Callable[..., Outcome], rows: int, width: int, *args: Any)
     )
 
 
+def over_grid(kernel: Callable[..., Outcome], grid: Any, *args: Any) -> list[Outcome]:
+    """`over_rows` for the rows of a (z, y, x) array, counted through all of its slices."""
+    depth, height, width = grid.shape
+    return over_rows(kernel, depth * height, width, *args)
+
+
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a fork inherits the pool without its threads."""

@@ -10,7 +10,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import map_threads
-from entroseg.source import Source, Window
+from entroseg.source import Source, Window, as_volume, volume_shape
 from entroseg.tiles import tiles
 
 _OVERVIEW_PIXELS = 1 << 16
@@ -72,15 +72,6 @@ def overview(source: Source) -> tuple[np.ndarray, np.ndarray]:
         if counts is not None:
             valid[into] = counts[taken]
     return pixels, valid
-
-
-def volume_shape(shape: Sequence[int]) -> tuple[int, ...]:
-    return (1,) * (3 - len(shape)) + tuple(shape)
-
-
-def as_volume(array: np.ndarray) -> np.ndarray:
-    """A 2-D image is a volume of one slice."""
-    return array.reshape(volume_shape(array.shape))
 
 
 @kernel

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.compiled.kernel import kernel
-from entroseg.compiled.threads import over_rows
+from entroseg.compiled.threads import over_grid
 from entroseg.errors import InputError
-from entroseg.source import checked_spacing
+from entroseg.source import as_volume, checked_spacing, volume_shape
 
 Spacing = Sequence[float] | float | None
 
@@ -22,21 +22,22 @@ def axis_weights(spacing: Spacing, ndim: int) -> tuple[float, ...]:
     return tuple(min(steps) / step for step in steps)
 
 
-def as_volume(array: np.ndarray, ndim: int) -> np.ndarray:
-    """See the last `ndim` axes as (planes, rows, columns). A 2-D image has one row per plane."""
-    return array[..., None, :] if ndim == 2 else array
-
-
 def as_floats(costs: ArrayLike) -> np.ndarray:
     """Contiguous float32 or float64, without loss. Costs that are so already are not copied."""
     costs = np.asarray(costs)
     return np.ascontiguousarray(costs, np.float32 if costs.dtype == np.float32 else np.float64)
 
 
-def volume_weights(spacing: Spacing, ndim: int) -> np.ndarray:
-    """`axis_weights` for the three axes of `as_volume`."""
-    weights = axis_weights(spacing, ndim)
-    return np.array((weights[0], 0.0, weights[1]) if ndim == 2 else weights)
+def volume_weights(spacing: Spacing, shape: Sequence[int]) -> tuple[float, ...]:
+    """`axis_weights` for z, y and x. An axis of one pixel has no neighbours, and so no weight."""
+    weights = (0.0,) * (3 - len(shape)) + axis_weights(spacing, len(shape))
+    return tuple(w * (n > 1) for w, n in zip(weights, volume_shape(shape), strict=True))
+
+
+def relative_weights(spacing: Spacing, shape: Sequence[int]) -> tuple[float, ...]:
+    """`volume_weights`, with the greatest that is left brought to 1."""
+    weights = volume_weights(spacing, shape)
+    return tuple(w / max(weights) for w in weights) if any(weights) else (0.0, 1.0, 1.0)
 
 
 def potts_energy(
@@ -49,17 +50,9 @@ def potts_energy(
     costs, labels = np.asarray(costs), np.asarray(labels)
     if labels.shape != costs.shape[1:] or labels.min() < 0 or labels.max() > min(len(costs), 255):
         raise InputError(f"The labels must hold 0 to {len(costs)} on a {costs.shape[1:]} grid.")
-    ndim = labels.ndim
-    volume = np.ascontiguousarray(as_volume(labels, ndim), np.uint8)
-    parts = over_rows(
-        _energy,
-        len(volume),
-        volume[0].size,
-        as_volume(as_floats(costs), ndim),
-        volume,
-        beta * volume_weights(spacing, ndim),
-    )
-    return float(sum(parts))
+    volume = np.ascontiguousarray(as_volume(labels), np.uint8)
+    couplings = beta * np.array(volume_weights(spacing, labels.shape))
+    return float(sum(over_grid(_energy, volume, as_volume(as_floats(costs), 1), volume, couplings)))
 
 
 @kernel
@@ -75,17 +68,17 @@ def _energy(
     first: int, end: int, costs: np.ndarray, labels: np.ndarray, couplings: np.ndarray
 ) -> float:
     total = 0.0
-    for z in range(first, end):
-        for y in range(labels.shape[1]):
-            row = labels[z, y]
-            for k in range(len(costs)):
-                cost, label = costs[k, z, y], np.uint8(k + 1)
-                for x in range(len(row)):
-                    value = np.float64(cost[x])
-                    total += value if row[x] == label else 0.0
-            total += couplings[2] * _unlike(row, row[1:])
-            if y > 0:
-                total += couplings[1] * _unlike(row, labels[z, y - 1])
-            if z > 0:
-                total += couplings[0] * _unlike(row, labels[z - 1, y])
+    for line in range(first, end):
+        z, y = divmod(line, labels.shape[1])
+        row = labels[z, y]
+        for k in range(len(costs)):
+            cost, label = costs[k, z, y], np.uint8(k + 1)
+            for x in range(len(row)):
+                value = np.float64(cost[x])
+                total += value if row[x] == label else 0.0
+        total += couplings[2] * _unlike(row, row[1:])
+        if y > 0:
+            total += couplings[1] * _unlike(row, labels[z, y - 1])
+        if z > 0:
+            total += couplings[0] * _unlike(row, labels[z - 1, y])
     return total

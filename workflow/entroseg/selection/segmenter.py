@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from entroseg.models.gaussian import GaussianClasses, Pixels
 from entroseg.models.potts import Spacing, axis_weights
-from entroseg.solvers.hmrf_fcm import update_memberships, weigh
-from entroseg.solvers.icm import descend
-from entroseg.solvers.problem import check_count, check_number, pose
+from entroseg.solvers.hmrf_fcm import scale_couplings, update_memberships
+from entroseg.solvers.icm import run_icm
+from entroseg.solvers.problem import check_count, check_number, make_problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +99,10 @@ class HmrfFcm(_GaussianSegmenter):
         labels, costs = strongest(memberships), np.empty_like(memberships)
         for iteration in range(1, self._max_iterations + 1):
             self._pixels.costs(self._pixels.fit(memberships), out=costs)
-            problem = pose(costs, self._beta, labels, self._pixels.mask, self._spacing)
-            weighed = weigh(problem, self._fuzziness)
-            labels = descend(weighed, sweeps=1)[0]
-            change = update_memberships(weighed, labels, self._fuzziness, memberships)
+            problem = make_problem(costs, self._beta, labels, self._pixels.mask, self._spacing)
+            scaled = scale_couplings(problem, self._fuzziness)
+            labels = run_icm(scaled, sweeps=1)[0]
+            change = update_memberships(scaled, labels, self._fuzziness, memberships)
             if change <= self._tolerance:
                 return self._partition(memberships, iteration, True)
         return self._partition(memberships, self._max_iterations, False)

@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from entroseg.errors import InputError
 from entroseg.models.potts import Spacing
 from entroseg.solvers.checkerboard import Checkerboard
-from entroseg.solvers.problem import Observer, Problem, Solution, check_count, check_number, pose
+from entroseg.solvers.problem import (
+    Observer,
+    Problem,
+    Solution,
+    check_count,
+    check_number,
+    make_problem,
+)
 
 # The default schedule, in units of beta. The Ising field orders below 1.13.
 _FIRST_TEMPERATURE = 1.1
@@ -46,7 +53,7 @@ def anneal(
     >>> anneal(costs, beta=0.3).labels.tolist()
     [[1, 1, 1]]
     """
-    problem = pose(costs, beta, initial, mask, spacing)
+    problem = make_problem(costs, beta, initial, mask, spacing)
     check_count("seed", seed, lowest=0)
     schedule = _schedule(problem, temperature, decay, sweeps)
     sweeps = len(schedule)

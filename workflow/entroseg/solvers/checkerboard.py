@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from entroseg.compiled.kernel import inline, kernel
-from entroseg.compiled.threads import map_threads, over_rows
+from entroseg.compiled.threads import map_threads, over_grid
 from entroseg.solvers.gibbs import sweep_many, sweep_two
 from entroseg.solvers.problem import Problem
 
@@ -28,9 +28,12 @@ class Checkerboard:
         self._random = np.random.default_rng(seed)
         planes, rows, columns = problem.start.shape
         row_step = (columns + 1) | 1
-        plane_step = row_step * (1 if rows == 1 else (rows + 1) | 1)
+        plane_step = row_step * ((rows + 1) | 1)
+        self._couplings = problem.couplings
+        if planes == 1:  # Its rows are swept as planes are, which keeps the bands narrow.
+            planes, plane_step = rows, row_step
+            self._couplings = problem.couplings[[1, 0, 2]]
         self._steps = np.array([plane_step, row_step, 1])
-        self._couplings = problem.couplings * np.array([1, rows > 1, 1], np.float32)
         self._reach = (plane_step + 1) // 2
         length = (planes * plane_step + 1) // 2 + 2 * self._reach
         # Two classes need only the difference of their costs.
@@ -38,11 +41,11 @@ class Checkerboard:
         self._sweep = sweep_two if two else sweep_many
         self._costs = np.zeros((1 if two else len(problem.costs), 2, length), np.float32)
         self._labels = np.zeros((2, length), np.uint8)
-        self._over_planes(_split, problem.costs, problem.start, self._costs, self._labels)
+        self._over_rows(_split, problem.costs, problem.start, self._costs, self._labels)
 
     def labels(self) -> np.ndarray:
         labels = np.empty_like(self._problem.start)
-        self._over_planes(_join, self._labels, labels)
+        self._over_rows(_join, self._labels, labels)
         return labels.reshape(self._problem.shape)
 
     def sweep(self, temperatures: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -76,9 +79,8 @@ class Checkerboard:
         counts += map_threads(run, [(seam, seam, -self._reach) for seam in seams])
         return np.sum(counts, axis=0)
 
-    def _over_planes(self, loop: Any, *arrays: np.ndarray) -> None:
-        start = self._problem.start
-        over_rows(loop, len(start), start[0].size, self._steps, *arrays)
+    def _over_rows(self, loop: Any, *arrays: np.ndarray) -> None:
+        over_grid(loop, self._problem.start, self._steps, *arrays)
 
 
 @inline
@@ -102,29 +104,29 @@ def _split(
     first: int, end: int, steps: Any, costs: Any, labels: Any, split_costs: Any, split_labels: Any
 ) -> None:
     row = np.empty(labels.shape[2], np.float32)
-    for z in range(first, end):
-        for y in range(labels.shape[1]):
-            even, odd = _halves(split_labels, steps, z, y)
-            _deal(labels[z, y], even, odd)
-            for k in range(len(split_costs)):
-                cost = costs[k, z, y]
-                if len(costs) == 2:
-                    second = costs[1, z, y]
-                    for x in range(len(row)):
-                        row[x] = second[x] - cost[x]
-                    cost = row
-                even_costs, odd_costs = _halves(split_costs[k], steps, z, y)
-                _deal(cost, even_costs, odd_costs)
+    for line in range(first, end):
+        z, y = divmod(line, labels.shape[1])
+        even, odd = _halves(split_labels, steps, z, y)
+        _deal(labels[z, y], even, odd)
+        for k in range(len(split_costs)):
+            cost = costs[k, z, y]
+            if len(costs) == 2:
+                second = costs[1, z, y]
+                for x in range(len(row)):
+                    row[x] = second[x] - cost[x]
+                cost = row
+            even_costs, odd_costs = _halves(split_costs[k], steps, z, y)
+            _deal(cost, even_costs, odd_costs)
 
 
 @kernel
 def _join(first: int, end: int, steps: Any, split_labels: Any, labels: Any) -> None:
-    for z in range(first, end):
-        for y in range(labels.shape[1]):
-            row = labels[z, y]
-            even, odd = _halves(split_labels, steps, z, y)
-            for j in range(len(row) // 2):
-                row[2 * j] = even[j]
-                row[2 * j + 1] = odd[j]
-            if len(row) & 1:
-                row[-1] = even[len(row) // 2]
+    for line in range(first, end):
+        z, y = divmod(line, labels.shape[1])
+        row = labels[z, y]
+        even, odd = _halves(split_labels, steps, z, y)
+        for j in range(len(row) // 2):
+            row[2 * j] = even[j]
+            row[2 * j + 1] = odd[j]
+        if len(row) & 1:
+            row[-1] = even[len(row) // 2]

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from entroseg.models.potts import Spacing
 from entroseg.solvers.checkerboard import Checkerboard
-from entroseg.solvers.problem import Observer, Problem, Solution, check_count, pose
+from entroseg.solvers.problem import Observer, Problem, Solution, check_count, make_problem
 
 _SWEEPS_BETWEEN_CHECKS = 4
 
@@ -24,11 +24,11 @@ def icm(
 
     The run has converged when a sweep changes nothing. Ties go to the lower label.
     """
-    problem = pose(costs, beta, initial, mask, spacing)
-    return problem.solution(*descend(problem, sweeps, observer))
+    problem = make_problem(costs, beta, initial, mask, spacing)
+    return problem.solution(*run_icm(problem, sweeps, observer))
 
 
-def descend(
+def run_icm(
     problem: Problem, sweeps: int, observer: Observer | None = None
 ) -> tuple[np.ndarray, int, bool]:
     """The labels, the sweeps that they took, and whether they converged."""

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.compiled.kernel import kernel
-from entroseg.compiled.threads import over_rows
+from entroseg.compiled.threads import over_grid, over_rows
 from entroseg.errors import InputError
-from entroseg.models.potts import Spacing, as_floats, as_volume, potts_energy, volume_weights
+from entroseg.models.potts import Spacing, as_floats, potts_energy, volume_weights
+from entroseg.source import as_volume
 
 MAX_LABEL = 255
 
@@ -37,7 +38,7 @@ class Problem:
     """A labelling problem in the kernels' layout: float32 and three axes."""
 
     costs: np.ndarray
-    """(K, planes, rows, columns)."""
+    """(K, z, y, x)."""
     start: np.ndarray
     """The first labels, with 0 where a pixel takes no part."""
     couplings: np.ndarray
@@ -64,7 +65,7 @@ class Problem:
         return Solution(labels, energy, sweeps, converged, memberships)
 
 
-def pose(
+def make_problem(
     costs: ArrayLike,
     beta: float,
     initial: ArrayLike | None,
@@ -87,11 +88,11 @@ def pose(
             f"`costs` has {len(given)} classes on its first axis; the limit is {MAX_LABEL}."
         )
     check_number("beta", beta)
-    shape, ndim = given.shape[1:], given.ndim - 1
+    shape = given.shape[1:]
     given = as_floats(given)
-    single = as_volume(_in_single_precision(given), ndim)
+    single = as_volume(_in_single_precision(given), 1)
     start = np.empty(shape, np.uint8)
-    over_rows(_cheapest, shape[0], start[0].size, single, as_volume(start, ndim))
+    over_grid(_cheapest, single[0], single, as_volume(start))
     if mask is not None:
         start *= _on_grid("mask", mask, shape).astype(bool, copy=False)
     if initial is not None:
@@ -103,8 +104,8 @@ def pose(
                 f"`initial` must hold labels from 1 to {len(given)} wherever a pixel counts."
             )
         start *= inside
-    couplings = (beta * volume_weights(spacing, ndim)).astype(np.float32)
-    return Problem(single, as_volume(start, ndim), couplings, given, float(beta), spacing)
+    couplings = (beta * np.array(volume_weights(spacing, shape))).astype(np.float32)
+    return Problem(single, as_volume(start), couplings, given, float(beta), spacing)
 
 
 def check_number(name: str, value: object, *, positive: bool = False) -> None:
@@ -144,17 +145,17 @@ def _in_single_precision(costs: np.ndarray) -> np.ndarray:
 def _cheapest(first: int, end: int, costs: np.ndarray, labels: np.ndarray) -> None:
     width = labels.shape[2]
     least = np.empty(width, np.float32)
-    for z in range(first, end):
-        for y in range(labels.shape[1]):
-            row = labels[z, y]
+    for line in range(first, end):
+        z, y = divmod(line, labels.shape[1])
+        row = labels[z, y]
+        for x in range(width):
+            least[x] = np.inf
+        for k in range(len(costs)):
+            cost, label = costs[k, z, y], np.uint8(k + 1)
             for x in range(width):
-                least[x] = np.inf
-            for k in range(len(costs)):
-                cost, label = costs[k, z, y], np.uint8(k + 1)
-                for x in range(width):
-                    value = cost[x] if cost[x] == cost[x] else np.float32(-np.inf)
-                    held, so_far = row[x], least[x]
-                    row[x] = label if value < so_far else held
-                    least[x] = value if value < so_far else so_far
-            for x in range(width):
-                row[x] *= np.uint8(abs(least[x]) < np.inf)
+                value = cost[x] if cost[x] == cost[x] else np.float32(-np.inf)
+                held, so_far = row[x], least[x]
+                row[x] = label if value < so_far else held
+                least[x] = value if value < so_far else so_far
+        for x in range(width):
+            row[x] *= np.uint8(abs(least[x]) < np.inf)
