@@ -38,6 +38,7 @@ segmentation:
   class_model: auto       # gaussian, histogram
   scale: auto             # linear, log
   shading: auto           # on, off
+  texture: auto           # on, off
   solver: mean-field      # anneal, icm, relaxation, hmrf-fcm
   rule: description       # or entropy-kl, the published rule with the two thresholds below
   initial_classes: 1      # where the search for the number of classes starts

@@ -45,13 +45,13 @@ def name_of(file):
 
 
 def imports_of(node):
-    """Every dotted name that is imported when the code runs, inside functions too."""
+    """Every dotted name that is imported: inside functions too, or only for typing."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         assert node.level == 0, "Relative imports would escape this test."
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+    else:
         for child in ast.iter_child_nodes(node):
             yield from imports_of(child)
 

@@ -1,16 +1,13 @@
 """Run parts of the quality benchmark, print their tables and save them."""
 
 import argparse
-import multiprocessing
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
 from benchmarks.quality.tables import markdown
-from benchmarks.quality.trials import Bench
-from benchmarks.stopwatch import THREAD_VARIABLES
+from benchmarks.quality.trials import Bench, workers
 
 QUICK = ("synthetic", "real", "mosaics", "pictures", "stability")
 SLOW = ("peers", "ablation")
@@ -35,9 +32,8 @@ def main():
     if not os.environ.get("ENTROSEG_DATA"):
         print("ENTROSEG_DATA is not set, so real images and mosaics are left out.", file=sys.stderr)
     options.output.mkdir(parents=True, exist_ok=True)
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as workers:
-        bench = Bench(workers, options.output, options.match)
+    with workers(options.workers) as pool:
+        bench = Bench(pool, options.output, options.match)
         return int(sum(run_part(name, bench) for name in names) > 0)
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations, product
 from pathlib import Path
@@ -10,9 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from entroseg.io.read import read_image, read_labels
+from entroseg.synthesis import degrade
 from entroseg.synthesis.families import FAMILIES, family_scene
 from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.regions import parcels, random_regions
+from entroseg.synthesis.text import text_scene
+from entroseg.synthesis.vessels import vessel_scene
 
 SEEDS = (100, 101)
 COUNTS = (1, 2, 3, 4, 6, 8)
@@ -21,6 +24,7 @@ UNLABELLED = 255
 DIFFERENT = 1.5
 """Covers differ if their patches' means are this many pooled deviations apart."""
 MOSAICS_PER_SEED = 50
+_FILES = ("path", "truth_path", "zones_path")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +35,10 @@ class Case:
     classes: int
     truth: np.ndarray | None = None
     reading: dict = field(default_factory=dict)
-    """The image's `mask` and `channel_axis`."""
+    """The image's `mask`, `channel_axis` and `spacing`."""
     columns: dict = field(default_factory=dict)
     """What else goes into the case's row."""
+    files: dict = field(default_factory=dict)
 
 
 def synthetic_case(family, classes, gap, seed):
@@ -48,17 +53,52 @@ def synthetic_cases(seeds=SEEDS):
 
 @cache
 def real_cases():
-    """The scored images of ENTROSEG_DATA; none if it is not set."""
+    """The images of LABELLED.csv in ENTROSEG_DATA; none if it is not set. A kind is a set."""
     cases = []
-    for row in _manifest():
-        if row["scored"] != "yes":
-            continue
+    for row in _listed("LABELLED.csv"):
         image, labels = read_image(row["path"]), read_labels(row["truth_path"])
         truth = np.where(labels.mask, labels.pixels, UNLABELLED).astype(np.uint8)
-        brain = truth != UNLABELLED if row["kind"] == "mri" else True
-        reading = {"mask": image.mask & brain, "channel_axis": image.channel_axis}
-        name = row["path"].name.split(".")[0]
-        cases.append(Case(name, row["kind"], image.pixels, int(row["n_classes"]), truth, reading))
+        mask = image.mask & (truth != UNLABELLED if row["masked"] == "yes" else True)
+        reading = {"mask": mask, "channel_axis": image.channel_axis, "spacing": image.spacing}
+        name, classes = f"{row['set']}/{row['path'].name.split('.')[0]}", int(row["n_classes"])
+        case = Case(name, row["set"], image.pixels, classes, truth, reading)
+        cases.append(replace(case, files={key: row[key] for key in _FILES}))
+    return cases
+
+
+def texture_cases(seed, count):
+    """Mosaics of one to six even textures, of equal mean and deviation in every other mosaic."""
+    rows = [row for row in _listed("texture/TEXTURES.csv") if row["even"] == "yes"]
+    textures = [read_image(row["path"]).pixels.astype(float) for row in rows]
+    cases = []
+    for index in range(count if textures else 0):
+        random, classes = np.random.default_rng([seed, index]), index // 2 % 6 + 1
+        chosen = [textures[k] for k in random.choice(len(textures), classes, replace=False)]
+        if index % 2:
+            chosen = [(texture - texture.mean()) / texture.std() for texture in chosen]
+        image, truth = mosaic(chosen, parcels((320, 320), classes, classes + 1, random), random)
+        cases.append(_scene_case(f"textures, seed {seed}-{index}", "textures", image, truth))
+    return cases
+
+
+def shaded_cases(seed, count):
+    """Blank paper, print and vessels, each under uneven light and with its own noise."""
+    cases = []
+    for index, kind in product(range(count), ("blank", "print", "vessels")):
+        random = np.random.default_rng([seed, index, len(kind)])
+        shape = (int(random.integers(200, 400)),) * 2
+        if kind == "print":
+            font = {"height": int(random.integers(12, 40)), "blur": random.uniform(0.3, 1)}
+            image, truth = text_scene(shape, bold=bool(index % 2), noise=0, **font)
+        elif kind == "vessels":
+            image, truth = vessel_scene(shape, noise=0, seed=random)
+        else:
+            image, truth = np.full(shape, 200), np.zeros(shape, np.uint8)
+        lit = degrade.shade(image, random.uniform(0, 0.8), multiplicative=True, seed=random)
+        if index % 3 == 0:  # Stains.
+            lit *= 1 - 0.15 * degrade.smooth_field(shape, 30, random).clip(0) * (kind == "print")
+        noisy = degrade.gaussian_noise(lit, random.uniform(1, 12), random)
+        cases.append(_scene_case(f"{kind}, seed {seed}-{index}", kind, noisy, truth))
     return cases
 
 
@@ -96,7 +136,7 @@ class _Patch:
 @cache
 def _patches():
     sensors = {}
-    for row in _manifest():
+    for row in _listed("MANIFEST.csv"):
         if row["kind"] == "patch":
             patch = _Patch(*row["path"].stem.split("_"), read_image(row["path"]).pixels)
             sensors.setdefault(patch.sensor, []).append(patch)
@@ -136,9 +176,9 @@ def _scene_case(name, kind, image, truth, **columns):
     return Case(name, kind, image, len(np.unique(truth)), truth, reading, columns)
 
 
-def _manifest():
+def _listed(table):
     if not (folder := os.environ.get("ENTROSEG_DATA")):
         return []
-    with Path(folder, "MANIFEST.csv").open(encoding="utf-8") as file:
+    with Path(folder, table).open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    return [row | {key: Path(folder, row[key]) for key in ("path", "truth_path")} for row in rows]
+    return [row | {key: Path(folder, row[key]) for key in _FILES if key in row} for row in rows]

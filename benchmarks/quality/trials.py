@@ -1,7 +1,9 @@
 """Run methods on cases, in worker processes of one thread each, and score their labels."""
 
+import multiprocessing
+import os
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,20 +11,43 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-import entroseg
 from benchmarks.quality.cases import UNLABELLED, Case
-from benchmarks.stopwatch import clocks
+from benchmarks.stopwatch import THREAD_VARIABLES, clocks
+from entroseg import Settings
+from entroseg.fitting.fit import fit_model
 from entroseg.measure.agreement import count_agreement
+from entroseg.selection.tuning import TUNED
+from entroseg.source import as_source
 
 SCORES = ("found", "right", "accuracy", "iou", "seconds", "error")
 
 
-def segmented(case, classes="auto", **settings):
-    return entroseg.segment(case.image, classes, **case.reading, **settings).labels
+def workers(count):
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
+
+
+def fitted(case, tuning=TUNED, **settings):
+    """The model that `entroseg.segment` fits, but with any tuning."""
+    return fit_model([as_source(case.image, **case.reading)], Settings(**settings), tuning=tuning)
+
+
+def segmented(case, tuning=TUNED, **settings):
+    return fitted(case, tuning, **settings).apply(case.image, **case.reading).labels
 
 
 def told_the_count(case):
-    return segmented(case, case.classes)
+    return segmented(case, classes=case.classes)
+
+
+def scored(case, labels):
+    found = np.count_nonzero(np.bincount(labels.ravel())[1:])
+    scores = {"found": found, "right": found == case.classes, "accuracy": np.nan, "iou": np.nan}
+    if case.truth is None:
+        return scores
+    left_out = {"ignore_label": 0, "ignore_truth": UNLABELLED}
+    agreement = count_agreement(labels, case.truth, **left_out).matched()
+    return scores | {"accuracy": agreement.accuracy, "iou": agreement.mean_iou}
 
 
 @dataclass(frozen=True)
@@ -43,13 +68,7 @@ class Trial:
         except Exception as error:
             return row | {"error": f"{type(error).__name__}: {error}"}
         row["seconds"] = clocks()[1] - started
-        row["found"] = np.count_nonzero(np.bincount(labels.ravel())[1:])
-        row["right"] = row["found"] == case.classes
-        row["accuracy"] = row["iou"] = np.nan
-        if case.truth is not None:
-            left_out = {"ignore_label": 0, "ignore_truth": UNLABELLED}
-            agreement = count_agreement(labels, case.truth, **left_out).matched()
-            row |= {"accuracy": agreement.accuracy, "iou": agreement.mean_iou}
+        row |= scored(case, labels)
         return row | ({"labels": labels} if self.keep_labels else {})
 
 

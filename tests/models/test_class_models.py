@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from scipy import ndimage, stats
 
 from entroseg.local.smoothing import smoothed
-from entroseg.models.densities import Bells
-from entroseg.models.mixing import slopes
-from entroseg.models.moments import class_moments
-from entroseg.models.noise import measure_noise, without_spikes
-from entroseg.models.shading import ShadingFit, flatten
+from entroseg.models.bias_field import FieldFit, correct
+from entroseg.models.densities import Densities
+from entroseg.models.moments import class_moments, fuzzy_moments
+from entroseg.models.noise import noise_correlation, without_spikes
+from entroseg.models.partial_volume import gradients
 from entroseg.synthesis.degrade import correlated_noise
 from entroseg.synthesis.regions import parcels
 
@@ -17,11 +17,15 @@ from entroseg.synthesis.regions import parcels
 def test_moments_equal_numpys(bands):
     random = np.random.default_rng(0)
     values = random.normal(50, 0.1, (bands, 2, 40, 41)).astype(np.float32)
-    weights = random.random((2, 40, 41), np.float32)
-    labels = random.integers(0, 3, weights.shape, np.uint8)
-    moments = class_moments(values, weights, labels, 2)
-    for found, inside in ((moments[[1]], labels == 2), (moments.united(), labels > 0)):
-        own, weight = values[:, inside].astype(float), weights[inside]
+    memberships = random.random((1, 2, 40, 41), np.float32)
+    labels = random.integers(0, 3, values.shape[1:], np.uint8)
+    moments = class_moments(values, labels, 2)
+    for found, weights in (
+        (moments[[1]], labels == 2),
+        (moments.united(), labels > 0),
+        (fuzzy_moments(values, memberships), memberships),
+    ):
+        own, weight = values.reshape(bands, -1).astype(float), weights.ravel().astype(float)
         assert_allclose(found.sizes[0], weight.sum(), rtol=1e-5)
         assert_allclose(found.means[0], np.average(own, 1, weight), rtol=1e-6)
         assert_allclose(found.covariances[0], np.cov(own, aweights=weight, ddof=0), atol=5e-6)
@@ -32,14 +36,15 @@ def test_costs_are_students_density_widened_by_the_slope(bands):
     random = np.random.default_rng(1)
     values, tilts = random.normal(size=(2, bands, 1, 1, 30)).astype(np.float32)
     roots = random.normal(size=(2, bands, bands))
-    bells = Bells(random.normal(size=(2, bands)), roots @ roots.swapaxes(1, 2) + np.eye(bands))
-    costs = bells.costs(values, tilts, np.ones((1, 1, 30), np.uint8), 2.0)[:, 0, 0]
+    covariances = roots @ roots.swapaxes(1, 2) + np.eye(bands)
+    classes = Densities(random.normal(size=(2, bands)), covariances, reach=1.0)
+    costs = classes.costs(values, tilts, 2.0)[:, 0, 0]
     expected = [
         [
             -stats.multivariate_t(mean, covariance + np.outer(tilt, tilt), df=30).logpdf(value) / 2
             for value, tilt in zip(values[:, 0, 0].T, tilts[:, 0, 0].T, strict=True)
         ]
-        for mean, covariance in zip(bells.means, bells.covariances, strict=True)
+        for mean, covariance in zip(classes.means, classes.covariances, strict=True)
     ]
     assert np.ptp(costs - expected) < 1e-3  # They differ by one constant.
 
@@ -47,7 +52,7 @@ def test_costs_are_students_density_widened_by_the_slope(bands):
 def test_ramps_have_a_slope_but_steps_and_ridges_have_none():
     row = np.array([0, 0, 0, 9, 9, 9, 0, 0, 5, 0, 0, 0, 1, 2, 3, 4, 4, 4], np.float32)
     values = np.tile(row, (1, 1, 5, 1))
-    found = slopes(values, np.ones((1, 5, 18), np.uint8), (0, 1, 1))[0, 0, 2]
+    found = gradients(values, np.ones((1, 5, 18), np.uint8), (0, 1, 1))[0, 0, 2]
     assert_allclose(found, [0] * 12 + [1, 2, 1, 0, 0, 0], atol=1e-5)
 
 
@@ -64,22 +69,22 @@ def test_the_noises_correlation_is_its_variograms_ratio(scale):
     edges = 20.0 * parcels((256, 256), 3, 12, seed=0)
     image = correlated_noise(edges, 1.0, scale, seed=0)
     near = np.exp(-1 / (4 * scale**2))
-    noise = measure_noise(image[None, None], np.ones((1, 256, 256), bool))
-    assert noise.correlation == pytest.approx((1 - near**4) / (1 - near), rel=0.1)
+    found = noise_correlation(image, np.ones((256, 256), bool))
+    assert found == pytest.approx((1 - near**4) / (1 - near), rel=0.1)
 
 
 def test_lone_spikes_go_and_a_line_of_one_pixel_stays():
-    image = np.random.default_rng(3).standard_normal((1, 1, 64, 64))
+    image = np.random.default_rng(3).standard_normal((1, 64, 64))
     image[..., 30, 10:50] += 40
     image[..., [5, 50], [7, 20]] = 1e9, -60
-    kept = without_spikes(image, np.ones((1, 64, 64), bool))[0]
+    kept = without_spikes(image, np.ones((64, 64), bool))
     assert not kept[5, 7] and not kept[50, 20]
     assert kept[30, 11:49].all() and kept.mean() > 0.99
 
 
-def test_a_broad_field_starts_from_the_ramp_and_not_from_the_classes():
+def test_a_polynomial_field_starts_from_the_ramp_and_not_from_the_classes():
     regions = 5.0 * parcels((128, 128), 3, 6, seed=4)
     noise = np.random.default_rng(4).normal(0, 0.3, regions.shape)
     values = (regions + np.linspace(0, 8, 128) + noise).astype(np.float32)[None, None]
-    fit = ShadingFit(values, np.ones((1, 128, 128), bool), "broad")
-    assert (flatten(values, fit.start(), fit.places)[0, 0] - regions - noise).std() < 0.15
+    fit = FieldFit(values, np.ones((1, 128, 128), bool), "polynomial")
+    assert (correct(values, fit.start(), fit.places)[0, 0] - regions - noise).std() < 0.15

@@ -56,10 +56,11 @@ def test_beta_smooths(noisy):
     assert (np.diff(rough, axis=0) != 0).sum() > 10 * (np.diff(smooth, axis=0) != 0).sum()
 
 
-def test_a_cap_of_one_iteration_is_reported(bands):
-    capped = segment(bands, max_iterations=1)
-    assert not capped.converged
-    assert capped.stop_reason != segment(bands).stop_reason
+def test_a_cap_of_one_iteration_is_reported(noisy):
+    capped, free = (segment(noisy, solver="hmrf-fcm", max_iterations=cap) for cap in (1, 100))
+    assert free.converged and not capped.converged
+    assert capped.stop_reason != free.stop_reason
+    assert "max_iterations" in capped.warnings[0]
 
 
 def test_detail_gives_coarser_and_finer_classes():

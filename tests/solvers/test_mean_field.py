@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from entroseg.solvers.mean_field import Beliefs, Lattice, mean_field
+from entroseg.models.lattice import Lattice
+from entroseg.solvers.mean_field import Beliefs, mean_field
 from entroseg.synthesis.regions import random_regions
 
 
@@ -55,7 +56,6 @@ def test_it_is_as_accurate_as_a_minimum_cut(shape):
     graph.add_grid_edges(nodes, 1.0, symmetric=True, structure=[[0, 0, 0], [0, 0, 1], [0, 1, 0]])
     graph.add_grid_tedges(nodes, costs[1], costs[0])
     graph.maxflow()
-    lattice = Lattice(np.ones((1, *shape), bool), (0, 1, 1))
-    labels = mean_field(costs[:, None], 2.2, lattice, depth=2, sweeps=5).labels()[0]
+    labels = mean_field(costs, 2.2).labels
     exact = (graph.get_grid_segments(nodes) == truth).mean()
     assert (labels == truth + 1).mean() > max(exact - 0.01, 0.93)

@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 from entroseg.errors import InputError
 
 MAX_CLASSES = 64
+SolverName = Literal["mean-field", "anneal", "icm", "relaxation", "hmrf-fcm"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,9 @@ class Settings:
     """Whether to work on the values or on their logarithms, as suits speckle."""
     shading: Literal["auto", "on", "off"] = "auto"
     """Whether a smooth field is fitted with the classes."""
-    solver: Literal["mean-field", "anneal", "icm", "relaxation", "hmrf-fcm"] = "mean-field"
+    texture: Literal["auto", "on", "off"] = "auto"
+    """Whether classes are told apart by their pattern too."""
+    solver: SolverName = "mean-field"
     """What turns the fitted classes into labels."""
     rule: Literal["description", "entropy-kl"] = "description"
     """What finds the number of classes: the shortest description, or Zhao's thresholds."""

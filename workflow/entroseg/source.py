@@ -101,6 +101,12 @@ def as_source(
     if channel_axis is not None and not -pixels.ndim <= channel_axis < pixels.ndim:
         raise InputError(f"An image of shape {pixels.shape} has no axis {channel_axis}.")
 
+    if channel_axis is None and pixels.ndim == 3 and spacing is None and _looks_coloured(pixels):
+        raise InputError(
+            f"An image of shape {pixels.shape} may be a picture in colour, or a thin volume. "
+            "Give `channel_axis=-1` for the picture, or `spacing` for the volume."
+        )
+
     def bands_first(array: np.ndarray) -> np.ndarray:
         return array[None] if channel_axis is None else np.moveaxis(array, channel_axis, 0)
 
@@ -118,6 +124,10 @@ def as_source(
         unmasked = ~bands_first(np.ma.getmaskarray(np.ma.asanyarray(image))).any(axis=0)
         valid = unmasked if valid is None else valid & unmasked
     return ArraySource(bands, valid, checked_spacing(spacing, len(shape)), coordinates)
+
+
+def _looks_coloured(pixels: np.ndarray) -> bool:
+    return pixels.shape[-1] in (3, 4) and min(pixels.shape[:-1]) > 8
 
 
 def checked_spacing(spacing: Sequence[float] | float | None, ndim: int) -> tuple[float, ...] | None:

@@ -25,10 +25,15 @@ def tiles(shape: Sequence[int], size: int | None = None, *, bands: int = 1) -> l
     return list(product(*cuts))
 
 
-def widened(window: Window, rim: int, shape: Sequence[int]) -> tuple[Window, Window]:
-    """The window with a rim, kept inside `shape`, and where the window lies within that."""
+def widened(
+    window: Window, halo: int, shape: Sequence[int], align: int = 1
+) -> tuple[Window, Window]:
+    """The window with a halo, kept inside `shape`, and where the window lies within that.
+
+    The halo starts on a multiple of `align`.
+    """
     outer = tuple(
-        slice(max(part.start - rim, 0), min(part.stop + rim, length))
+        slice(max(part.start - halo, 0) // align * align, min(part.stop + halo, length))
         for part, length in zip(window, shape, strict=True)
     )
     inner = tuple(

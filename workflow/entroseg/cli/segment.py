@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from entroseg.cli.explain import explain
 from entroseg.cli.options import given, options_of, resource_options
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
@@ -47,11 +48,12 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
       entroseg segment B02.jp2 B08.jp2 B11.jp2 -o result --mask SCL.jp2 --mask-exclude 3,8,9,10
       entroseg segment slices/ -o result --spacing 2.25 --unit um
       entroseg segment later.tif -o later --model result/model.json
+      entroseg segment scene.tif -o finer --model result/model.json --classes 8
     """
     started = time.perf_counter()
     inputs, chosen = Inputs(**given(Inputs, choices)), given(Settings, choices)
-    if inputs.model and chosen:
-        flag = next(iter(chosen)).replace("_", "-")
+    if inputs.model and (idle := [name for name in chosen if name != "classes"]):
+        flag = idle[0].replace("_", "-")
         raise click.UsageError(f"--{flag} has no effect with --model, which holds its settings.")
     settings = Settings(**chosen)
     searched = settings.classes == "auto" and not inputs.model and not inputs.zones
@@ -65,7 +67,7 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
 
 
 def _report(title: str, summary: dict[str, Any]) -> None:
-    image, count = summary["image"], summary["n_classes"]
+    image = summary["image"]
     facts = [image["format"], image["dtype"]]
     if image["spacing"]:
         sizes = " x ".join(f"{size:.4g}" for size in image["spacing"])
@@ -75,7 +77,8 @@ def _report(title: str, summary: dict[str, Any]) -> None:
     click.echo(f"{click.format_filename(title)}: {', '.join(facts)}")
     for note in image["notes"]:
         click.echo(f"  {note}")
-    click.echo(f"{count} class{'es' * (count > 1)} ({summary['stop_reason']})")
+    for line in explain(summary):
+        click.echo(line)
     for row in summary["classes"]:
         mean = next(value for name, value in row.items() if name.startswith("mean"))
         mean = "" if mean is None else f", mean {mean:.5g}"

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -25,6 +26,24 @@ def _bits_from_float(typing_context: Any, value: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(types.int32))
 
     return types.int32(types.float32), generate
+
+
+def _extreme(name: str) -> Any:
+    """Of two float32 that are not NaN. Python's `max` in a loop compiles to a slow masked store."""
+
+    def typed(typing_context: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            single = arguments[0].type
+            shape = ir.FunctionType(single, [single, single])
+            function = builder.module.declare_intrinsic(name, [single], shape)
+            return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+        return types.float32(types.float32, types.float32), generate
+
+    return intrinsic(typed)
+
+
+greater, lesser = _extreme("llvm.maxnum"), _extreme("llvm.minnum")
 
 
 @inline

@@ -1,135 +1,195 @@
 """From one image or a batch, of any size, to a model."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.fitting.candidates import Candidate, best_candidate
-from entroseg.fitting.canvas import Canvas, draw_canvas, lattice_weights
+from entroseg.fitting.bias_correction import Shading
+from entroseg.fitting.candidates import Candidate, complete, fit_fields, search_spaces
+from entroseg.fitting.cuts import LazyCuts, fit_cut, make_cut
+from entroseg.fitting.fill import WithoutFill, find_fill
+from entroseg.fitting.fitted import Cut
 from entroseg.fitting.model import Model
-from entroseg.fitting.zones import learn_zones
-from entroseg.models.features import choose_features
-from entroseg.models.moments import Moments, class_moments
-from entroseg.models.noise import measure_noise
-from entroseg.selection.entropy_kl import entropy_kl
-from entroseg.selection.sample import Partition, Sample
-from entroseg.selection.search import Record, score_fewer
-from entroseg.selection.segmenter import HmrfFcm
-from entroseg.settings import Settings
-from entroseg.solvers.mean_field import Lattice
+from entroseg.fitting.orientation import upright
+from entroseg.fitting.sample import draw_sample
+from entroseg.fitting.spaces import Space, Spaces
+from entroseg.fitting.zones import fit_zones
+from entroseg.models.noise import rounding_variance
+from entroseg.selection.em import EM
+from entroseg.selection.entropy_kl import Search, entropy_kl
+from entroseg.selection.segmenter import PUBLISHED, FuzzySegmenter
+from entroseg.selection.tuning import TUNED, Tuning
+from entroseg.settings import MAX_CLASSES, Settings
 from entroseg.source import Source
+
+# In the deviations of a class.
+_UNLIKE = 4
 
 
 def fit_model(
-    sources: Sequence[Source], settings: Settings, zones: Sequence[Source | None] | None = None
+    sources: Sequence[Source],
+    settings: Settings,
+    zones: Sequence[Source | None] | None = None,
+    *,
+    tuning: Tuning = TUNED,
 ) -> Model:
     """Fit one set of classes to all of `sources`, reading them by window.
 
     `zones`, if given, holds each source's training zones or None.
     """
     _check_alike(sources)
-    canvas = draw_canvas(sources)
-    features, calm = choose_features(canvas.pixels, canvas.valid, settings.scale)
-    values = features.of(canvas.pixels, calm)
-    if settings.classes not in ("auto", 1) and not values.any():
-        raise InputError(
-            f"{settings.classes} classes were asked for, but every pixel has the same value."
-        )
-    lattice = Lattice(calm, lattice_weights(sources[0]))
-    sample = Sample(values, lattice, measure_noise(values, calm), settings)
-
-    zone_labels = None
-    search: dict[str, Any] = {}
     if zones is not None and any(zone is not None for zone in zones):
-        zone_labels, moments, first_band = learn_zones(sources, zones, features, settings)
-        best, reason = _from_zones(sample, moments), "the classes are those of the training zones"
-    else:
-        if settings.rule == "entropy-kl" and settings.classes == "auto":
-            best, search = _by_published_rule(sample, canvas, sources[0])
-            reason = "no class is above the split threshold, nor pair below the merge threshold"
-        else:
-            best = best_candidate(sample, canvas, sources, features)
-            score_fewer(best.sample, best.partition, best.record)
-            reason = "every class shortens the description, and no further one does"
-            if settings.classes != "auto":
-                reason = "the classes settled"
-        plane = features.first_band(canvas.pixels)
-        first_band = class_moments(plane, sample.purity, best.partition.labels, len(best.partition))
+        spaces = Spaces(draw_sample(sources), sources, tuning)
+        space, shading, cut, names = fit_zones(spaces, sources, zones, settings)
+        return replace(
+            _model(sources, space, shading, {len(cut): cut}, settings), zone_labels=names
+        )
+    if settings.rule == "entropy-kl" and settings.classes == "auto":
+        return _by_published_rule(sources, settings, tuning)
+    return _by_description_length(sources, settings, tuning)
 
-    order = _label_order(first_band)
-    classifier = best.sample.final_classifier(best.partition)
-    settled = best.partition.settled
-    return Model(
-        n_bands=len(canvas.pixels),
-        features=features,
-        classifier=replace(classifier, densities=classifier.densities[order]),
-        shading=best.shading,
-        settings=settings,
-        zone_labels=zone_labels and tuple(zone_labels[index] for index in order),
-        converged=settled,
-        stop_reason=reason if settled else "the classes were still moving at the iteration cap",
-        warnings=_warnings(best.partition, settings),
-        search=best.record.summary(len(order)) | search,
+
+def _by_description_length(sources: Sequence[Source], settings: Settings, tuning: Tuning) -> Model:
+    fill = find_fill(max(sources, key=lambda source: math.prod(source.shape)))
+    scenes = sources if fill is None else [WithoutFill(source, fill) for source in sources]
+    orientation = None
+    if len(scenes) == 1:
+        scene, orientation = upright(scenes[0])
+        scenes = [scene]
+    spaces = Spaces(draw_sample(scenes), scenes, tuning)
+    rivals = search_spaces(spaces, settings)
+    best = complete(spaces, min(rivals, key=lambda rival: rival.length), settings)
+    side = 0 if fill is None else _side_of(fill, best)
+    extra = abs(side)
+    most = min(best.tree.leaves.n_classes + extra, MAX_CLASSES)
+    wanted = min(best.found + extra, most) if settings.classes == "auto" else settings.classes
+    if wanted > most == 1:
+        raise InputError(f"{wanted} classes were asked for, but every pixel has the same value.")
+
+    def cut_at(count: int) -> Cut:
+        cut = fit_cut(best, max(count - extra, 1), settings)
+        if count == most < wanted:
+            short = f"{wanted} classes were asked for, but the values allow only {most}."
+            cut = replace(cut, warnings=(*cut.warnings, short))
+        return replace(cut, fill_label=count if side > 0 else 1) if extra and count > 1 else cut
+
+    model = _model(
+        sources, best.space, best.shading, LazyCuts(range(1, most + 1), cut_at), settings
+    )
+    if model.texture and orientation:
+        model = replace(model, texture=orientation.restored(model.texture))
+    return replace(
+        model, fill=fill, n_classes=min(wanted, most), search=_record(best, rivals, extra)
     )
 
 
-def _from_zones(sample: Sample, moments: Moments) -> Candidate:
-    """The zones fix the classes; the image still decides how smooth the labels are."""
-    given = Partition(sample.lattice.valid, moments, smoothness=1, settled=True)
-    chosen = sample.estimate_beta(given)
-    return Candidate(None, sample, replace(chosen, moments=moments, settled=True), Record())
+def _side_of(fill: np.ndarray, best: Candidate) -> int:
+    """-1 or 1 if the fill is below or above the scene and like none of its classes; otherwise 0."""
+    space, labels = best.space, best.space.pixel_labels(best.tree.partition(best.found))
+    moments = space.pixels.describe(labels).moments
+    offsets = space.features.of(fill[:, None], None).T - moments.means
+    spreads = moments.covariances + np.diag(space.pixels.least_variance)
+    distances = np.einsum("ka,kab,kb->k", offsets, np.linalg.inv(spreads), offsets)
+    if distances.min() < _UNLIKE**2:
+        return 0
+    return (
+        1
+        if space.features.first_band(fill[:, None]) > space.first_band[0, labels > 0].mean()
+        else -1
+    )
 
 
-def _by_published_rule(
-    sample: Sample, canvas: Canvas, source: Source
-) -> tuple[Candidate, dict[str, Any]]:
-    settings, flat = sample.settings, len(source.shape) == 2
+def _record(best: Candidate, rivals: list[Candidate], extra: int) -> dict[str, Any]:
+    lengths = {count + extra: length for count, length in best.lengths.items()}
+    found, *others = sorted(lengths, key=lengths.__getitem__)
+    return {
+        "found": found,
+        "runner_up": others[0] if others else None,
+        "margin": lengths[others[0]] - lengths[found] if others else None,
+        "scores": [
+            {"classes": count, "gain": lengths[min(lengths)] - length}
+            for count, length in lengths.items()
+        ],
+        "moves": [
+            {"move": "merge", "classes": count + extra - 1, "gain": -score}
+            for count, score in best.tree.weakest.items()
+        ],
+        "spaces": [
+            {
+                "scale": "linear" if rival.space.features.log_floor is None else "log",
+                "shading": rival.space.kind,
+                "texture": rival.space.texture is not None,
+                "classes": rival.found + extra,
+                "length": rival.length,
+            }
+            for rival in rivals
+        ],
+    }
+
+
+def _by_published_rule(sources: Sequence[Source], settings: Settings, tuning: Tuning) -> Model:
+    """Zhao's classes, beta, lambda and solver, on the bands as they are unless told otherwise."""
+    spaces = Spaces(draw_sample(sources), sources, tuning)
+    space, shading = spaces.plain(settings.scale == "log" and spaces.scales("log")[0]), None
     weights = {name: getattr(settings, name) for name in ("beta", "fuzziness")}
-    segmenter = HmrfFcm(
-        canvas.pixels[:, 0] if flat else canvas.pixels,
-        mask=canvas.valid[0] if flat else canvas.valid,
-        channel_axis=0,
-        spacing=source.spacing,
-        max_iterations=settings.max_iterations,
-        **{name: value for name, value in weights.items() if value is not None},
-    )
-    found = entropy_kl(
-        segmenter,
-        initial_classes=max(settings.initial_classes, 2),
-        split_threshold=settings.split_threshold,
-        merge_threshold=settings.merge_threshold,
-        seed=settings.seed,
-    )
-    partition = sample.partition(found.labels.reshape(canvas.valid.shape) * sample.lattice.valid, 1)
-    partition = replace(partition, settled=found.final.converged)
+    method = replace(PUBLISHED, **{name: x for name, x in weights.items() if x is not None})
+
+    def search(space: Space) -> tuple[EM, Search]:
+        least = rounding_variance(space.em.values[:, space.em.valid])
+        em = replace(space.em, least_variance=least, method=method)
+        return em, entropy_kl(
+            FuzzySegmenter(
+                em,
+                em.values[0] if space.cells or space.kind else space.first_band[0],
+                settings.max_iterations,
+            ),
+            initial_classes=max(settings.initial_classes, 2),
+            split_threshold=settings.split_threshold,
+            merge_threshold=settings.merge_threshold,
+            seed=settings.seed,
+        )
+
+    if settings.shading == "on":
+        space = spaces.shaded(space, "polynomial")
+    if settings.texture == "on":
+        space = spaces.textured(space)
+    if settings.shading == "on":
+        space, shading = fit_fields(spaces, space, search(space)[1].final)
+    em, found = search(space)
+    cut = make_cut(space, em, found.final, settings, published=True)
+    if settings.solver == "mean-field":
+        cut = replace(cut, solver="hmrf-fcm")
+    if cut.converged:
+        reason = "no class is above the split threshold, nor pair below the merge threshold"
+        cut = replace(cut, stop_reason=reason)
     moves = [asdict(move) | {"classes": list(move.classes)} for move in found.moves]
-    return Candidate(None, sample, partition, Record()), {"published_moves": moves}
+    model = _model(sources, space, shading, {len(cut): cut}, settings)
+    return replace(model, search=model.search | {"published_moves": moves})
 
 
-def _label_order(first_band: Moments) -> list[int]:
-    """By ascending mean, and by spread among means that differ by no more than chance."""
-    means, variances = first_band.means[:, 0], first_band.covariances[:, 0, 0]
-    order = np.argsort(means, kind="stable")
-    errors = (variances / first_band.sizes)[order]
-    apart = np.diff(means[order]) > 3 * np.sqrt(errors[1:] + errors[:-1])
-    return order[np.lexsort((variances[order], np.cumsum([0, *apart])))].tolist()
-
-
-def _warnings(partition: Partition, settings: Settings) -> tuple[str, ...]:
-    found = []
-    if settings.classes != "auto" and len(partition) < settings.classes:
-        found.append(
-            f"{settings.classes} classes were asked for, but the values allow only "
-            f"{len(partition)}: no class could be cut further."
-        )
-    if not partition.settled:
-        found.append(
-            f"The fit did not converge within `max_iterations` ({settings.max_iterations})."
-        )
-    return tuple(found)
+def _model(
+    sources: Sequence[Source],
+    space: Space,
+    shading: Shading | None,
+    cuts: Mapping[int, Cut],
+    settings: Settings,
+) -> Model:
+    return Model(
+        n_bands=sources[0].n_bands,
+        features=space.features,
+        texture=space.texture,
+        shading=shading,
+        fill=None,
+        cuts=cuts,
+        n_classes=max(cuts),
+        settings=settings,
+        zone_labels=None,
+        search={"runner_up": None, "margin": None, "scores": [], "moves": []},
+    )
 
 
 def _check_alike(sources: Sequence[Source]) -> None:

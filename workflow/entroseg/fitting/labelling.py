@@ -1,96 +1,130 @@
 """One window of an image, from its pixels to its labels."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from entroseg.fitting.canvas import lattice_weights
-from entroseg.fitting.lighting import flatten_window
-from entroseg.fitting.survey import as_volume
-from entroseg.models.mixing import slopes
-from entroseg.solvers.annealing import anneal
-from entroseg.solvers.hmrf_fcm import hmrf_fcm, memberships_given
-from entroseg.solvers.icm import icm
-from entroseg.solvers.mean_field import Lattice, mean_field
-from entroseg.solvers.relaxation import relax
-from entroseg.source import Source, Window
+from entroseg.compiled.arithmetic import f32
+from entroseg.errors import InputError
+from entroseg.fitting.bias_correction import Overview, correct_window
+from entroseg.fitting.fill import WithoutFill, is_fill
+from entroseg.fitting.fitted import Fitted
+from entroseg.local.smoothing import interpolated, local_mean
+from entroseg.models.classifier import Classifier
+from entroseg.models.lattice import Lattice
+from entroseg.models.partial_volume import gradients
+from entroseg.models.potts import relative_weights
+from entroseg.models.texture import Texture, cell_sides, cells
+from entroseg.solvers.hmrf_fcm import memberships_given
+from entroseg.solvers.mean_field import mean_field
+from entroseg.solvers.problem import Solution
+from entroseg.solvers.table import SOLVERS
+from entroseg.source import Source, Window, as_volume
 from entroseg.tiles import widened
 
-if TYPE_CHECKING:
-    from entroseg.fitting.model import Model
-
 # Multiples of the coarsest block, so that every tile pools the same pixels.
-_RIM = {2: 16, 3: 8}
+_HALO = {2: 16, 3: 8}
+_TEXTURE_HALO = {2: 64, 3: 32}
+_TEXTURE_BLOCK = 16
 _SWEEPS = 5
-_FACE_SOLVERS: dict[str, Callable[..., Any]] = {
-    "anneal": anneal,
-    "icm": icm,
-    "relaxation": relax,
-    "hmrf-fcm": hmrf_fcm,
-}
+# The cost of a class that is ruled out.
+_NEVER = 1e4
+# The cells' labels are blurred by one cell, and leave every class this much of a chance.
+_CELL_GAPS = (1, 1)
+_CELL_FLOOR = 1e-4
+
+
+def fit_shading(model: Fitted, source: Source) -> np.ndarray | None:
+    """The image's own bias field, which its labelling needs. It also checks the image."""
+    if source.n_bands != model.n_bands:
+        raise InputError(
+            f"The model was fitted on {model.n_bands} band(s), but the image has {source.n_bands}."
+        )
+    if model.texture and len(source.shape) == 2 and any(z for z, _, _ in model.texture.directions):
+        raise InputError("The model knows the textures of a volume, but the image has two axes.")
+    if model.shading is None:
+        return None
+    scene = source if model.fill is None else WithoutFill(source, model.fill)
+    return Overview(scene, model.features).fit(model.shading)
 
 
 class Labelling:
-    """The costs of a window and its rim. `inner` is where the window lies among them."""
+    """The costs of a window and its halo. `inner` is where the window lies among them."""
 
     def __init__(
-        self, model: "Model", source: Source, window: Window, shading: np.ndarray | None
+        self, model: Fitted, source: Source, window: Window, shading: np.ndarray | None
     ) -> None:
-        self._model, self.spacing = model, source.spacing
-        self._outer, self.inner = widened(window, _RIM[len(window)], source.shape)
+        self._model, self._cut, self.spacing = model, model.cut, source.spacing
+        self._outer, self.inner = widened(window, _HALO[len(window)], source.shape)
+        if model.texture is not None:
+            halo = _TEXTURE_HALO[len(window)]
+            self._outer, self.inner = widened(window, halo, source.shape, _TEXTURE_BLOCK)
         self.pixels, valid = source.read(self._outer)
         self.valid = np.ones(self.pixels.shape[1:], bool) if valid is None else valid
-        self._lattice = Lattice(as_volume(self.valid), lattice_weights(source))
-        values = model.features.of(self.pixels, valid).reshape(-1, *self._lattice.valid.shape)
+        fill = None
+        if model.fill is not None and self._cut.fill_label is not None:
+            fill = is_fill(self.pixels, model.fill)
+            valid = self.valid & ~fill
+        scene = self.valid if valid is None else valid
+        lattice = Lattice(as_volume(scene), relative_weights(source.spacing, source.shape))
+        values = as_volume(model.features.of(self.pixels, valid), 1)
         if shading is not None and model.shading is not None:
-            values = flatten_window(values, shading, model.shading, self._outer, source.shape)
-        tilts = slopes(values, self._lattice.valid, self._lattice.weights)
-        classifier = model.classifier
-        self._costs = classifier.densities.costs(
-            values, tilts, self._lattice.valid, classifier.fuzziness
-        )
-
-    @property
-    def costs(self) -> np.ndarray:
-        return self._costs.reshape(-1, *self.valid.shape)
+            values = correct_window(values, shading, model.shading.kind, self._outer, source.shape)
+        classifier = self._cut.classifier
+        slopes = gradients(values, lattice.valid, lattice.weights)
+        costs = classifier.densities.costs(values, slopes, classifier.fuzziness)
+        if model.texture is not None and self._cut.cells is not None:
+            costs += _texture_costs(model.texture, self._cut.cells, values, lattice)
+        self.costs = costs.reshape(-1, *self.valid.shape)
+        if fill is not None and self._cut.fill_label is not None:
+            self.costs[:, fill] = _NEVER
+            own = np.where(fill, f32(0), self.costs.max(axis=0) + f32(_NEVER))
+            self.costs = np.insert(self.costs, self._cut.fill_label - 1, own, axis=0)
 
     def solve(
         self, memberships: bool = False, observer: Callable[[np.ndarray], Any] | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The window's labels, and its memberships if asked. The observer sees the rim too."""
-        if self._model.settings.solver == "mean-field" or not self.valid.any():
-            labels, shares = self._by_mean_field(observer)
-        else:
-            labels, shares = self._by_face_solver(memberships, observer)
-        return labels[self.inner], shares[:, *self.inner] if memberships else None
+        """The window's labels, and its memberships if asked. The observer sees the halo too."""
+        solution, shares = self._solution(observer), None
+        if memberships:
+            shares = solution.memberships
+            if shares is None:
+                beta = self._cut.classifier.beta
+                shares = memberships_given(self.costs, solution.labels, beta, spacing=self.spacing)
+            shares = shares[:, *self.inner]
+        return solution.labels[self.inner], shares
 
-    def _by_mean_field(self, observer: Callable[[np.ndarray], Any] | None) -> tuple[Any, Any]:
-        classifier, shape = self._model.classifier, self.valid.shape
-        beliefs = mean_field(
-            self._costs,
-            classifier.beta,
-            self._lattice,
-            depth=classifier.depth,
-            sweeps=min(_SWEEPS, self._model.settings.max_iterations),
-            observer=observer and (lambda labels: observer(labels.reshape(shape))),
-        )
-        return beliefs.labels().reshape(shape), beliefs.memberships.reshape(-1, *shape)
+    def _solution(self, observer: Callable[[np.ndarray], Any] | None) -> Solution:
+        settings, classifier = self._model.settings, self._cut.classifier
 
-    def _by_face_solver(
-        self, memberships: bool, observer: Callable[[np.ndarray], Any] | None
-    ) -> tuple[Any, Any]:
-        settings, beta = self._model.settings, self._model.classifier.beta
-        options: dict[str, Any] = {"sweeps": settings.max_iterations}
-        if settings.solver == "anneal":
+        def run(name: str, **options: Any) -> Solution:
+            grid = {"mask": self.valid, "spacing": self.spacing}
+            return SOLVERS[name](self.costs, classifier.beta, **grid, **options)
+
+        own: dict[str, Any] = {"sweeps": min(_SWEEPS, settings.max_iterations)}
+        own["depth"] = classifier.depth
+        if self._cut.solver == "mean-field" or not self.valid.any():
+            return run("mean-field", observer=observer, **own)
+        if self._cut.solver == "anneal":
             corner = [part.start for part in self._outer]
-            options["seed"] = int(np.random.default_rng([settings.seed, *corner]).integers(2**31))
-        else:  # These only descend, so they start where the mean field ends.
-            options["initial"] = self._by_mean_field(None)[0]
-        solution = _FACE_SOLVERS[settings.solver](
-            self.costs, beta, mask=self.valid, spacing=self.spacing, observer=observer, **options
-        )
-        shares = solution.memberships
-        if memberships and shares is None:
-            shares = memberships_given(self.costs, solution.labels, beta, spacing=self.spacing)
-        return solution.labels, shares
+            own = {"seed": int(np.random.default_rng([settings.seed, *corner]).integers(2**31))}
+        else:  # The others only descend, so they start where the mean field ends.
+            own = {"initial": run("mean-field", **own).labels}
+        return run(self._cut.solver, sweeps=settings.max_iterations, observer=observer, **own)
+
+
+def _texture_costs(
+    texture: Texture, classifier: Classifier, values: np.ndarray, lattice: Lattice
+) -> np.ndarray:
+    """Label the cells, and blur that into a prior: the pixels then place the borders."""
+    grid = cells(lattice)
+    costs = classifier.densities.costs(texture.of(values, lattice), None, classifier.fuzziness)
+    spacing = [1 / (weight or 1) for weight in grid.weights]
+    beta = classifier.beta * 2 / max(sum(grid.weights), 2)
+    solution = mean_field(costs, beta, depth=classifier.depth, mask=grid.valid, spacing=spacing)
+    assert solution.memberships is not None
+    prior = local_mean(solution.memberships, grid.valid, _CELL_GAPS, grid.weights)
+    sides = zip(lattice.valid.shape, cell_sides(lattice), strict=True)
+    places = [(np.arange(length) + 0.5) / side - 0.5 for length, side in sides]
+    return interpolated(-np.log(prior + f32(_CELL_FLOOR)), places)

@@ -1,42 +1,51 @@
 """An image in memory, labelled by a model."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
+from entroseg.fitting.fitted import Fitted
+from entroseg.fitting.labelling import Labelling, fit_shading
+from entroseg.fitting.trace import trace
 from entroseg.source import ArraySource, Window
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from entroseg.fitting.model import Model
+AnyModel = TypeVar("AnyModel", bound=Fitted)
 
 
-class Segmentation:
+class Segmentation(Generic[AnyModel]):
     """`labels` holds 1..K by ascending mean of the first band, and 0 outside `mask`.
 
     `memberships`, `uncertainty` and `trace` are computed on first use.
     """
 
-    def __init__(self, model: "Model", source: ArraySource) -> None:
+    def __init__(
+        self, model: AnyModel, source: ArraySource, shading: np.ndarray | None = None
+    ) -> None:
         self.model = model
         self.n_classes = model.n_classes
         self.converged = model.converged
         self.stop_reason = model.stop_reason
         self.warnings = model.warnings
         self._source = source
-        self._shading = model.fit_shading(source)
+        self._shading = fit_shading(model, source) if shading is None else shading
         self._tiles = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
         self.labels = np.empty(source.shape, np.uint8)
 
         def label(window: Window) -> None:
-            self.labels[window] = model.label(source, window, self._shading)[0]
+            self.labels[window] = Labelling(model, source, window, self._shading).solve()[0]
 
         map_threads(label, self._tiles)
+
+    def with_classes(self, classes: int) -> Self:
+        """The same image under another cut of the class tree, with no new search."""
+        return type(self)(self.model.with_classes(classes), self._source, self._shading)
 
     def __repr__(self) -> str:
         return f"Segmentation({self.n_classes} classes, shape {self.labels.shape})"
@@ -58,7 +67,8 @@ class Segmentation:
         shares = np.empty((self.n_classes, *self.labels.shape), np.float32)
 
         def fill(window: Window) -> None:
-            shares[:, *window] = self.model.label(self._source, window, self._shading, True)[1]
+            job = Labelling(self.model, self._source, window, self._shading)
+            shares[:, *window] = job.solve(memberships=True)[1]
 
         map_threads(fill, self._tiles)
         return shares
@@ -70,7 +80,7 @@ class Segmentation:
     @cached_property
     def trace(self) -> "pd.DataFrame":
         """One row per sweep and class: pixels, the three entropies in bits, and the energy."""
-        return self.model.trace(self._source, self._shading)
+        return trace(self.model, self._source, self._shading)
 
 
 def uncertainty(memberships: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from entroseg.fitting.fit import fit_model
+from entroseg.fitting.model import Model
 from entroseg.fitting.result import Segmentation
 from entroseg.settings import Settings
 from entroseg.source import as_source
@@ -21,7 +22,7 @@ def segment(
     seed: int = 0,
     zones: ArrayLike | None = None,
     **settings: Any,
-) -> Segmentation:
+) -> Segmentation[Model]:
     """Label each pixel of a 2-D or 3-D image, finding the number of classes unless it is given.
 
     `mask` is true where pixels count; those that are not finite never do. `channel_axis` and

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
+from entroseg.fitting.fitted import Fitted
 from entroseg.fitting.labelling import Labelling
 from entroseg.measure.counts import SiteCounts, count_sites
 from entroseg.measure.levels import Levels
@@ -18,16 +19,14 @@ from entroseg.tiles import tiles, widened
 if TYPE_CHECKING:
     import pandas as pd
 
-    from entroseg.fitting.model import Model
-
 TRACED_PIXELS = 1 << 20
 
 
-def trace(model: "Model", source: Source, shading: np.ndarray | None) -> "pd.DataFrame":
+def trace(model: Fitted, source: Source, shading: np.ndarray | None) -> "pd.DataFrame":
     """Of the first band: over the whole image or, past TRACED_PIXELS, a spread of its tiles."""
     jobs = [Labelling(model, source, window, shading) for window in _traced_tiles(model, source)]
     levels = Levels.of(np.concatenate([job.pixels[0][job.valid] for job in jobs]))
-    runs = map_threads(lambda job: _observe(job, levels, model.classifier.beta), jobs)
+    runs = map_threads(lambda job: _observe(job, levels, model.cut.classifier.beta), jobs)
     records = []
     for sweep in range(max(map(len, runs))):
         # A tile that has stopped keeps its last labels.
@@ -36,7 +35,7 @@ def trace(model: "Model", source: Source, shading: np.ndarray | None) -> "pd.Dat
     return trace_table(records)
 
 
-def _traced_tiles(model: "Model", source: Source) -> Iterator[Window]:
+def _traced_tiles(model: Fitted, source: Source) -> Iterator[Window]:
     grid = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
     if math.prod(source.shape) <= TRACED_PIXELS:
         yield from grid
@@ -52,13 +51,13 @@ def _traced_tiles(model: "Model", source: Source) -> Iterator[Window]:
 
 
 def _observe(job: Labelling, levels: Levels, beta: float) -> list[tuple[SiteCounts, float]]:
-    rimmed, _ = widened(job.inner, 1, job.valid.shape)
-    grey = levels.quantise(job.pixels[0][rimmed])[None]
+    bordered, _ = widened(job.inner, 1, job.valid.shape)
+    grey = levels.quantise(job.pixels[0][bordered])[None]
     costs = np.ascontiguousarray(job.costs[:, *job.inner])
     states = []
 
     def record(labels: np.ndarray) -> None:
-        counts = count_sites(grey, labels[rimmed], [Levels.of(grey)], ignore_label=0)
+        counts = count_sites(grey, labels[bordered], [Levels.of(grey)], ignore_label=0)
         states.append((counts, potts_energy(costs, labels[job.inner], beta, spacing=job.spacing)))
 
     job.solve(observer=record)

@@ -5,67 +5,69 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from entroseg.fitting.survey import survey_blocks
-from entroseg.source import Source, Window, whole
+from entroseg.fitting.blocks import block_statistics
+from entroseg.source import Source, Window, volume_shape
 
-SAMPLE_PIXELS = 80 * 1024
-# With hundreds of bands, fewer pixels keep the fit within a small memory budget.
-_SAMPLE_VALUES = 1 << 23
-_WINDOW_SIDE = {2: 64, 3: 16}
 _MOST_BLOCKS = 1 << 16
 _RARE_SHARE = 0.25
 
 
-def choose_windows(sources: Sequence[Source]) -> list[tuple[int, Window]]:
-    """(source number, window) pairs that hold about SAMPLE_PIXELS pixels, or all that there are."""
-    pixels = sum(math.prod(source.shape) for source in sources)
-    budget = min(SAMPLE_PIXELS, _SAMPLE_VALUES // sources[0].n_bands)
-    if pixels <= budget:
-        return [(number, whole(source.shape)) for number, source in enumerate(sources)]
-    axes = len(sources[0].shape)
-    side = _WINDOW_SIDE[axes]
-    block = side // 8 if axes == 2 else side // 4
-    while block < side and pixels > _MOST_BLOCKS * block**axes:
-        block *= 2
-    surveys = [survey_blocks(source, block) for source in sources]
-    means, deviations, filled = (
-        np.concatenate([getattr(survey, name) for survey in surveys])
-        for name in ("means", "deviations", "filled")
-    )
-    if not len(filled):
-        return []
-    places = np.concatenate(
-        [
-            np.insert(survey.corners // side, 0, number, axis=1)
-            for number, survey in enumerate(surveys)
-        ]
-    )
-    keys = np.ravel_multi_index(tuple(places.T), places.max(axis=0) + 1)
-    _, first_block, window_of = np.unique(keys, return_index=True, return_inverse=True)
-    chosen = _pick(window_of, _looks(means, deviations), filled * block**axes, side**axes, budget)
-    windows = []
-    for number, *place in places[first_block[chosen]].tolist():
-        lengths = sources[number].shape
-        parts = (
-            slice(at * side, min((at + 1) * side, n)) for at, n in zip(place, lengths, strict=True)
+class Strata:
+    """The small blocks of some images, grouped by their means and deviations."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._shapes = [volume_shape(source.shape) for source in sources]
+        pixels, axes = sum(map(math.prod, self._shapes)), len(sources[0].shape)
+        self._block = 8 if axes == 2 else 4
+        while self._block < (64 if axes == 2 else 16) and pixels > _MOST_BLOCKS * self._block**axes:
+            self._block *= 2
+        found = [block_statistics(source, self._block) for source in sources]
+        means, deviations, self._sizes, corners = (
+            np.concatenate([getattr(blocks, name) for blocks in found])
+            for name in ("means", "deviations", "sizes", "corners")
         )
-        windows.append((number, tuple(parts)))
-    return windows
+        self._numbers = np.repeat(np.arange(len(found)), [len(blocks.sizes) for blocks in found])
+        self._corners = np.pad(corners, [(0, 0), (3 - axes, 0)])
+        self._strata = _strata(means, deviations) if len(means) else self._numbers
+
+    def windows(self, side: int, across: int, budget: int) -> list[tuple[int, Window]]:
+        """Squares, one slice thick along `across`, that hold about `budget` pixels that count.
+
+        Each is a source's number and a (z, y, x) window.
+        """
+        if not len(self._numbers):
+            return []
+        extent = np.array([self._block if axis == across else side for axis in range(3)])
+        places = np.column_stack([self._numbers, self._corners // extent])
+        keys = np.ravel_multi_index(tuple(places.T), places.max(axis=0) + 1)
+        _, first_block, window_of = np.unique(keys, return_index=True, return_inverse=True)
+        depths = np.array([shape[across] for shape in self._shapes])[self._numbers]
+        layers = np.minimum(depths - self._corners[:, across], self._block)
+        windows = []
+        for block in first_block[
+            _pick(window_of, self._strata, self._sizes / layers, side**2, budget)
+        ]:
+            number, starts = int(self._numbers[block]), places[block, 1:] * extent
+            stops = np.minimum(starts + extent, self._shapes[number])
+            starts[across] += layers[block] // 2
+            stops[across] = starts[across] + 1
+            windows.append((number, tuple(map(slice, starts.tolist(), stops.tolist()))))
+        return windows
 
 
-def _looks(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+def _strata(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """Number the blocks so that those which look alike share a number, dark to bright."""
     spread = means.std(axis=0)
     varied = np.flatnonzero(spread > 1e-6 * np.abs(means).max(axis=0))
     if not len(varied):
         return np.zeros(len(means), np.intp)
     first = varied[0]
-    looks = _levels(means[:, first], 32) * 4 + _levels(deviations[:, first], 4)
+    strata = _levels(means[:, first], 32) * 4 + _levels(deviations[:, first], 4)
     # The band that tells most beyond the first.
     scaled = (means[:, varied] - means[:, varied].mean(axis=0)) / spread[varied]
     rest = scaled - np.outer(scaled[:, 0], (scaled[:, :1] * scaled).mean(axis=0))
     other = rest[:, rest.std(axis=0).argmax()]
-    return looks * 6 + _levels(other, 6) if other.std() > 1e-3 else looks
+    return strata * 6 + _levels(other, 6) if other.std() > 1e-3 else strata
 
 
 def _levels(values: np.ndarray, count: int) -> np.ndarray:
@@ -79,7 +81,7 @@ def _levels(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _pick(
-    window_of: np.ndarray, looks: np.ndarray, sizes: np.ndarray, full: int, budget: int
+    window_of: np.ndarray, strata: np.ndarray, sizes: np.ndarray, full: int, budget: int
 ) -> np.ndarray:
     """Spread most windows evenly from dark to bright, then add those that show what these miss."""
     area = np.bincount(window_of, sizes)
@@ -87,14 +89,14 @@ def _pick(
         return np.arange(len(area))
     wanted = min(round(budget * area.sum() / (area @ area)), 4 * budget // full)
     typical = round(wanted * (1 - _RARE_SHARE))
-    order = np.argsort(np.bincount(window_of, sizes * looks) / area, kind="stable")
+    order = np.argsort(np.bincount(window_of, sizes * strata) / area, kind="stable")
     marks = (np.arange(typical) + 0.5) / typical * area.sum()
     taken = np.zeros(len(area), bool)
     taken[order[np.searchsorted(np.cumsum(area[order]), marks)]] = True
-    common = np.bincount(looks, sizes)
+    common = np.bincount(strata, sizes)
     for _ in range(wanted - taken.sum()):
-        seen = np.bincount(looks, sizes * taken[window_of], len(common))
+        seen = np.bincount(strata, sizes * taken[window_of], len(common))
         need = np.sqrt(np.minimum(common, full)) / (seen + full / 16) ** 2
-        worth = np.bincount(window_of, sizes * need[looks])
+        worth = np.bincount(window_of, sizes * need[strata])
         taken[np.where(taken, -1, worth).argmax()] = True
     return np.flatnonzero(taken)

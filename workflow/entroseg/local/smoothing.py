@@ -7,6 +7,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
+from entroseg.source import as_volume
 
 
 def smoothed(planes: np.ndarray, gaps: Sequence[int], weights: Sequence[float]) -> np.ndarray:
@@ -26,6 +27,33 @@ def smoothed(planes: np.ndarray, gaps: Sequence[int], weights: Sequence[float]) 
                 planes = spare[0]
                 spare.reverse()
     return planes
+
+
+def local_mean(
+    planes: np.ndarray, mass: np.ndarray, gaps: Sequence[int], weights: Sequence[float]
+) -> np.ndarray:
+    """`smoothed`, as a mean weighted by each pixel's `mass`: edges and masks pull nothing."""
+    mass = as_volume(mass)
+    sums = np.empty((len(planes) + 1, *mass.shape), f32)
+    sums[0] = mass
+    np.multiply(as_volume(planes, 1), sums[0], out=sums[1:])
+    sums = smoothed(sums, gaps, weights)
+    return (sums[1:] / (sums[0] + f32(1e-12))).reshape(planes.shape)
+
+
+def interpolated(field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
+    """Float32 (planes, z, y, x), linearly, at the given places along each axis."""
+    for axis in (3, 1, 2):
+        cells = field.shape[axis]
+        place = places[axis - 1] if cells > 1 else np.zeros(len(places[axis - 1]))
+        below = np.clip(np.floor(place), 0, max(cells - 2, 0)).astype(np.intp)
+        beyond = (place - below).astype(f32).reshape([-1 if n == axis else 1 for n in range(4)])
+        low = field.take(below, axis)
+        field = field.take(np.minimum(below + 1, cells - 1), axis)
+        field -= low
+        field *= beyond
+        field += low
+    return field
 
 
 @kernel

@@ -5,24 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.errors import InputError
-from entroseg.models.noise import whole_blocks, without_spikes
+from entroseg.models.arrays import Array
+from entroseg.models.noise import whole_blocks
+from entroseg.models.slow_axes import covariance, difference_covariance, slow_axes
 
-_MOST_FEATURES = 6
 _FARTHEST = 1e4
-# Nats per pixel by which logarithms must fit better. Speckle of 4 looks gains 0.08.
-_LOG_MARGIN = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Features:
     """features = projection @ (bands - centre), after a logarithm if there is `log_floor`."""
 
     bands: tuple[int, ...]
     """Those that are neither constant nor a copy or sum of others."""
-    log_floor: np.ndarray | None
-    centre: np.ndarray
-    projection: np.ndarray
+    log_floor: Array | None
+    centre: Array
+    projection: Array
 
     def of(self, pixels: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
         """float32 (features, *shape) from (bands, *shape) pixels; 0 where they do not count."""
@@ -53,74 +51,73 @@ class Features:
 
 
 def choose_features(
-    pixels: np.ndarray, valid: np.ndarray, scale: str
-) -> tuple[Features, np.ndarray]:
-    """Features for float64 (bands, z, y, x) pixels, and `valid` without the isolated outliers."""
-    calm = without_spikes(pixels, valid)
-    bands = _independent_bands(pixels[:, calm])
-    if not bands:  # The outliers are all that there is to see.
-        calm, bands = valid, _independent_bands(pixels[:, valid])
+    pixels: np.ndarray, inliers: np.ndarray, floor: np.ndarray | None, whitening: float, most: int
+) -> Features:
+    """At most `most` features of float64 (bands, y, x) pixels, in logarithms if there is a `floor`.
+
+    `whitening`, from 0 to 1, is how far a direction is judged against its own noise.
+    """
+    bands = independent_bands(pixels, inliers)
     if not bands:
-        return Features((0,), None, pixels[0, valid][:1], np.ones((1, 1))), valid
+        return Features((0,), None, pixels[0, inliers][:1], np.ones((1, 1)))
     pixels = pixels[bands]
-    floor = _log_floor(pixels, calm, scale)
     if floor is not None:
-        pixels = np.log(np.maximum(pixels, floor[:, None, None, None]))
-    counting = pixels[:, calm]
+        floor = floor[bands]
+        pixels = np.log(np.maximum(pixels, floor[:, None, None]))
+    counting = _counting(pixels, inliers)
     centre, deviation = counting.mean(axis=1), counting.std(axis=1)
     deviation[deviation == 0] = 1
-    standard = (counting - centre[:, None]) / deviation[:, None]
-    return Features(tuple(bands), floor, centre, _principal_axes(standard) / deviation), calm
+    axes = np.ones((1, 1))
+    if len(bands) > 1:
+        standard = (pixels - centre[:, None, None]) / deviation[:, None, None]
+        noise = difference_covariance(standard, inliers, 2)
+        noise *= whitening * len(bands) / np.trace(noise)
+        noise += (1 - whitening) * np.eye(len(bands))
+        axes = slow_axes(covariance(_counting(standard, inliers)), noise, most)
+    return Features(tuple(bands), floor, centre, axes / deviation)
 
 
-def _covariance(values: np.ndarray) -> np.ndarray:
-    """Of centred rows. BLAS is avoided because its sums depend on its thread count."""
-    thinned = values[:, :: values.size // 1_000_000 + 1]
-    return np.einsum("an,bn->ab", thinned, thinned) / max(thinned.shape[1], 1)
-
-
-def _independent_bands(values: np.ndarray) -> list[int]:
+def independent_bands(pixels: np.ndarray, valid: np.ndarray) -> list[int]:
+    """Those that are neither constant nor a copy or sum of others."""
+    values = _counting(pixels, valid)
     varied = np.flatnonzero(np.ptp(values, axis=1) > 0)
+    if len(varied) < 2:
+        return varied.tolist()
     centred = values[varied] - values[varied].mean(axis=1, keepdims=True)
-    left = _covariance(centred / centred.std(axis=1, keepdims=True))
-    kept = []
+    left, kept = covariance(centred / centred.std(axis=1, keepdims=True), values=1_000_000), []
     for place, band in enumerate(varied.tolist()):
         if left[place, place] > 1e-9:
             kept.append(band)
             left = left - np.outer(left[place], left[place]) / left[place, place]
-    return kept
+    return kept or varied[:1].tolist()
 
 
-def _log_floor(pixels: np.ndarray, valid: np.ndarray, scale: str) -> np.ndarray | None:
-    """The least value to take a logarithm of, if the noise is nearer to Gaussian in logarithms."""
-    counting = pixels[:, valid]
+def log_floor(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
+    """For each band, the least value to take a logarithm of. None if the values have a sign."""
+    counting = _counting(pixels, valid)
     # Noise removal leaves a few negative values in radar intensities.
-    positive = (counting < 0).mean() < 0.02 and (counting.max(axis=1) > 0).all()
-    if scale == "log" and not positive:
-        raise InputError("`scale` is log, but the image has negative values. Is it in decibels?")
-    if scale == "linear" or not positive:
+    if (counting < 0).mean() >= 0.02 or not (counting > 0).any():
         return None
-    floor = np.array([np.quantile(band[band > 0], 0.001) / 2 for band in counting])
-    if scale == "log":
-        return floor
-    blocks = np.maximum(whole_blocks(pixels, valid), floor[:, None, None])
-    blocks = blocks[:, (np.ptp(blocks, axis=2) > 0).all(axis=0)]
+    return np.array([np.quantile(b[b > 0], 0.001) / 2 if (b > 0).any() else 1.0 for b in counting])
+
+
+def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> float:
+    """The nats per value by which logarithms shorten the code of three 8x8 blocks in four.
+
+    Speckle is in every block. Bright marks on a dark ground save as much, but only in some.
+    """
+    blocks = whole_blocks(pixels, valid)
+    blocks = np.maximum(blocks[:, :: blocks.shape[1] // 512 + 1], floor[:, None, None])
+    varied = np.ptp(blocks, axis=2) > 0
+    live = varied.any(axis=1)
+    blocks = blocks[live][:, varied[live].all(axis=0)]
     if not blocks.size:
-        return None
-    logs = np.log(blocks[:, :: blocks.shape[1] // 512 + 1])
-    spread = np.log(np.exp(logs).std(axis=2) / np.maximum(logs.std(axis=2), 1e-300))
-    return floor if np.median((spread - logs.mean(axis=2)).mean(axis=0)) > _LOG_MARGIN else None
+        return 0.0
+    logs = np.log(blocks)
+    spread = np.log(blocks.std(axis=2) / np.maximum(logs.std(axis=2), 1e-300))
+    return float(np.quantile((spread - logs.mean(axis=2)).mean(axis=0), 0.25))
 
 
-def _principal_axes(standard: np.ndarray) -> np.ndarray:
-    """Orthogonal axes, the widest first and of unit variance, that keep what rises above noise."""
-    total = _covariance(standard)
-    basis = np.eye(len(total))
-    if len(total) > _MOST_FEATURES:
-        noise = _covariance(np.diff(standard, axis=1)) / 2 + 0.01 * basis
-        whitening = np.linalg.inv(np.linalg.cholesky(noise))
-        _, axes = np.linalg.eigh(whitening @ total @ whitening.T)
-        basis = np.linalg.qr(whitening.T @ axes[:, -_MOST_FEATURES:])[0]
-    variances, axes = np.linalg.eigh(basis.T @ total @ basis)
-    axes = (basis @ axes[:, ::-1]).T
-    return axes * np.where(axes.sum(axis=1) < 0, -1, 1)[:, None] / np.sqrt(variances[-1] or 1)
+def _counting(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """As contiguous rows, which a boolean index would not give."""
+    return pixels.reshape(len(pixels), -1).compress(valid.ravel(), axis=1)

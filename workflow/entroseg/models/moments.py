@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 
 
@@ -29,21 +28,13 @@ class Moments:
             np.concatenate([self.covariances, other.covariances]),
         )
 
-    def bands(self, chosen: slice) -> "Moments":
-        return Moments(self.sizes, self.means[:, chosen], self.covariances[:, chosen, chosen])
-
-    def along(self, axis: np.ndarray) -> "Moments":
-        """The moments of the values' component in one direction."""
-        spreads = self.covariances @ axis @ axis
-        return Moments(self.sizes, (self.means @ axis)[:, None], spreads[:, None, None])
-
-    def entropy(self, floor: np.ndarray | float = 0.0) -> float:
-        """The nats, less a constant, that code the values with Gaussians widened by `floor`."""
-        return float(self.sizes @ np.linalg.slogdet(self.covariances + floor)[1] / 2)
-
     @property
     def shares(self) -> np.ndarray:
         return self.sizes / self.sizes.sum()
+
+    @property
+    def label_entropy(self) -> float:
+        return float(-self.shares @ np.log(self.shares))
 
     @property
     def within(self) -> np.ndarray:
@@ -64,58 +55,53 @@ class Moments:
         )
 
 
-def class_moments(
-    values: np.ndarray, weights: np.ndarray, labels: np.ndarray, classes: int
-) -> Moments:
-    """The weighted moments of float32 (bands, z, y, x) values under labels 1..`classes`."""
-    bands = len(values)
-    sizes, means = np.zeros(classes), np.zeros((classes, bands))
-    covariances = np.zeros((classes, bands, bands))
-    flat = values.reshape(bands, -1), weights.reshape(-1), labels.reshape(-1)
-    _accumulate(*flat, sizes, means, covariances)
+def class_moments(values: np.ndarray, labels: np.ndarray, classes: int) -> Moments:
+    """The moments of float32 (bands, *shape) values under labels 1..`classes`."""
+    sums = np.zeros((classes + 1, len(values) + 1, len(values) + 1))
+    _sum_products(values.reshape(len(values), -1), labels.reshape(-1), sums)
+    return _from_sums(sums[1:])
+
+
+def fuzzy_moments(values: np.ndarray, memberships: np.ndarray) -> Moments:
+    """The moments under float32 (K, *shape) memberships: Zhao's equations 6 and 7."""
+    sums = np.zeros((len(memberships), len(values) + 1, len(values) + 1))
+    flat = np.ascontiguousarray(memberships).reshape(len(memberships), -1)
+    _sum_weighted_products(values.reshape(len(values), -1), flat, sums)
+    return _from_sums(sums)
+
+
+def _from_sums(sums: np.ndarray) -> Moments:
+    """From each class's lower triangle of products of 1 and the bands."""
+    sizes = sums[:, 0, 0]
+    products = sums / np.maximum(sizes, 1e-300)[:, None, None]
+    products += np.tril(products, -1).swapaxes(1, 2)
+    means, squares = products[:, 0, 1:], products[:, 1:, 1:]
     # Rounding must not make the covariance of bands that move together negative.
-    return Moments(sizes, means, covariances * (1 + 1e-4 * np.eye(bands)))
+    margin = 1e-11 * squares * np.eye(means.shape[1])
+    return Moments(sizes, means, squares - means[:, :, None] * means[:, None] + margin)
 
 
 @kernel
-def _accumulate(
-    values: Any, weights: Any, labels: Any, sizes: Any, means: Any, covariances: Any
-) -> None:
-    """Runs are centred on their own means and merged in float64, so no digits are lost."""
-    run = 1024
-    bands, pixels = values.shape
-    centred = np.empty((bands, run), f32)
-    share = np.empty(run, f32)
-    mean = np.empty(bands)
-    for start in range(0, pixels, run):
-        part, weight = labels[start : start + run], weights[start:]
-        for k in range(len(sizes)):
-            label = np.uint8(k + 1)
-            tally = f32(0)
-            for i in range(len(part)):
-                share[i] = weight[i] * f32(part[i] == label)
-                tally += share[i]
-            if tally == 0:
-                continue
-            size = np.float64(tally)
-            for a in range(bands):
-                band = values[a, start : start + run]
-                total = f32(0)
-                for i in range(len(part)):
-                    total += band[i] * share[i]
-                centre = total / tally
-                for i in range(len(part)):
-                    centred[a, i] = band[i] - centre
-                mean[a] = centre - means[k, a]
-            joined = sizes[k] + size
-            for a in range(bands):
-                for b in range(a + 1):
-                    total = f32(0)
-                    for i in range(len(part)):
-                        total += centred[a, i] * centred[b, i] * share[i]
-                    apart = mean[a] * mean[b] * sizes[k] * size / joined
-                    merged = (covariances[k, a, b] * sizes[k] + total + apart) / joined
-                    covariances[k, a, b] = covariances[k, b, a] = merged
-            for a in range(bands):
-                means[k, a] += mean[a] * size / joined
-            sizes[k] = joined
+def _sum_products(values: Any, labels: Any, sums: Any) -> None:
+    for i in range(len(labels)):
+        k = labels[i]
+        sums[k, 0, 0] += 1
+        for a in range(len(values)):
+            value = np.float64(values[a, i])
+            sums[k, a + 1, 0] += value
+            for b in range(a + 1):
+                sums[k, a + 1, b + 1] += value * values[b, i]
+
+
+@kernel
+def _sum_weighted_products(values: Any, weights: Any, sums: Any) -> None:
+    for k in range(len(weights)):
+        for a in range(len(values)):
+            for b in range(a + 1):
+                mass = linear = square = 0.0
+                for i in range(weights.shape[1]):
+                    weight = np.float64(weights[k, i])
+                    mass += weight
+                    linear += weight * values[a, i]
+                    square += weight * values[a, i] * values[b, i]
+                sums[k, 0, 0], sums[k, a + 1, 0], sums[k, a + 1, b + 1] = mass, linear, square

@@ -1,6 +1,5 @@
 """What an image's small-scale variation says, before any class is known."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,36 +10,43 @@ _BLOCK = 8
 _MOST_RUNS = 20_000
 
 
-@dataclass(frozen=True)
-class Noise:
-    least_variance: np.ndarray
-    """Per band. No class is narrower, so clipped or rounded values cannot pose as one."""
-    correlation: float
-    """The variogram at two pixels over that at one: 1 for white noise, 4 for a smooth surface."""
+def least_variance(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """For each of (bands, y, x), a share of the variance of the quietest blocks that vary at all.
 
-
-def measure_noise(values: np.ndarray, valid: np.ndarray) -> Noise:
-    """From (bands, z, y, x) values of about unit variance. Flat areas and edges are passed over."""
+    No class is narrower, so clipped or rounded values cannot pose as one.
+    """
     variances = whole_blocks(values, valid).var(axis=2, dtype=np.float64)
     varied = variances[:, variances.max(axis=0, initial=0) > 1e-12]
     least = 0.3 * np.quantile(varied, 0.02, axis=1) if varied.size else np.zeros(len(values))
-    return Noise(least + 1e-10, _correlation(values[0], valid))
+    return least + 1e-10
+
+
+def rounding_variance(values: np.ndarray) -> np.ndarray:
+    """What rounding to its step adds to each of (bands, N), so that no class shrinks to a point."""
+    variances = np.ones(len(values))
+    for band, ordered in enumerate(np.sort(values[:, :: values.shape[1] >> 16 | 1], axis=1)):
+        if (gaps := np.diff(ordered)).any():
+            margin = len(ordered) // 100
+            span = float(ordered[-1 - margin] - ordered[margin] or np.ptp(ordered))
+            variances[band] = np.clip(gaps[gaps > 0].min(), 1e-4 * span, 0.1 * span) ** 2 / 12
+    return variances
 
 
 def whole_blocks(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """(bands, blocks, pixels): the 8x8 squares in which every pixel counts."""
 
     def squares(array: np.ndarray) -> np.ndarray:
-        bands, depth, height, width = array.shape
+        bands, height, width = array.shape
         rows, columns = height // _BLOCK, width // _BLOCK
-        cut = array[:, :, : rows * _BLOCK, : columns * _BLOCK]
-        cut = cut.reshape(bands, depth * rows, _BLOCK, columns, _BLOCK).swapaxes(2, 3)
+        cut = array[:, : rows * _BLOCK, : columns * _BLOCK]
+        cut = cut.reshape(bands, rows, _BLOCK, columns, _BLOCK).swapaxes(2, 3)
         return cut.reshape(bands, -1, _BLOCK**2)
 
     return squares(values)[:, squares(valid[None])[0].all(axis=1)]
 
 
-def _correlation(band: np.ndarray, valid: np.ndarray) -> float:
+def noise_correlation(band: np.ndarray, valid: np.ndarray) -> float:
+    """The variogram at two pixels over that at one: 1 for white noise, 4 for a smooth surface."""
     blocks = whole_blocks(band[None], valid)[0]
     blocks = blocks[np.ptp(blocks, axis=1) > 1e-6]
     blocks = blocks[:: len(blocks) * _BLOCK**2 // _MOST_RUNS + 1]
@@ -57,8 +63,8 @@ def _correlation(band: np.ndarray, valid: np.ndarray) -> float:
 
 def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """`valid` less the pixels that, in some band, stand far outside all neighbours but one."""
-    _, height, width = valid.shape
-    steps = [1, width - 1, width, width + 1, height * width]
+    width = valid.shape[1]
+    steps = [1, width - 1, width, width + 1]
     offsets = np.array([sign * step for step in steps for sign in (1, -1)])
     kept = valid.copy()
     for _ in range(2):  # The second pass finds those that hid behind a neighbour.

@@ -10,7 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.selection.segmenter import Partition, Segmenter
+from entroseg.selection.em import Partition
+from entroseg.selection.segmenter import Segmenter
 from entroseg.settings import MAX_CLASSES
 from entroseg.solvers.problem import check_count, check_number
 

@@ -1,158 +1,88 @@
-"""Split while that promises a shorter description, then merge until every class pays its way."""
+"""The class tree: many small classes, merged two at a time and refitted, down to one."""
 
-import math
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from entroseg.compiled.threads import map_threads
-from entroseg.selection.criterion import Verdict, close_pairs, judge, merged_labels
-from entroseg.selection.sample import Partition, Sample
-from entroseg.selection.splits import Split, best_split
-from entroseg.settings import MAX_CLASSES
+from entroseg.selection.criterion import Design, Survey, cut_lengths, pair_scores, space_length
+from entroseg.selection.em import EM, Partition
+from entroseg.selection.pairs import Pairs, measure_pairs
+from entroseg.selection.tuning import Tuning
 
-_ITERATIONS = 2
-# How far past a given count the splits may go, so that the merges have a choice.
-_SPARE = 4
-# Splits without promise that are still tried, because a later one may redeem them.
-_VENTURES = 2
-# Unprompted, the splits stop here unless nearly all of them stand.
-_ROOM = 16
-# Nats per pixel that a cut through mere noise does not reach.
-_NOISE = 0.01
-# Merges go by gain, but at this share of the price, which says more of whether than of which.
-_RANK = 0.3
+# Above this count, the classes are refitted only when a sixth of them have merged.
+_FEW = 8
 
 
-@dataclass
-class Record:
-    """What the search did. Gains are in bits per pixel."""
+@dataclass(frozen=True, eq=False)
+class Level:
+    partition: Partition
+    pairs: Pairs
+    scores: np.ndarray
+    lasting: float
+    """The variance within its classes that lasts over a few pixels."""
 
-    moves: list[dict[str, Any]] = field(default_factory=list)
-    gains: dict[int, float] = field(default_factory=dict)
-    """For each count, what its weakest class gains. The largest count that gains is chosen."""
-
-    def note(self, move: str, classes: int, gain: float) -> None:
-        self.moves.append({"move": move, "classes": classes, "gain": gain / math.log(2)})
-
-    def score(self, classes: int, gain: float) -> None:
-        self.gains[classes] = gain / math.log(2)
-
-    def summary(self, chosen: int) -> dict[str, Any]:
-        """With the runner-up: the neighbouring count that the smaller change would have chosen."""
-        margins = {chosen - 1: self.gains.get(chosen), chosen + 1: self.gains.get(chosen + 1)}
-        known = [(abs(gain), count) for count, gain in margins.items() if gain is not None]
-        margin, runner_up = min(known, default=(None, None))
-        return {
-            "scores": [
-                {"classes": count, "gain": self.gains[count]} for count in sorted(self.gains)
-            ],
-            "runner_up": runner_up,
-            "margin": margin,
-            "moves": self.moves,
-        }
+    def merged(self) -> Partition:
+        """With the pair of least score as one class."""
+        kept, gone = self.pairs.classes[self.scores.argmin()].tolist()
+        labels, moments = self.partition.labels, self.partition.moments
+        labels = labels - (labels == gone + 1) * np.uint8(gone - kept) - (labels > gone + 1)
+        order = [len(moments) if k == kept else k for k in range(len(moments)) if k != gone]
+        return Partition(labels, (moments + moments[[kept, gone]].united())[order])
 
 
-def first_partition(sample: Sample) -> Partition:
-    """`initial_classes` bands of the first feature, with seeded shares."""
-    valid, settings = sample.lattice.valid, sample.settings
-    if settings.initial_classes == 1:
-        return sample.partition(valid)
-    shares = np.random.default_rng(settings.seed).uniform(1, 2, settings.initial_classes).cumsum()
-    levels = np.quantile(sample.values[0][valid > 0], shares[:-1] / shares[-1])
-    bands = np.searchsorted(levels, sample.values[0]).astype(np.uint8) + 1
-    # Bands that do not pay go at once, or they would steer the splits.
-    return _merge(sample, sample.refine(sample.partition(bands * valid), _ITERATIONS), Record())
+class Tree:
+    """Searches from the labels `leaves`. `levels` lacks the counts that a refit leapt over."""
 
+    def __init__(self, em: EM, leaves: np.ndarray, design: Design, tuning: Tuning) -> None:
+        self.em, self.design, self.tuning = em, design, tuning
+        self.leaves = em.describe(leaves)
+        self.levels: dict[int, Level] = {}
+        partition, refitted = em.step(self.leaves), np.inf
+        while True:
+            if 1 < partition.n_classes <= max(refitted * 5 / 6, _FEW):
+                partition = em.step(partition)
+                refitted = partition.n_classes
+            level = self.levels[partition.n_classes] = self._level(partition)
+            if partition.n_classes == 1:
+                return
+            partition = level.merged()
 
-def search(sample: Sample, partition: Partition, record: Record) -> Partition:
-    """The classes that are worth keeping apart or, if their number is set, the best that many."""
-    wanted = sample.settings.classes
-    if wanted != "auto":
-        partition = _merge(sample, _split(sample, partition, wanted + _SPARE, record), record)
-    else:
-        for room in range(_ROOM, MAX_CLASSES + 1, _ROOM):
-            partition = _merge(sample, _split(sample, partition, room, record), record)
-            if len(partition) < room - _VENTURES:
-                break
-    partition = sample.estimate_beta(partition)
-    partition = sample.refine(partition, sample.settings.max_iterations, keep=len(partition))
-    return partition if wanted == "auto" else sample.surviving(partition)
+    def partition(self, count: int) -> Partition:
+        """Any cut up to that of the leaves. One that was leapt over is merged from above it."""
+        above = [level.partition for k, level in self.levels.items() if k >= count]
+        partition = above[-1] if above else self.leaves
+        while partition.n_classes > count:
+            partition = self._level(partition).merged()
+        return partition
 
-
-def score_fewer(sample: Sample, partition: Partition, record: Record) -> None:
-    """Go on merging, without refitting, only to show what each smaller count gains."""
-    while len(partition) > 1:
-        weakest = min(close_verdicts(sample, partition), key=lambda verdict: verdict.gain)
-        if len(partition) not in record.gains:
-            record.score(len(partition), weakest.gain)
-        partition = sample.partition(merged_labels(partition.labels, weakest.pair))
-
-
-def _split(sample: Sample, partition: Partition, room: int, record: Record) -> Partition:
-    least = 1 if sample.settings.classes == "auto" else sample.settings.classes
-    known: dict[int, tuple[float, Split | None]] = {}
-    ventures = _VENTURES if sample.settings.classes == "auto" else _SPARE
-    for _ in range(2 * room):
-        if len(partition) >= room:
-            break
-        # A class's best split stands until its size changes.
-        sizes = partition.moments.sizes
-        known = {
-            k: known[k] for k in known if k < len(sizes) and abs(known[k][0] / sizes[k] - 1) < 0.1
-        }
-        stale = [k for k in range(len(sizes)) if k not in known]
-        for k, found in zip(
-            stale, map_threads(partial(best_split, sample, partition), stale), strict=True
-        ):
-            known[k] = sizes[k], found
-        offers = [(k, split) for k, (_, split) in sorted(known.items()) if split is not None]
-        if not offers:
-            break
-        index, split = max(offers, key=lambda offer: offer[1].promise)
-        if split.promise <= 0:
-            index, split = max(offers, key=lambda offer: offer[1].unpriced)
-        if split.promise <= 0 and len(partition) < least:
-            index, split = _boldest(sample, partition) or (index, split)
-        if split.promise <= 0 and len(partition) >= least:
-            ventures -= 1
-            if ventures < 0 or split.verdict.radiometric < split.verdict.spatial / 2 + _NOISE:
-                record.score(len(partition) + 1, split.verdict.gain)
-                break
-        known.pop(index, None)
-        leaving = split.leaving & (partition.labels == index + 1)
-        labels = np.maximum(partition.labels, leaving.view(np.uint8) * np.uint8(len(partition) + 1))
-        grown = sample.partition(labels, partition.smoothness)
-        if len(grown) > len(partition):
-            partition = sample.refine(sample.estimate_beta(grown), _ITERATIONS, keep=len(grown))
-            record.note("split", len(partition), split.verdict.gain)
-    return partition
-
-
-def _boldest(sample: Sample, partition: Partition) -> tuple[int, Split] | None:
-    splits = map_threads(partial(best_split, sample, partition, bold=True), range(len(partition)))
-    offers = [(index, split) for index, split in enumerate(splits) if split is not None]
-    return max(offers, key=lambda offer: offer[1].verdict.radiometric, default=None)
-
-
-def _merge(sample: Sample, partition: Partition, record: Record) -> Partition:
-    wanted = sample.settings.classes
-    least = 1 if wanted == "auto" else wanted
-    while len(partition) > least:
-        verdicts = close_verdicts(sample, partition)
-        record.score(len(partition), min(verdict.gain for verdict in verdicts))
-        if wanted == "auto" and not (verdicts := [v for v in verdicts if v.gain <= 0]):
-            break
-        weakest = min(verdicts, key=lambda verdict: verdict.gain + (1 - _RANK) * verdict.price)
-        partition = sample.partition(
-            merged_labels(partition.labels, weakest.pair), partition.smoothness
+    @cached_property
+    def survey(self) -> Survey:
+        two, four = (self.levels[max(k for k in self.levels if k <= n)] for n in (2, 4))
+        halves, quarters = two.partition.moments, four.partition.moments
+        total = quarters.united().covariances[0].trace() + 1e-30
+        return Survey(
+            unexplained=quarters.within.trace() / total,
+            entropy=quarters.label_entropy,
+            first_split=halves.between.trace() / total,
+            minority=1 - halves.shares.max(),
+            scatter=min(two.pairs.border.sum() / (halves.label_entropy + 1e-30), 1),
         )
-        partition = sample.refine(sample.estimate_beta(partition), _ITERATIONS, keep=least)
-        record.note("merge", len(partition), -weakest.gain)
-    return partition
 
+    @cached_property
+    def weakest(self) -> dict[int, float]:
+        """Each count's least pair score."""
+        return {k: float(level.scores.min()) for k, level in self.levels.items() if k > 1}
 
-def close_verdicts(sample: Sample, partition: Partition) -> list[Verdict]:
-    return judge(sample, partition, close_pairs(sample, partition.moments))
+    def lengths(self, detail: float = 1.0) -> dict[int, float]:
+        """The description length of each level."""
+        counts = sorted(self.levels)
+        weakest = np.array([self.weakest.get(k, np.nan) for k in counts])
+        lasting = np.array([self.levels[k].lasting for k in counts])
+        lengths = cut_lengths(weakest, lasting, self.design, self.tuning, detail)
+        lengths += space_length(self.design, self.survey, self.tuning)
+        return dict(zip(counts, lengths.tolist(), strict=True))
+
+    def _level(self, partition: Partition) -> Level:
+        pairs, lasting = measure_pairs(self.em, partition)
+        return Level(partition, pairs, pair_scores(pairs, self.design, self.tuning), lasting)

@@ -1,31 +1,22 @@
-"""What a rule for the class count needs of a segmentation method, and two methods that have it."""
+"""What the published rule needs of a segmentation method, and two methods that have it."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entroseg.models.gaussian import GaussianClasses, Pixels
+from entroseg.errors import InputError
+from entroseg.models.features import Features, choose_features
+from entroseg.models.moments import fuzzy_moments
+from entroseg.models.noise import rounding_variance
 from entroseg.models.potts import Spacing, axis_weights
-from entroseg.solvers.hmrf_fcm import scale_couplings, update_memberships
-from entroseg.solvers.icm import run_icm
-from entroseg.solvers.problem import check_count, check_number, make_problem
+from entroseg.selection.em import EM, Method, Partition
+from entroseg.solvers.problem import check_count, check_number
+from entroseg.source import as_source, whole
 
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """A segmentation. Its classes go by ascending mean of the first band, and none is empty."""
-
-    labels: np.ndarray
-    memberships: np.ndarray
-    classes: GaussianClasses
-    iterations: int
-    converged: bool
-
-    @property
-    def n_classes(self) -> int:
-        return len(self.memberships)
+PUBLISHED = Method(beta=1.0, fuzziness=4.0, fuzzy=True, tail=None)
+"""Zhao's section 2.1. The paper gives no values: docs/equations.md says how these were chosen."""
 
 
 class Segmenter(Protocol):
@@ -35,46 +26,58 @@ class Segmenter(Protocol):
         """First memberships."""
 
     def segment(self, memberships: np.ndarray) -> Partition:
-        """Improve `memberships`, which are left unchanged."""
+        """Improve `memberships`, which are left unchanged.
+
+        The classes of the result go by ascending mean, and none is empty.
+        """
 
     def class_costs(self, memberships: np.ndarray) -> np.ndarray:
         """Minus the log density of every pixel, under each class that `memberships` describes."""
 
 
-class _GaussianSegmenter:
-    """What both segmenters share: the image, its first cut and its Gaussian classes."""
+class FuzzySegmenter:
+    """An EM loop, as a `Segmenter`. Its first classes are cut from the float32 `first_band`."""
 
-    def __init__(self, pixels: Pixels, max_iterations: int, tolerance: float) -> None:
+    def __init__(self, em: EM, first_band: np.ndarray, max_iterations: int) -> None:
         check_count("max_iterations", max_iterations)
-        check_number("tolerance", tolerance)
-        self._pixels, self._max_iterations, self._tolerance = pixels, max_iterations, tolerance
+        check_number("tolerance", em.method.tolerance)
+        self._em, self._first_band, self._max_iterations = em, first_band, max_iterations
 
     def start(self, n_classes: int) -> np.ndarray:
-        """Hard classes of equal size, cut from the first band."""
+        """Hard classes of equal size."""
         check_count("n_classes", n_classes)
-        band, mask = self._pixels.values[0].reshape(self._pixels.shape), self._pixels.mask
-        values = band if mask is None else band[mask]
-        cuts = np.quantile(values, np.arange(1, n_classes) / n_classes)
+        feature, valid = self._first_band, self._em.valid
+        cuts = np.quantile(feature[valid], np.arange(1, n_classes) / n_classes)
         # Equal pixels stay together, so a cut at the greatest value would leave nothing above it.
-        cuts = np.minimum(cuts, np.nextafter(values.max(), -np.inf))
-        index = np.searchsorted(cuts, band)
-        members = [index == k if mask is None else (index == k) & mask for k in range(n_classes)]
+        cuts = np.minimum(cuts, np.nextafter(feature[valid].max(), -np.inf))
+        index = np.searchsorted(cuts, feature)
+        members = [(index == k) & valid for k in range(n_classes)]
         return np.stack([member for member in members if member.any()], dtype=np.float32)
 
-    def class_costs(self, memberships: np.ndarray) -> np.ndarray:
-        return self._pixels.costs(self._pixels.fit(memberships))
-
-    def _partition(self, memberships: np.ndarray, iterations: int, converged: bool) -> Partition:
+    def segment(self, memberships: np.ndarray) -> Partition:
+        fitted = self._em.fit(self._described(memberships), self._max_iterations)
+        memberships = fitted.memberships
         wins = np.bincount(strongest(memberships).ravel(), minlength=len(memberships) + 1)[1:]
-        order = np.argsort(self._pixels.fit(memberships).means[:, 0], kind="stable")
+        order = np.argsort(
+            fuzzy_moments(self._first_band[None], memberships).means[:, 0], kind="stable"
+        )
         kept = memberships[order[wins[order] > 0]]
         if len(kept) < len(memberships):
             kept /= np.maximum(kept.sum(axis=0), 1e-30)
-        return Partition(strongest(kept), kept, self._pixels.fit(kept), iterations, converged)
+        tidy = self._described(kept)
+        return replace(tidy, iterations=fitted.iterations, converged=fitted.converged)
+
+    def class_costs(self, memberships: np.ndarray) -> np.ndarray:
+        moments = self._described(memberships).moments
+        return self._em.classifier(moments).densities.costs(self._em.values)
+
+    def _described(self, memberships: np.ndarray) -> Partition:
+        memberships = np.asarray(memberships, np.float32)
+        return self._em.describe_fuzzy(memberships, strongest(memberships))
 
 
-class HmrfFcm(_GaussianSegmenter):
-    """HMRF-FCM as in Zhao's section 2.1: Gaussian refits alternate with equations 2 and 8.
+class HmrfFcm(FuzzySegmenter):
+    """HMRF-FCM on an array: Gaussian refits alternate with equations 2 and 8.
 
     `fuzziness` is lambda, and `tolerance` the epsilon on the largest change of a membership.
     """
@@ -83,33 +86,22 @@ class HmrfFcm(_GaussianSegmenter):
         self,
         image: ArrayLike,
         *,
-        beta: float = 1.0,
-        fuzziness: float = 4.0,
+        beta: float = PUBLISHED.beta,
+        fuzziness: float = PUBLISHED.fuzziness,
         max_iterations: int = 100,
-        tolerance: float = 0.01,
+        tolerance: float = PUBLISHED.tolerance,
         mask: ArrayLike | None = None,
         channel_axis: int | None = None,
         spacing: Spacing = None,
     ) -> None:
-        super().__init__(Pixels(image, mask, channel_axis), max_iterations, tolerance)
-        self._beta, self._fuzziness, self._spacing = beta, fuzziness, spacing
-
-    def segment(self, memberships: np.ndarray) -> Partition:
-        memberships = np.array(memberships, np.float32, order="C")
-        labels, costs = strongest(memberships), np.empty_like(memberships)
-        for iteration in range(1, self._max_iterations + 1):
-            self._pixels.costs(self._pixels.fit(memberships), out=costs)
-            problem = make_problem(costs, self._beta, labels, self._pixels.mask, self._spacing)
-            scaled = scale_couplings(problem, self._fuzziness)
-            labels = run_icm(scaled, sweeps=1)[0]
-            change = update_memberships(scaled, labels, self._fuzziness, memberships)
-            if change <= self._tolerance:
-                return self._partition(memberships, iteration, True)
-        return self._partition(memberships, self._max_iterations, False)
+        check_number("fuzziness", fuzziness, positive=True)
+        method = replace(PUBLISHED, beta=beta, fuzziness=fuzziness, tolerance=tolerance)
+        em, _, first_band = gaussian_em(image, mask, channel_axis, spacing, method)
+        super().__init__(em, first_band, max_iterations)
 
 
-class FuzzyCMeans(_GaussianSegmenter):
-    """Bezdek's fuzzy c-means with exponent 2, on each band's local means in units of its spread.
+class FuzzyCMeans(FuzzySegmenter):
+    """Bezdek's fuzzy c-means with exponent 2, on each feature's local means.
 
     It has no random field and no densities. Gaussians are fitted only to answer `class_costs`.
     """
@@ -125,40 +117,50 @@ class FuzzyCMeans(_GaussianSegmenter):
         channel_axis: int | None = None,
         spacing: Spacing = None,
     ) -> None:
+        method = replace(PUBLISHED, tolerance=tolerance)
+        em, _, first_band = gaussian_em(image, mask, channel_axis, spacing, method)
+        super().__init__(_CMeans(em, smoothing), first_band, max_iterations)
+
+
+class _CMeans(EM):
+    def __init__(self, em: EM, smoothing: float) -> None:
         from scipy.ndimage import gaussian_filter
 
-        pixels = Pixels(image, mask, channel_axis)
-        super().__init__(pixels, max_iterations, tolerance)
-        inside = np.ones(pixels.shape, bool) if pixels.mask is None else pixels.mask
-        widths = smoothing * np.array(axis_weights(spacing, inside.ndim))
-        sums = [
-            gaussian_filter(band.reshape(inside.shape), widths, mode="constant")[inside]
-            for band in (inside.astype(float), *pixels.values)
-        ]
-        means = np.array(sums[1:]) / sums[0]
-        spreads = means.std(axis=1, keepdims=True)
-        self._features = (means / np.where(spreads > 0, spreads, 1)).astype(np.float32)
-        self._inside = inside
+        super().__init__(em.values, em.valid, em.spacing, em.least_variance, em.method)
+        widths = smoothing * np.array(axis_weights(em.spacing, em.valid.ndim))
+        planes = (em.valid.astype(np.float32), *em.values)
+        sums = [gaussian_filter(plane, widths, mode="constant")[em.valid] for plane in planes]
+        self._means = np.array(sums[1:]) / sums[0]
 
-    def segment(self, memberships: np.ndarray) -> Partition:
-        shares = np.ascontiguousarray(memberships[:, self._inside], np.float32)
-        iterations, converged = 0, False
-        while iterations < self._max_iterations and not converged:
-            previous, shares = shares, self._improve(shares)
-            converged = bool(np.abs(shares - previous).max() <= self._tolerance)
-            iterations += 1
-        improved = np.zeros(memberships.shape, np.float32)
-        improved[:, self._inside] = shares
-        return self._partition(improved, iterations, converged)
-
-    def _improve(self, shares: np.ndarray) -> np.ndarray:
-        weights = shares**2
-        distances = np.full_like(shares, 1e-12)
-        for feature in self._features:
+    def step(self, partition: Partition) -> Partition:
+        weights = partition.memberships[:, self.valid] ** 2
+        distances = np.full_like(weights, 1e-12)
+        for feature in self._means:
             centres = (weights * feature).sum(axis=1) / weights.sum(axis=1)
             distances += (feature - centres[:, None]) ** 2
-        closeness = 1 / distances
-        return closeness / closeness.sum(axis=0)
+        memberships = np.zeros_like(partition.memberships)
+        memberships[:, self.valid] = 1 / distances / (1 / distances).sum(axis=0)
+        return self.describe_fuzzy(memberships, strongest(memberships))
+
+
+def gaussian_em(
+    image: ArrayLike,
+    mask: ArrayLike | None,
+    channel_axis: int | None,
+    spacing: Spacing,
+    method: Method = PUBLISHED,
+) -> tuple[EM, Features, np.ndarray]:
+    """The loop on a whole array, its features and its first band. The features span all bands."""
+    source = as_source(image, mask, channel_axis, spacing)
+    pixels, counted = source.read(whole(source.shape))
+    valid = np.ones(source.shape, bool) if counted is None else np.ascontiguousarray(counted)
+    if not valid.any():
+        raise InputError("No pixel counts: each is masked or not finite.")
+    rows = np.where(valid, pixels, 0.0).astype(float).reshape(len(pixels), -1, valid.shape[-1])
+    features = choose_features(rows, valid.reshape(rows.shape[1:]), None, 0.0, len(pixels))
+    values = features.of(pixels, counted)
+    em = EM(values, valid, source.spacing, rounding_variance(values[:, valid]), method)
+    return em, features, np.where(valid, features.first_band(pixels)[0], np.float32(0))
 
 
 def strongest(memberships: np.ndarray) -> np.ndarray:

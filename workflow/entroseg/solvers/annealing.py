@@ -62,9 +62,9 @@ def anneal(
     for done in range(0, sweeps, stride):
         changed = board.sweep(schedule[done : done + stride])
         if observer is not None and observer(board.labels()):
-            return problem.solution(board.labels(), done + 1, True)
+            return problem.solution(board.labels(), done + 1, True).measured()
     frozen = changed[-1] <= _FROZEN_SHARE * np.count_nonzero(problem.start)
-    return problem.solution(board.labels(), sweeps, bool(sweeps > 1 and frozen))
+    return problem.solution(board.labels(), sweeps, bool(sweeps > 1 and frozen)).measured()
 
 
 def _schedule(

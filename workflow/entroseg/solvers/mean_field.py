@@ -5,53 +5,20 @@ so that a flat border costs beta per pixel, as it does between face neighbours. 
 2x2 blocks gives a smaller problem of the same kind, whose answer starts the finer one.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from entroseg.compiled.arithmetic import f32, fast_exp
+from entroseg.compiled.arithmetic import f32, fast_exp, greater
 from entroseg.compiled.kernel import kernel
+from entroseg.models.lattice import Lattice
+from entroseg.models.potts import Spacing, relative_weights
+from entroseg.solvers.problem import Observer, Solution, check_count, make_problem
 
-# A step off the axis weakens a neighbour by this factor.
-_DIAGONAL = 0.6
 _COARSE_SWEEPS = 4
 # The first sweeps take these shares of beta, so that thin structures can come back.
 _WARMING = (0.3, 0.6)
-
-
-class Lattice:
-    """The pixels that count, as (z, y, x), and the weight of each axis (0: not an axis)."""
-
-    def __init__(self, valid: np.ndarray, weights: Sequence[float], face: float = 1.0) -> None:
-        self.valid = np.ascontiguousarray(valid).view(np.uint8)
-        self.weights = tuple(weights)
-        self.face = face
-
-    def within(self, valid: np.ndarray) -> "Lattice":
-        return Lattice(valid, self.weights, self.face)
-
-    @cached_property
-    def factors(self) -> tuple[int, ...]:
-        """Only the finest axes are halved, so that thick slices stay apart."""
-        return tuple(2 if weight > 0.6 else 1 for weight in self.weights)
-
-    @cached_property
-    def coarser(self) -> "Lattice":
-        weights = np.divide(self.weights, self.factors)
-        shape = [-(-n // factor) for n, factor in zip(self.valid.shape, self.factors, strict=True)]
-        valid = np.zeros(shape, np.uint8)
-        _pool_valid(self.valid, *self.factors, valid)
-        face = self.face * np.prod(self.factors) * weights.max()
-        return Lattice(valid, (weights / weights.max()).tolist(), float(face))
-
-    @cached_property
-    def stencil(self) -> np.ndarray:
-        """The three one-step weights, and what brings a flat border's total to `face`."""
-        steps = _DIAGONAL * np.array(self.weights) ** 2
-        crossing = _DIAGONAL * np.prod(1 + 2 * steps) / (1 + 2 * _DIAGONAL)
-        return np.array([*steps, self.face / crossing], f32)
 
 
 class Beliefs:
@@ -78,30 +45,56 @@ class Beliefs:
 
 
 def mean_field(
-    costs: np.ndarray,
+    costs: ArrayLike,
     beta: float,
-    lattice: Lattice,
     *,
-    depth: int,
-    sweeps: int,
-    observer: Callable[[np.ndarray], Any] | None = None,
-) -> Beliefs:
-    """Run `sweeps` sweeps over float32 (K, z, y, x) costs, started `depth` halvings down.
+    sweeps: int = 5,
+    depth: int | None = None,
+    initial: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+    observer: Observer | None = None,
+) -> Solution:
+    """Update each pixel's class probabilities from its neighbours'. The arguments are `anneal`'s.
 
-    Costs must be 0 where pixels do not count. The observer sees the labels after each sweep.
+    Without `initial`, the start is the solution `depth` halvings down, by default as suits `beta`.
     """
+    problem = make_problem(costs, beta, initial, mask, spacing)
+    check_count("sweeps", sweeps)
+    lattice = Lattice(problem.start > 0, relative_weights(spacing, problem.shape))
+    if initial is None:
+        depth = suitable_depth(beta) if depth is None else depth
+        beliefs = _coarse_start(problem.costs, beta, lattice, depth)
+    else:
+        beliefs = Beliefs(len(problem.costs), lattice)
+        beliefs.memberships[:] = [problem.start == k + 1 for k in range(len(problem.costs))]
+    for done, share in enumerate(_beta_shares(sweeps), 1):
+        beliefs.sweep(problem.costs, beta * share)
+        if observer is not None and observer(beliefs.labels().reshape(problem.shape)):
+            return problem.solution(beliefs.labels(), done, True, beliefs.memberships)
+    return problem.solution(beliefs.labels(), sweeps, False, beliefs.memberships)
+
+
+def suitable_depth(beta: float) -> int:
+    """A strong prior moves borders slowly, so it must start from a coarser grid."""
+    return min(int(beta), 2)
+
+
+def _beta_shares(sweeps: int) -> list[float]:
+    """A short run keeps only the end of the warming, so that its last sweep has all of beta."""
+    return [*_WARMING, *[1.0] * max(sweeps - len(_WARMING), 1)][-sweeps:]
+
+
+def _coarse_start(costs: np.ndarray, beta: float, lattice: Lattice, depth: int) -> Beliefs:
     beliefs = Beliefs(len(costs), lattice)
     if depth == 0:
         beliefs.sweep(costs, 0.0)
-    else:
-        pooled = np.zeros((len(costs), *lattice.coarser.valid.shape), f32)
-        _pool_costs(costs, *lattice.factors, pooled)
-        coarse = mean_field(pooled, beta, lattice.coarser, depth=depth - 1, sweeps=_COARSE_SWEEPS)
-        _enlarge(coarse.padded, lattice.valid, *lattice.factors, beliefs.padded)
-    for sweep in range(sweeps):
-        beliefs.sweep(costs, beta * (_WARMING[sweep] if sweep < len(_WARMING) else 1))
-        if observer is not None and observer(beliefs.labels()):
-            break
+        return beliefs
+    pooled = lattice.pooled(costs)
+    coarse = _coarse_start(pooled, beta, lattice.coarser, depth - 1)
+    for share in _beta_shares(_COARSE_SWEEPS):
+        coarse.sweep(pooled, beta * share)
+    _enlarge(coarse.padded, lattice.valid, *lattice.factors, beliefs.padded)
     return beliefs
 
 
@@ -109,19 +102,19 @@ def mean_field(
 def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> None:
     classes, depth, height, width = costs.shape
     along_z, along_y, along_x, pull = stencil[0], stencil[1], stencil[2], stencil[3] * beta
-    columns = np.empty(width + 2, f32)
-    scores = np.empty((classes, width), f32)
-    best = np.empty(width, f32)
-    total = np.empty(width, f32)
+    # Whole vectors: a scalar remainder of the exponentials would cost as much as the rest.
+    room = (width + 31) // 32 * 32
+    columns, scores = np.empty(width + 2, f32), np.zeros((classes, room), f32)
+    best, total = np.empty(room, f32), np.empty(room, f32)
     for z in range(depth):
         for y in range(height):
             present = np.uint8(0)
             for x in range(width):
                 present |= valid[z, y, x]
-                best[x] = -1e30
-                total[x] = 0
             if not present:
                 continue
+            for x in range(room):
+                best[x], total[x] = -1e30, 0
             for k in range(classes):
                 for x in range(width + 2):
                     beside = beliefs[k, z, y, x] + beliefs[k, z, y + 2, x]
@@ -134,15 +127,19 @@ def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> Non
                 for x in range(width):
                     votes = columns[x + 1] + along_x * (columns[x] + columns[x + 2])
                     score = pull * (votes - beliefs[k, z, y + 1, x + 1]) - costs[k, z, y, x]
-                    scores[k, x] = score
-                    best[x] = score if score > best[x] else best[x]
+                    # A cost that is NaN, under the mask, must not spread.
+                    scores[k, x] = min(score, f32(1e30)) if score > f32(-1e30) else f32(-1e30)
+                for x in range(room):
+                    best[x] = greater(best[x], scores[k, x])
             for k in range(classes):
-                for x in range(width):
+                for x in range(room):
                     odds = fast_exp(scores[k, x] - best[x])
                     scores[k, x] = odds
                     total[x] += odds
+            for x in range(room):
+                total[x] = f32(1) / total[x]
             for x in range(width):
-                total[x] = f32(valid[z, y, x]) / total[x]
+                total[x] *= f32(valid[z, y, x])
             for k in range(classes):
                 for x in range(width):
                     beliefs[k, z, y + 1, x + 1] = scores[k, x] * total[x]
@@ -151,51 +148,20 @@ def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> Non
 @kernel
 def _likeliest(beliefs: Any, valid: Any, labels: Any) -> None:
     depth, height, width = valid.shape
-    best = np.empty(width, f32)
-    winner = np.empty(width, np.int32)
+    best, winner = np.empty(width, f32), np.empty(width, f32)
     for z in range(depth):
         for y in range(height):
             for x in range(width):
-                best[x] = -1
+                best[x], winner[x] = -1, 0
             for k in range(len(beliefs)):
+                label = f32(k + 1)
                 for x in range(width):
-                    belief, held, leader = beliefs[k, z, y + 1, x + 1], best[x], winner[x]
-                    winner[x] = np.int32(k + 1) if belief > held else leader
-                    best[x] = belief if belief > held else held
+                    belief = beliefs[k, z, y + 1, x + 1]
+                    # Labels rise, so a maximum keeps the last leader, with no slow masked store.
+                    winner[x] = greater(winner[x], label if belief > best[x] else f32(0))
+                    best[x] = greater(best[x], belief)
             for x in range(width):
-                labels[z, y, x] = winner[x] * valid[z, y, x]
-
-
-@kernel
-def _pool_valid(valid: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> None:
-    depth, height, width = valid.shape
-    for z in range(depth):
-        for y in range(height):
-            row, into = valid[z, y], pooled[z // by_z, y // by_y]
-            if by_x == 1:
-                for x in range(width):
-                    into[x] |= row[x]
-            else:
-                for x in range(width // 2):
-                    into[x] |= row[2 * x] | row[2 * x + 1]
-                into[(width - 1) // 2] |= row[width - 1]
-
-
-@kernel
-def _pool_costs(costs: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> None:
-    classes, depth, height, width = costs.shape
-    for k in range(classes):
-        for z in range(depth):
-            for y in range(height):
-                row, into = costs[k, z, y], pooled[k, z // by_z, y // by_y]
-                if by_x == 1:
-                    for x in range(width):
-                        into[x] += row[x]
-                else:
-                    for x in range(width // 2):
-                        into[x] += row[2 * x] + row[2 * x + 1]
-                    if width % 2:
-                        into[width // 2] += row[width - 1]
+                labels[z, y, x] = np.int32(winner[x]) * valid[z, y, x]
 
 
 @kernel

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import over_grid, over_rows
 from entroseg.errors import InputError
@@ -18,19 +20,6 @@ MAX_LABEL = 255
 
 Observer = Callable[[np.ndarray], object]
 """Receives its own copy of the labels after each sweep. A true return stops the run."""
-
-
-@dataclass(frozen=True)
-class Solution:
-    labels: np.ndarray
-    """uint8, 1..K, and 0 outside the mask."""
-    energy: float
-    """The chosen costs, plus beta times the unlike face neighbours."""
-    sweeps: int
-    converged: bool
-    """False if the run ended only because it had used all of its sweeps."""
-    memberships: np.ndarray | None = None
-    """float32 (K, *shape), summing to 1 inside the mask and 0 outside, from the fuzzy solvers."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +46,33 @@ class Problem:
         sweeps: int,
         converged: bool,
         memberships: np.ndarray | None = None,
-    ) -> Solution:
-        labels = labels.reshape(self.shape)
-        energy = potts_energy(self.given_costs, labels, self.beta, spacing=self.spacing)
+    ) -> "Solution":
         if memberships is not None:
             memberships = memberships.reshape(self.given_costs.shape)
-        return Solution(labels, energy, sweeps, converged, memberships)
+        return Solution(labels.reshape(self.shape), sweeps, converged, memberships, self)
+
+
+@dataclass(frozen=True)
+class Solution:
+    labels: np.ndarray
+    """uint8, 1..K, and 0 outside the mask."""
+    sweeps: int
+    converged: bool
+    """False if the run ended only because it had used all of its sweeps."""
+    memberships: np.ndarray | None
+    """float32 (K, *shape), summing to 1 inside the mask and 0 outside, from the fuzzy solvers."""
+    problem: Problem = field(repr=False)
+
+    @cached_property
+    def energy(self) -> float:
+        """The chosen costs, plus beta times the unlike face neighbours."""
+        problem = self.problem
+        return potts_energy(problem.given_costs, self.labels, problem.beta, spacing=problem.spacing)
+
+    def measured(self) -> "Solution":
+        """With its energy taken now, before the caller can change the costs."""
+        _ = self.energy
+        return self
 
 
 def make_problem(
@@ -144,18 +154,16 @@ def _in_single_precision(costs: np.ndarray) -> np.ndarray:
 @kernel
 def _cheapest(first: int, end: int, costs: np.ndarray, labels: np.ndarray) -> None:
     width = labels.shape[2]
-    least = np.empty(width, np.float32)
+    least, winner = np.empty(width, f32), np.empty(width, f32)
     for line in range(first, end):
         z, y = divmod(line, labels.shape[1])
-        row = labels[z, y]
         for x in range(width):
-            least[x] = np.inf
+            least[x], winner[x] = np.inf, 0
         for k in range(len(costs)):
-            cost, label = costs[k, z, y], np.uint8(k + 1)
+            cost, label = costs[k, z, y], f32(k + 1)
             for x in range(width):
-                value = cost[x] if cost[x] == cost[x] else np.float32(-np.inf)
-                held, so_far = row[x], least[x]
-                row[x] = label if value < so_far else held
-                least[x] = value if value < so_far else so_far
+                value = cost[x] if cost[x] == cost[x] else f32(-np.inf)
+                winner[x] = greater(winner[x], label if value < least[x] else f32(0))
+                least[x] = lesser(least[x], value)
         for x in range(width):
-            row[x] *= np.uint8(abs(least[x]) < np.inf)
+            labels[z, y, x] = np.int32(winner[x]) * (abs(least[x]) < np.inf)

@@ -12,6 +12,7 @@ import numpy as np
 from entroseg import __version__
 from entroseg.figures.overview import draw_overview
 from entroseg.fitting.model import Model
+from entroseg.fitting.trace import trace
 from entroseg.io.result_folder import FORMAT
 from entroseg.io.tables import plain, write_csv
 from entroseg.io.write import map_name, write_map
@@ -60,7 +61,7 @@ def write_results(
         write_map(folder, name, planes, image)
     classes, counts = class_table(sample, labels, model.n_classes)
     write_csv(classes, folder / "classes.csv")
-    write_csv(model.trace(sample.source, shading), folder / "trace.csv")
+    write_csv(trace(model, sample.source, shading), folder / "trace.csv")
     model.save(folder / "model.json")
     draw_overview(
         folder / "overview.png",

@@ -17,6 +17,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.fitting.fit import fit_model
+from entroseg.fitting.labelling import Labelling, fit_shading
 from entroseg.fitting.model import Model
 from entroseg.fitting.result import uncertainty
 from entroseg.fitting.storage import load_model
@@ -51,7 +52,7 @@ def segment_image(
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
-    model in `inputs` brings its own settings.
+    model in `inputs` brings its own settings, but `classes` may pick another of its cuts.
     """
     sample = Sample(inputs, Scratch(Path(out)))
     with _folder_for(sample, Path(out), extras) as folder:
@@ -178,11 +179,13 @@ def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model,
         if sample.inputs.model:
             model = load_model(sample.inputs.model)
             _match_bands(sample, model.n_bands, f"the model {sample.inputs.model}")
+            if settings.classes != "auto":
+                model = model.with_classes(settings.classes)
         else:
             if len(tiles(sample.image.shape, bands=sample.image.max_bands)) > 16:
                 logging.getLogger("entroseg").info("Fitting the classes.")
             model = fit_model([sample.source], settings, [sample.zones] if sample.zones else None)
-        return model, model.fit_shading(sample.source)
+        return model, fit_shading(model, sample.source)
 
 
 def _resume(inputs: Inputs, fitted: Path, scratch: Path) -> tuple[Sample, Model, np.ndarray | None]:
@@ -234,7 +237,7 @@ def _label(
     soft = extras.memberships or extras.uncertainty
 
     def label(window: Window) -> dict[str, Piece]:
-        labels, memberships = model.label(sample.source, window, shading, memberships=soft)
+        labels, memberships = Labelling(model, sample.source, window, shading).solve(soft)
         floats = []
         if memberships is not None and extras.memberships:
             floats += list(memberships)

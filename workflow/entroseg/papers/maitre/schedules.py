@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from entroseg.fitting.zones import gaussian_costs
 from entroseg.measure.trace import EntropyTrace
-from entroseg.models.gaussian import learn_from_zones
 from entroseg.solvers.annealing import anneal
 from entroseg.solvers.icm import icm
 from entroseg.solvers.problem import Solution
@@ -61,8 +61,7 @@ class Reclassifier:
     ) -> None:
         self._band, self._initial, self._spacing = bands[0], initial, spacing
         self._mask = None if initial.all() else initial > 0
-        classes = learn_from_zones(bands, zones, mask=self._mask, channel_axis=0)
-        self._costs = classes.costs(bands, mask=self._mask, channel_axis=0)
+        self._costs = gaussian_costs(bands, zones, self._mask)
 
     def run(self, schedule: Schedule) -> Run:
         field: dict[str, Any] = {"beta": schedule.beta, "spacing": self._spacing}

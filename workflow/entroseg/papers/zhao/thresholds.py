@@ -8,8 +8,9 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from entroseg.papers.zhao.score import score
+from entroseg.selection.em import Partition
 from entroseg.selection.entropy_kl import entropy_kl
-from entroseg.selection.segmenter import Partition, Segmenter
+from entroseg.selection.segmenter import Segmenter
 
 _AS_ACCURATE = 0.002
 

@@ -1,4 +1,4 @@
-"""Mixed pixels. One on a slope holds some of both sides, so its value is that much less certain."""
+"""Partial volume: a pixel on a gradient holds some of both sides, so its value is less certain."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,23 +7,25 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import inline, kernel
+from entroseg.models.lattice import THICK
+from entroseg.source import volume_shape
 
 
-def slopes(values: np.ndarray, valid: np.ndarray, weights: Sequence[float]) -> np.ndarray:
-    """How far each of the float32 (bands, z, y, x) values would move if the image shifted a little.
+def gradients(values: np.ndarray, valid: np.ndarray, weights: Sequence[float]) -> np.ndarray:
+    """How far each of the float32 (bands, *shape) values would move if the image shifted a little.
 
     Along an axis that is the lesser of the two steps to the pixels two away, if both go the same
     way. It is 0 on a ridge and beside a sharp edge, where pixels are pure. Axes of thick
     slices are left out.
     """
     found = np.zeros_like(values)
-    bands, depth, height, width = values.shape
-    _slopes(
+    bands, (depth, height, width) = len(values), volume_shape(valid.shape)
+    _gradients(
         values.reshape(bands, -1),
-        valid.reshape(-1),
+        valid.reshape(-1).view(np.uint8),
         np.array([height * width, width, 1]),
         np.array([depth, height, width]),
-        np.array(weights) > 0.3,
+        np.array(weights) > THICK,
         found.reshape(bands, -1),
     )
     return found
@@ -36,7 +38,7 @@ def _lesser_step(before: Any, here: Any, after: Any) -> Any:
 
 
 @kernel
-def _slopes(values: Any, valid: Any, strides: Any, lengths: Any, used: Any, found: Any) -> None:
+def _gradients(values: Any, valid: Any, strides: Any, lengths: Any, used: Any, found: Any) -> None:
     bands, pixels = values.shape
     width = lengths[2]
     steps = np.empty((bands, width), f32)

@@ -1,4 +1,4 @@
-"""Uneven lighting and bias: a smooth field under the classes, held on a coarse grid of cells.
+"""The bias field, or shading: a smooth field under the classes, held on a coarse grid of cells.
 
 A pixel of class k is expected at offset + gain * mean_k. The gain follows the offset, anywhere
 between adding and multiplying. A field is float32 (features + 1, z, y, x): offsets, then the gain.
@@ -11,27 +11,22 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.local.smoothing import smoothed
+from entroseg.local.smoothing import interpolated, smoothed
 
-Kind = Literal["broad", "fine"]
+Kind = Literal["polynomial", "median"]
 
-_CELL = {"broad": 4, "fine": 2}
+_CELL = {"polynomial": 4, "median": 2}
 _START_DEGREE = 2
 _DEGREE = 5
-# A fine field follows what is wider than this share of the image's side.
-_FINE_SHARE = 1 / 12
+# A median field follows what is wider than this share of the image's side.
+_MEDIAN_SHARE = 1 / 12
 _GAIN_LIMITS = (0.4, 2.5)
 
 
-def flatten(values: np.ndarray, field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
+def correct(values: np.ndarray, field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
     """Take the field out of (features, z, y, x) values, whose axes lie at `places`, in cells."""
-    planes = _interpolated(field, places)
+    planes = interpolated(field, places)
     return (values - planes[:-1]) / planes[-1]
-
-
-def mean_log_gain(field: np.ndarray) -> float:
-    """What flattening hides from a description, in nats per pixel and feature."""
-    return float(np.log(field[-1]).mean())
 
 
 def cell_places(pixels: np.ndarray, stride: int, kind: Kind) -> np.ndarray:
@@ -39,25 +34,11 @@ def cell_places(pixels: np.ndarray, stride: int, kind: Kind) -> np.ndarray:
     return (pixels / stride - (_CELL[kind] - 1) / 2) / _CELL[kind]
 
 
-def _interpolated(field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
-    for axis in (3, 1, 2):
-        cells = field.shape[axis]
-        place = places[axis - 1] if cells > 1 else np.zeros(len(places[axis - 1]))
-        below = np.clip(np.floor(place), 0, max(cells - 2, 0)).astype(np.intp)
-        beyond = (place - below).astype(f32).reshape([-1 if n == axis else 1 for n in range(4)])
-        low = field.take(below, axis)
-        field = field.take(np.minimum(below + 1, cells - 1), axis)
-        field -= low
-        field *= beyond
-        field += low
-    return field
-
-
-class ShadingFit:
+class FieldFit:
     """Fits a field to one image's thinned-out values.
 
-    A broad field is a polynomial. A fine one is a running median, which also follows stains up to
-    their edges, but needs one class to be the background everywhere.
+    A polynomial follows broad changes of light. A running median also follows stains up to their
+    edges, but needs one class to be the background everywhere.
     """
 
     def __init__(self, values: np.ndarray, valid: np.ndarray, kind: Kind) -> None:
@@ -68,7 +49,7 @@ class ShadingFit:
     def start(self) -> np.ndarray:
         """A field that needs no classes, with a mean of 0."""
         medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan), np.nan))
-        offsets = _running_median(medians) if self.kind == "fine" else _integrated_slopes(medians)
+        offsets = _running_median(medians) if self.kind == "median" else _integrated_slopes(medians)
         level = offsets[:, self._known].sum(axis=1) / max(self._known.sum(), 1)
         return _field(offsets - level[:, None, None, None], 0.0)
 
@@ -78,7 +59,7 @@ class ShadingFit:
         """The field that best explains the values, given their classes."""
         index = np.maximum(labels, 1) - 1
         expected = means.T.astype(f32)[:, index]
-        planes = _interpolated(field, self.places)
+        planes = interpolated(field, self.places)
         misfit = ((self.values - planes[:-1] - planes[-1] * expected) ** 2).sum(axis=0)
         weights = self.valid / (variances.astype(f32)[index] + misfit / 2)
         # The gain is at most that of pure multiplication, with the darkest class at 0.
@@ -89,7 +70,7 @@ class ShadingFit:
         rest = self.values - np.clip(1 + coupling * planes[0], *_GAIN_LIMITS) * expected
         mass = self._in_cells(weights[None], 0).sum(axis=-1, dtype=float)
         cells = self._in_cells(weights * rest, 0).sum(axis=-1) / np.maximum(mass, 1e-30)
-        if self.kind == "fine":
+        if self.kind == "median":
             return _field(_running_median(np.where(self._known, cells, np.nan)), coupling)
         basis = _polynomials(self._known.shape, _DEGREE)
         return _field(_fitted(basis, _flat(basis), _flat(cells), mass.ravel()), coupling)
@@ -115,7 +96,7 @@ def _middle(groups: np.ndarray) -> np.ndarray:
 def _running_median(cells: np.ndarray) -> np.ndarray:
     """Along each axis in turn, twice over. The second round removes lines that the first kept."""
     axes = [axis for axis in (1, 2, 3) if cells.shape[axis] > 1]
-    reach = max(round(cells[0].size ** (1 / max(len(axes), 1)) * _FINE_SHARE / 2), 3)
+    reach = max(round(cells[0].size ** (1 / max(len(axes), 1)) * _MEDIAN_SHARE / 2), 3)
     cells = cells.astype(f32)
     for axis in axes + axes[::-1]:
         margins = [(reach, reach) if n == axis else (0, 0) for n in range(4)]

@@ -23,17 +23,17 @@ class Blocks:
     corners: np.ndarray  # (blocks, axes)
     means: np.ndarray  # (blocks, bands)
     deviations: np.ndarray  # (blocks, bands)
-    filled: np.ndarray  # (blocks,): the share of pixels that count
+    sizes: np.ndarray  # (blocks,): the pixels that count
 
 
-def survey_blocks(source: Source, side: int) -> Blocks:
+def block_statistics(source: Source, side: int) -> Blocks:
     """Summarise blocks of `side` pixels an axis, a power of two that divides the tiles."""
     grid = tiles(source.shape, bands=source.n_bands)
-    found = map_threads(lambda window: _survey_tile(source, window, side), grid)
+    found = map_threads(lambda window: _of_tile(source, window, side), grid)
     return Blocks(*(np.concatenate(parts) for parts in zip(*found, strict=True)))
 
 
-def _survey_tile(source: Source, window: Window, side: int) -> tuple[np.ndarray, ...]:
+def _of_tile(source: Source, window: Window, side: int) -> tuple[np.ndarray, ...]:
     pixels, valid = source.read(window)
     shape = pixels.shape[1:]
     grid = [-(-length // side) for length in shape]
@@ -49,7 +49,7 @@ def _survey_tile(source: Source, window: Window, side: int) -> tuple[np.ndarray,
     sizes = counts.ravel()[kept]
     means, squares = (sums.reshape(len(pixels), 2, -1)[..., kept] / sizes).transpose(1, 2, 0)
     corners = np.argwhere(kept.reshape(grid)) * side + [part.start for part in window]
-    return corners, means, np.sqrt(np.maximum(squares - means**2, 0)), sizes / side ** len(shape)
+    return corners, means, np.sqrt(np.maximum(squares - means**2, 0)), sizes
 
 
 def overview_stride(shape: Sequence[int]) -> int:

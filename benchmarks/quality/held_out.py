@@ -1,0 +1,20 @@
+"""For each real set, the criterion's numbers as they were fitted without it."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.quality.cases import real_cases
+from entroseg.selection.tuning import TUNED
+
+FOLDS = 5
+RECORDS = Path(__file__).with_name("held_out.json")
+
+
+def fold_of(kind):
+    """The sets are dealt to the folds in alphabetical order."""
+    return sorted({case.kind for case in real_cases()}).index(kind) % FOLDS
+
+
+def tuned_without(kind):
+    return replace(TUNED, **json.loads(RECORDS.read_text())[fold_of(kind)])

@@ -1,0 +1,149 @@
+"""From a level of the tree to the classifier that labels the whole image."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from entroseg.fitting.candidates import Candidate
+from entroseg.fitting.fitted import Cut
+from entroseg.fitting.spaces import Space
+from entroseg.measure.cooccurrence import unlike_neighbours
+from entroseg.models.histograms import with_histograms
+from entroseg.models.moments import Moments, class_moments
+from entroseg.selection.em import EM, Partition
+from entroseg.selection.segmenter import PUBLISHED
+from entroseg.selection.tuning import Tuning
+from entroseg.settings import Settings
+from entroseg.solvers.mean_field import suitable_depth
+
+# Beside the texture, the evidence of a pixel is divided by this much more.
+_BESIDE_TEXTURE = 2.0
+
+
+class LazyCuts(Mapping[int, Cut]):
+    """Fits each cut when it is first asked for: most results use only one."""
+
+    def __init__(self, counts: Iterable[int], make: Callable[[int], Cut]) -> None:
+        self._counts, self._make = list(counts), cache(make)
+
+    def __getitem__(self, count: int) -> Cut:
+        if count not in self:
+            raise KeyError(count)
+        return self._make(count)
+
+    def __contains__(self, count: object) -> bool:
+        return count in self._counts
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def fit_cut(candidate: Candidate, count: int, settings: Settings) -> Cut:
+    return make_cut(candidate.space, *fit_level(candidate, count, settings), settings)
+
+
+def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM, Partition]:
+    """Estimate the level's own beta, and run EM under it until the classes converge."""
+    space, tree = candidate.space, candidate.tree
+    em, partition = space.em, tree.partition(count)
+    if space.cells is None:
+        em = as_set(em, partition, settings, tree.tuning)
+    # A class that the prior would erase is kept, under a weaker one.
+    while (fitted := _converged(em, partition, settings)) is None:
+        em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
+    return em, fitted
+
+
+def as_set(em: EM, partition: Partition, settings: Settings, tuning: Tuning) -> EM:
+    """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
+    beta = estimate_beta(em, partition, tuning) if settings.beta is None else settings.beta
+    em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
+    if settings.solver != "hmrf-fcm":
+        return em
+    return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
+
+
+def estimate_beta(em: EM, partition: Partition, tuning: Tuning) -> float:
+    """Smoothing that removes few borders finds no noise, and would only wear fine shapes away.
+
+    Under white noise the Potts model is exact, and a strong prior is safe whatever it removes.
+    """
+    solution = em.solve(partition)
+    unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
+    removed = max(unsmoothed / (unlike_neighbours(solution.labels) + 1) - 1, 0)
+    floor = tuning.beta / em.method.fuzziness**tuning.white_power
+    return min(max(tuning.beta_slope * removed**3, floor), tuning.beta)
+
+
+def _converged(em: EM, partition: Partition, settings: Settings) -> Partition | None:
+    if partition.n_classes == 1:
+        return replace(partition, converged=True)
+    fitted = em.fit(partition, settings.max_iterations)
+    if fitted.n_classes == partition.n_classes:
+        return fitted
+    if em.method.beta and settings.beta is None:
+        return None
+    return em.fit(partition, settings.max_iterations, keep=True)
+
+
+def make_cut(
+    space: Space, em: EM, partition: Partition, settings: Settings, *, published: bool = False
+) -> Cut:
+    """Carry classes from the sample to the image's own grid, in the order of their labels."""
+    cells, labels, pixels, moments = None, space.pixel_labels(partition), em, partition.moments
+    if space.cells is not None:
+        cells, pixels = em.classifier(moments), space.pixels
+        moments = _or_united(class_moments(pixels.values, labels, len(cells)))
+        beta = pixels.method.beta if settings.beta is None else settings.beta
+        pixels = pixels.using(beta=beta, fuzziness=pixels.method.fuzziness * _BESIDE_TEXTURE)
+    classifier = pixels.classifier(moments)
+    if settings.class_model == "histogram":
+        densities = with_histograms(classifier.densities, pixels.values[0], labels)
+        classifier = replace(classifier, densities=densities)
+    beta, fuzziness = classifier.beta, classifier.fuzziness
+    if not published:
+        beta, fuzziness = beta * space.beta_factor, fuzziness * space.fuzziness_factor
+    classifier = replace(
+        classifier,
+        beta=beta if settings.beta is None else settings.beta,
+        fuzziness=settings.fuzziness or fuzziness,
+        depth=min(suitable_depth(classifier.beta), 1 if cells else 2),
+    )
+    order = label_order(space, labels, len(classifier))
+    capped = f"The fit did not converge within `max_iterations` ({settings.max_iterations})."
+    return Cut(
+        classifier=classifier[order],
+        cells=cells and cells[order],
+        fill_label=None,
+        solver=settings.solver,
+        converged=partition.converged,
+        stop_reason="the classes converged"
+        if partition.converged
+        else "the classes were still moving at the iteration cap",
+        warnings=() if partition.converged else (capped,),
+    )
+
+
+def _or_united(moments: Moments) -> Moments:
+    """A class of cells that holds none of the sample's pixels looks like all of them."""
+    empty = np.where(moments.sizes > 0, np.arange(len(moments)), len(moments))
+    return (moments + moments.united())[empty]
+
+
+def label_order(space: Space, labels: np.ndarray, count: int) -> list[int]:
+    """By ascending mean, and by spread among means that differ by no more than chance."""
+    first_band = _or_united(class_moments(space.first_band, labels, count))
+    means, variances = first_band.means[:, 0], first_band.covariances[:, 0, 0]
+    order = np.argsort(means, kind="stable")
+    errors = (variances / first_band.sizes)[order]
+    apart = np.diff(means[order]) > 3 * np.sqrt(errors[1:] + errors[:-1])
+    return order[np.lexsort((variances[order], np.cumsum([0, *apart])))].tolist()

@@ -1,0 +1,76 @@
+"""What a fit leaves behind, as plain data. A saved model is exactly this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from entroseg.errors import InputError
+from entroseg.fitting.bias_correction import Shading
+from entroseg.models.arrays import Array
+from entroseg.models.classifier import Classifier
+from entroseg.models.features import Features
+from entroseg.models.texture import Texture
+from entroseg.settings import Settings, SolverName
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """One count of classes, in the order of their labels."""
+
+    classifier: Classifier
+    cells: Classifier | None
+    """The same classes in the texture features."""
+    fill_label: int | None
+    """The label of the fill around the scene. It is one more than the classifiers hold."""
+    solver: SolverName
+    converged: bool
+    stop_reason: str
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.classifier) + (self.fill_label is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    n_bands: int
+    features: Features
+    texture: Texture | None
+    shading: Shading | None
+    fill: Array | None
+    """The value of each band in the fill."""
+    cuts: Mapping[int, Cut]
+    """The class tree, by count."""
+    n_classes: int
+    """The cut that labels."""
+    settings: Settings
+    zone_labels: tuple[int, ...] | None
+    """The value that each class has in the training zones, if it was learnt on some."""
+    search: dict[str, Any]
+    """How the number of classes was found."""
+
+    @property
+    def cut(self) -> Cut:
+        return self.cuts[self.n_classes]
+
+    def with_classes(self, classes: int) -> Self:
+        """Another cut of the same tree, with no new search."""
+        settings = replace(self.settings, classes=classes)
+        if settings.classes not in self.cuts:
+            held = f"1 to {max(self.cuts)}" if len(self.cuts) > 1 else f"only {self.n_classes}"
+            raise InputError(
+                f"The model holds {held} classes, not {classes}. Fit it again with that count."
+            )
+        return replace(self, n_classes=int(classes), settings=settings)
+
+    @property
+    def converged(self) -> bool:
+        return self.cut.converged
+
+    @property
+    def stop_reason(self) -> str:
+        return self.cut.stop_reason
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.cut.warnings

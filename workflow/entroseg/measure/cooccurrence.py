@@ -1,0 +1,71 @@
+"""Pairs of pixels a fixed distance apart along either axis of a picture, by their two labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from entroseg.compiled.kernel import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Cooccurrence:
+    """Each pair counts in both of its orders."""
+
+    counts: np.ndarray
+    """(K, K)."""
+    steps: np.ndarray
+    """(K, K, bands): the sum of the second pixel less the first, where their classes differ."""
+    covariances: np.ndarray
+    """(K, bands, bands): between two pixels of a class. It is 0 for white noise."""
+
+
+def cooccurrence(
+    values: np.ndarray, labels: np.ndarray, lag: int, stride: int, means: np.ndarray | int
+) -> Cooccurrence:
+    """Along every `stride`th row and column of (y, x) labels and float32 (bands, y, x) values.
+
+    Given only the number of classes in place of their `means`, it leaves the covariances at 0.
+    """
+    classes, bands = means if isinstance(means, int) else len(means), len(values)
+    centres = np.zeros((0, bands)) if isinstance(means, int) else np.ascontiguousarray(means)
+    counts = np.zeros((classes + 1, classes + 1), np.int64)
+    steps, products = np.zeros((*counts.shape, bands)), np.zeros((classes, bands, bands))
+    _tabulate(values, labels, centres, lag, stride, counts, steps, products)
+    counts = (counts + counts.T)[1:, 1:]
+    covariances = (products + products.swapaxes(1, 2)) / counts.diagonal().clip(1)[:, None, None]
+    return Cooccurrence(counts, (steps - steps.swapaxes(0, 1))[1:, 1:], covariances)
+
+
+def unlike_neighbours(labels: np.ndarray) -> int:
+    """How many pairs of neighbours have two labels, neither of them 0."""
+    pairs = ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1]))
+    return sum(int(np.count_nonzero((a != b) & (np.minimum(a, b) > 0))) for a, b in pairs)
+
+
+@kernel
+def _tabulate(
+    values: Any,
+    labels: Any,
+    means: Any,
+    lag: Any,
+    stride: Any,
+    counts: Any,
+    steps: Any,
+    products: Any,
+) -> None:
+    for down, right in ((lag, 0), (0, lag)):
+        for y in range(0, len(labels) - down, 1 if down else stride):
+            for x in range(0, labels.shape[1] - right, stride if down else 1):
+                first, second = labels[y, x], labels[y + down, x + right]
+                counts[first, second] += 1
+                if first != second:
+                    for a in range(len(values)):
+                        steps[first, second, a] += values[a, y + down, x + right] - values[a, y, x]
+                elif 0 < first <= len(means):
+                    k = np.uint64(first - 1)
+                    for a in range(len(values)):
+                        own = values[a, y, x] - means[k, a]
+                        for b in range(len(values)):
+                            other = values[b, y + down, x + right] - means[k, b]
+                            products[k, a, b] += own * other

@@ -1,0 +1,87 @@
+"""A grid of pixels with its neighbour weights, and the coarser grids above it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.kernel import kernel
+
+# A step off the axis weakens a neighbour by this factor.
+_DIAGONAL = 0.6
+THICK = 0.3
+"""Up to this weight, an axis runs across slices that are too far apart to be compared."""
+
+
+class Lattice:
+    """The pixels that count, as (z, y, x), and the weight of each axis (0: not an axis)."""
+
+    def __init__(self, valid: np.ndarray, weights: Sequence[float], face: float = 1.0) -> None:
+        self.valid = np.ascontiguousarray(valid).view(np.uint8)
+        self.weights = tuple(weights)
+        self.face = face
+
+    @cached_property
+    def factors(self) -> tuple[int, ...]:
+        """Only the finest axes are halved, so that thick slices stay apart."""
+        return tuple(2 if weight > 0.6 else 1 for weight in self.weights)
+
+    @cached_property
+    def coarser(self) -> "Lattice":
+        weights = np.divide(self.weights, self.factors)
+        shape = [-(-n // factor) for n, factor in zip(self.valid.shape, self.factors, strict=True)]
+        valid = np.zeros(shape, np.uint8)
+        _pool_valid(self.valid, *self.factors, valid)
+        face = self.face * np.prod(self.factors) * weights.max()
+        return Lattice(valid, (weights / weights.max()).tolist(), float(face))
+
+    def pooled(self, planes: np.ndarray) -> np.ndarray:
+        """Float32 (planes, z, y, x) summed onto `coarser`, over the pixels that count."""
+        sums = np.zeros((len(planes), *self.coarser.valid.shape), f32)
+        _pool(planes, self.valid, *self.factors, sums)
+        return sums
+
+    @cached_property
+    def stencil(self) -> np.ndarray:
+        """The three one-step weights, and what brings a flat border's total to `face`."""
+        steps = _DIAGONAL * np.array(self.weights) ** 2
+        crossing = _DIAGONAL * np.prod(1 + 2 * steps) / (1 + 2 * _DIAGONAL)
+        return np.array([*steps, self.face / crossing], f32)
+
+
+@kernel
+def _pool_valid(valid: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> None:
+    depth, height, width = valid.shape
+    for z in range(depth):
+        for y in range(height):
+            row, into = valid[z, y], pooled[z // by_z, y // by_y]
+            if by_x == 1:
+                for x in range(width):
+                    into[x] |= row[x]
+            else:
+                for x in range(width // 2):
+                    into[x] |= row[2 * x] | row[2 * x + 1]
+                into[(width - 1) // 2] |= row[width - 1]
+
+
+@kernel
+def _pool(planes: Any, valid: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> None:
+    depth, height, width = valid.shape
+    row = np.empty(width, f32)
+    for k in range(len(planes)):
+        for z in range(depth):
+            for y in range(height):
+                into = pooled[k, z // by_z, y // by_y]
+                for x in range(width):
+                    value = planes[k, z, y, x]
+                    row[x] = value if valid[z, y, x] else f32(0)
+                if by_x == 1:
+                    for x in range(width):
+                        into[x] += row[x]
+                else:
+                    for x in range(width // 2):
+                        into[x] += row[2 * x] + row[2 * x + 1]
+                    if width % 2:
+                        into[width // 2] += row[width - 1]

@@ -1,0 +1,58 @@
+"""Every tuned number of the default method. `python -m benchmarks.quality.tune` fits them.
+
+docs/method.md gives the formulas. Other constants of the package are budgets, tolerances and the
+sizes of windows, or belong to the saved model's format.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # The hidden Markov random field.
+    whitening: float = 0.9
+    """How far a direction among the bands is judged against its own noise."""
+    beta: float = 2.0
+    """During the search, and at most in the labels."""
+    beta_slope: float = 0.04
+    """How fast the labels' beta grows with the borders that smoothing removes."""
+    white_power: float = 5.0
+    """How fast the floor under that beta falls as the noise stops being white."""
+    fuzziness_power: float = 0.7
+    """Lambda is the noise's correlation to this power."""
+    mixing: float = 0.017
+    """The variance added to a class, per squared distance to the nearest other class."""
+    texture_beta: float = 2.5
+    texture_fuzziness: float = 5.0
+    texture_pooling: float = 0.5
+    """The share of a texture class's covariance that is that of all classes together."""
+
+    # The pair score: the penalties that hold under white noise.
+    border: float = 2.52
+    parameters: float = 202.0
+    """Nats."""
+    # The pair score: the logarithm of the penalty for lasting variation is linear in these.
+    offset: float = -3.84
+    size: float = 2.7
+    gain: float = 3.41
+    contrast: float = 0.291
+    step: float = 1.56
+    interleaving: float = -2.32
+    correlation: float = -1.14
+    texture_offset: float = -1.81
+
+    # The description length of a cut, in units of one clear split.
+    lasting: float = 0.351
+    least_lasting: float = 0.00687
+    single: float = 0.847
+    unexplained: float = 0.531
+    entropy: float = 0.361
+    roughness: float = 2.02
+    marks: float = 2.3
+    other_scale: float = 0.106
+    polynomial_field: float = 0.345
+    median_field: float = 0.496
+    texture: float = 0.419
+
+
+TUNED = Tuning()
