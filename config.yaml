@@ -16,12 +16,19 @@ batch:
 
 # The next three sections hold for every sample. A sheet's column of the same name overrides them.
 inputs:
-  mask: null              # pixels count where this image is not 0
+  mask: null              # pixels count where this image is not 0, or inside these polygons
   mask_exclude: null      # the mask's values to leave out in place of 0, such as [3, 8, 9, 10]
-  truth: null             # a label map to score against
+  truth: null             # a label map, polygons or points to score against
   truth_ignore: null      # the truth's value for "unlabelled", such as 255
-  zones: null             # training zones, in which 0 is unlabelled
+  zones: null             # training zones: a label map in which 0 is unlabelled, or shapes
   model: null             # a saved model.json, to apply in place of fitting
+  trained_on: null        # the zones that it learnt from, to leave out of the score
+  legend: null            # an edited copy of classes.csv: names, colours and merges
+  class_field: null       # the field of a vector file that holds the class
+  truth_field: null       # the truth's field, if it is another
+  zones_layer: null       # the layers, in a GeoPackage that has several
+  truth_layer: null
+  mask_layer: null
   bands: null             # by name or counted from 1, such as [B4, B3, B2] or [4, 3, 2]
   subimage: null          # one page, scene, series or variable; the default is each of them
   frame: null             # one time point, or else a slice, counted from 1
@@ -49,6 +56,10 @@ segmentation:
   seed: 0
 
 extras:
+  min_size: null          # of a region: in pixels, or such as 0.5ha, 200um2 or 30mm3
+  regions: false          # a table of the regions
+  polygons: false         # the regions as a GeoPackage
+  bias_field: false       # the bias field and the corrected image
   memberships: false
   uncertainty: false
   search_figure: false    # the search for the number of classes

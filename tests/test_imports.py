@@ -9,7 +9,17 @@ import pytest
 import entroseg
 
 PACKAGE = Path(entroseg.__file__).parent
-BASE = {"colours", "compiled", "dataarray", "errors", "settings", "source", "tiles"}
+BASE = {
+    "colours",
+    "compiled",
+    "dataarray",
+    "errors",
+    "legend",
+    "settings",
+    "sizes",
+    "source",
+    "tiles",
+}
 NUMERICAL = {
     "synthesis",
     "models",
@@ -18,6 +28,7 @@ NUMERICAL = {
     "solvers",
     "selection",
     "fitting",
+    "finishing",
 }
 # What each part may import, besides itself and the base.
 MAY_IMPORT = {
@@ -27,7 +38,16 @@ MAY_IMPORT = {
     "measure": {"models.potts"},
     "solvers": {"models", "measure"},
     "selection": {"solvers", "models", "measure", "local"},
-    "fitting": {"selection", "solvers", "models", "measure", "local", "io.atomic"},
+    "fitting": {
+        "selection",
+        "solvers",
+        "models",
+        "measure",
+        "local",
+        "io.atomic",
+        "steps.in_memory",
+    },
+    "finishing": set(),
     "io": set(),
     "figures": {"io.atomic"},
     "pipeline": {"io", "steps.request"},

@@ -9,8 +9,10 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 import rasterio
+import shapely
 import skimage.data
 from PIL import Image
 
@@ -79,6 +81,22 @@ def test_the_recipes(folder):
     assert sorted(summary(folder / "trained")["zone_labels"]) == [1, 2, 3, 4]
     assert sum(row["volume_mm3"] for row in summary(folder / "tissues")["classes"]) == 2 * 20**3
     assert 0.7 < np.mean(Image.open(folder / "letter-ink.png")) < 0.95
+
+
+def test_the_finishing_page(folder):
+    rows, columns = np.mgrid[2:96:5, 2:96:5].reshape(2, -1)
+    names = np.array(["water", "wheat", "forest", "maize"], object)
+    covers = names[parcels((96, 96), 4, 8)[rows, columns]]
+    points = shapely.points(5e5 + 10 * columns + 5, 5e6 - 10 * rows - 5)
+    fields = shapely.buffer(points[::2], 6)
+    for name, shapes, first in (("fields.gpkg", fields, 0), ("visits.geojson", points[1::2], 1)):
+        how = {"crs": "EPSG:32631", "geometry_type": shapes[0].geom_type}
+        wkb = shapely.to_wkb(shapes)
+        pyogrio.raw.write(folder / name, wkb, [covers[first::2]], ["cover"], **how)
+    run_examples(ROOT / "docs/finishing.md", folder)
+    assert [row["name"] for row in summary(folder / "named")["classes"]][1] == "crops"
+    assert summary(folder / "map")["truth"]["accuracy"] > 0.9
+    assert (folder / "saved/regions.gpkg").exists()
 
 
 def test_an_example_that_prints_something_else_fails(tmp_path):

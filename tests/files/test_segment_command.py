@@ -13,7 +13,7 @@ from PIL import Image
 from sklearn import metrics
 
 import entroseg
-from entroseg.figures.overview import outlines_of
+from entroseg.figures.overview import panels_of
 from entroseg.io.read import read_labels
 from entroseg.io.tables import csv_text
 from entroseg.settings import Settings
@@ -39,7 +39,7 @@ def test_a_picture_from_command_to_files(command, stripes):
     assert_allclose(classes[["pixels", "mean", "minimum", "maximum"]], expected)
     assert_allclose(classes["deviation"], [image[labels == k].std() for k in (1, 2, 3)])
     assert_allclose(classes[ENTROPIES], entroseg.spatial_entropy(image, labels)[ENTROPIES])
-    assert (np.asarray(outlines_of("out/overview.png")) == (255, 212, 0)).all(axis=2).any()
+    assert (np.asarray(panels_of("out/overview.png")[0][1]) == (255, 212, 0)).all(axis=2).any()
 
     record = summary()
     files = {
@@ -150,7 +150,7 @@ def test_zones_train_a_model_that_serves_another_image(command, stripes):
 
     np.save("no-middle.npy", image[:, truth[0] != 2])
     command("segment no-middle.npy -o other --model out/model.json")
-    assert set(np.unique(read_labels("other/labels.tif").pixels)) == {1, 3}
+    assert set(np.unique(read_labels("other/labels.tif").pixels)) == {10, 30}
     assert summary("other")["classes"][1]["pixels"] == 0
     np.save("two-bands.npy", np.dstack([image, image.T]))
     refusal = command("segment two-bands.npy -o no --model out/model.json", 1).output

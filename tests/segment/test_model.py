@@ -126,12 +126,13 @@ def _places_of_numbers(node, place=()):
 def test_zones_train_the_classes(noisy, truth, zones):
     result = segment(noisy, zones=zones)
     assert result.model.zone_labels == (30, 10, 20)
-    assert (result.labels == truth).mean() > 0.97
+    assert set(result.trace["label"]) == {10, 20, 30}
+    assert (result.labels == np.array([0, 30, 10, 20])[truth]).mean() > 0.97
 
 
 def test_zones_decide_the_classes_whatever_else_the_image_holds(bands, truth, zones):
     result = segment(bands, zones=np.where(zones == 20, 0, zones))
-    assert (result.labels == truth.clip(1, 2)).mean() > 0.99
+    assert (result.labels == np.where(truth == 1, 30, 10)).mean() > 0.99
 
 
 def test_a_zone_of_one_pixel_is_named(bands, zones):
@@ -141,8 +142,8 @@ def test_a_zone_of_one_pixel_is_named(bands, zones):
 
 
 def test_a_zone_under_the_mask_is_named(bands, zones):
-    with pytest.raises(InputError, match="20"):
-        segment(bands, zones=zones, mask=zones != 20)
+    result = segment(bands, zones=zones, mask=zones != 20)
+    assert sorted(result.model.zone_labels) == [10, 30] and "zone 20" in result.warnings[-1]
 
 
 def test_zones_that_do_not_fit_are_refused(bands, zones):

@@ -181,7 +181,7 @@ def test_a_workbook_reads_as_its_csv_does(tmp_path):
     ("cell", "edit", "message"),
     [
         ('=A2&".mask"', lambda book: None, "line 2: B2 is a formula with no saved result"),
-        ("m.png", lambda book: book.copy_worksheet(book.active), "each have an `image` column"),
+        ("m.png", lambda book: book.copy_worksheet(book.active), "each have a column `image`"),
     ],
 )
 def test_a_workbook_that_leaves_a_doubt_is_refused(tmp_path, cell, edit, message):

@@ -12,7 +12,7 @@ FITTED = out(STATE + "/tiles/{group}/fitted")
 PART = out(STATE + "/tiles/{group}/part{part}")
 OUTCOMES = out(STATE + "/outcomes/{group}.json")
 
-reserve_names("a batch", "samples", "summary.csv", "report.html", *["model.json"] * len(MODEL))
+reserve_names("a batch", "samples", "summary.csv", "measurements.csv", "report.html", *["model.json"] * len(MODEL))
 
 
 wildcard_constraints:
@@ -201,6 +201,7 @@ rule summarise_batch:
         outcomes=lambda _: expand(OUTCOMES, group=plan().groups),
     output:
         table=report(out("summary.csv"), category="Batch"),
+        measured=report(out("measurements.csv"), category="Batch"),
         report=report(out("report.html"), category="Batch"),
     log:
         out("logs/summarise_batch.log"),
@@ -210,7 +211,7 @@ rule summarise_batch:
     shell:
         "entroseg --log {log:q} job steps.batch.summary.summarise_batch"
         " --listing {input.listing:q} --folder {params.folder:q}"
-        " --table {output.table:q} --report {output.report:q}"
+        " --table {output.table:q} --measured {output.measured:q} --report {output.report:q}"
 
 
 rule check_samples:

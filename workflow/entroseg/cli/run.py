@@ -36,8 +36,10 @@ def run(
 ) -> None:
     """Segment a batch: image files, folders or sample sheets.
 
-    Writes DIR/samples/ID/ for each image, DIR/summary.csv and DIR/report.html. A second run redoes
-    only what has changed. A sample sheet is a CSV or .xlsx file with an `image` column; `name`,
+    Writes DIR/samples/ID/ for each image, and summary.csv, measurements.csv and report.html. A
+    second run redoes only what has changed.
+
+    A sample sheet is a CSV or .xlsx file with an `image` column; `name`,
     `mask`, `truth`, `zones` and any option below may be columns too. The `experiments` of a config
     file are run as well.
 

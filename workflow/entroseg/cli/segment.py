@@ -48,6 +48,8 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
       entroseg segment B02.jp2 B08.jp2 B11.jp2 -o result --mask SCL.jp2 --mask-exclude 3,8,9,10
       entroseg segment slices/ -o result --spacing 2.25 --unit um
       entroseg segment later.tif -o later --model result/model.json
+      entroseg segment scene.tif -o named --model result/model.json --legend legend.csv
+      entroseg segment scene.tif -o map --zones fields.gpkg --class-field cover --polygons
       entroseg segment scene.tif -o finer --model result/model.json --classes 8
     """
     started = time.perf_counter()
@@ -82,11 +84,16 @@ def _report(title: str, summary: dict[str, Any]) -> None:
     for row in summary["classes"]:
         mean = next(value for name, value in row.items() if name.startswith("mean"))
         mean = "" if mean is None else f", mean {mean:.5g}"
-        click.echo(f"  {row['label']:2}: {row['fraction']:6.1%}{mean}")
+        name = row["name"] and f", {row['name']}"
+        click.echo(f"  {row['label']:2}: {row['fraction']:6.1%}{mean}{name}")
     if truth := summary["truth"]:
         click.echo(
             f"Against the truth: accuracy {truth['accuracy']:.2%}, kappa {truth['kappa']:.3f}, "
             f"mean IoU {truth['mean_iou']:.3f}"
         )
+        if truth["training_pixels"]:
+            click.echo(
+                f"  {truth['pixels']:,} scored; {truth['training_pixels']:,} in the zones are not."
+            )
     for warning in summary["warnings"]:
         logging.getLogger("entroseg").warning(warning)

@@ -4,204 +4,173 @@ It is drawn for every image of a batch, so with Pillow: Matplotlib would cost mo
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from entroseg.colours import class_colours
+from entroseg.figures.planes import (
+    MISSING,
+    in_colour,
+    resampled,
+    shown_bands,
+    shown_plane,
+    stretched,
+)
+from entroseg.legend import Legend
 from entroseg.settings import MAX_CLASSES
-from entroseg.source import Source, Window, whole
-from entroseg.tiles import default_size, tiles
+from entroseg.source import Source
 
 _LONGEST_EDGE, _SHORTEST_EDGE, _STACKED_EDGE = 560, 256, 1120
-_GAP, _LINE = 8, 20
+_GAP, _LINE, _LONGEST_NAME = 8, 20, 40
 # One palette holds the greys, the labels and the outlines: a third of RGB's bytes to compress.
 _GREYS = 254 - MAX_CLASSES
 _WHITE, _NO_LABEL, _OUTLINE = _GREYS - 1, _GREYS, 255
-_PALETTE = np.vstack(
-    [
-        np.linspace([0] * 3, [255] * 3, _GREYS).round(),
-        [(228, 222, 236)],
-        class_colours(MAX_CLASSES)[1:],
-        [(255, 212, 0)],
-    ]
-).astype(np.uint8)
 
 
-def shown_plane(labels: Source, depth_axis: int | None) -> Window:
-    """All of a 2-D image; of a volume, the middle slice, or one near it if that is all masked."""
-    window = whole(labels.shape)
-    if depth_axis is None:
-        return window
-    depth = labels.shape[depth_axis]
-    slices = sorted(range(depth), key=lambda at: abs(at - depth // 2))
-    for at in [*slices[:: max(1, depth // 16)], *slices]:
-        plane = (*window[:depth_axis], slice(at, at + 1), *window[depth_axis + 1 :])
-        if any(labels.read(part)[0].any() for part, _ in _tiles_of(plane)):
-            break
-    return plane
+class _View(NamedTuple):
+    """One plane, at the size of its panels."""
+
+    title: str
+    values: np.ndarray
+    classes: np.ndarray
 
 
 def draw_overview(
-    path: Path,
+    path: Path | IO[bytes],
     image: Source,
     labels: Source,
-    fractions: Sequence[float],
+    legend: Legend,
+    fractions: Mapping[int, float],
     *,
     band_numbers: Sequence[int | str],
+    dtype: np.dtype,
     depth_axis: int | None = None,
     columns_first: bool = False,
 ) -> None:
     """Save the picture as PNG. `columns_first` is NIfTI's order, which is shown with y upwards."""
-    plane = shown_plane(labels, depth_axis)
-    flat = [axis for axis in range(len(plane)) if axis != depth_axis]
-    lengths = np.array([image.shape[axis] * (image.spacing or (1, 1, 1))[axis] for axis in flat])
-    down, across = lengths[::-1] if columns_first else lengths
-    stacked = bool(across > 2 * down)
-    longest = max(image.shape[axis] for axis in flat)
-    edge = min(longest * -(-_SHORTEST_EDGE // longest), _STACKED_EDGE if stacked else _LONGEST_EDGE)
-    size = np.ones(len(plane), int)
-    size[flat] = np.maximum(np.rint(lengths / lengths.max() * edge), 1)
-
-    bands = [0] if image.n_bands < 3 else [0, 1, 2] if image.n_bands == 3 else [3, 2, 1]
-    values, classes = _resampled(image, labels, plane, size, bands)
-    values, classes = values.reshape(-1, *size[flat]), classes.reshape(size[flat])
-    if columns_first:
-        values, classes = values.swapaxes(1, 2)[:, ::-1], classes.T[::-1]
-
+    bands = shown_bands(band_numbers, dtype)
     title = "image"
     if image.n_bands > len(bands):
         title = f"band{'s' * (len(bands) > 1)} " + ", ".join(str(band_numbers[b]) for b in bands)
-    if depth_axis is not None:
-        title += f", slice {plane[depth_axis].stop} of {image.shape[depth_axis]}"
-    picture, box = _compose(values, classes, title, fractions, stacked)
+    lengths = np.multiply(image.shape, image.spacing or 1)
+    down, across = lengths[1::-1] if columns_first else lengths[-2:]
+    stacked = depth_axis is None and bool(across > 2 * down)
+    longest = max(image.shape)
+    edge = min(longest * -(-_SHORTEST_EDGE // longest), _STACKED_EDGE if stacked else _LONGEST_EDGE)
+
+    def view(cut: int | None) -> _View:
+        plane, flat = shown_plane(labels, cut), [at for at in range(len(lengths)) if at != cut]
+        size = np.ones(len(plane), int)
+        size[flat] = np.maximum(np.rint(lengths[flat] / lengths.max() * edge), 1)
+        values, classes = resampled(image, labels, plane, size.tolist(), bands)
+        values, classes = values.reshape(-1, *size[flat]), classes.reshape(size[flat])
+        if columns_first:
+            values, classes = values.swapaxes(1, 2)[:, ::-1], classes.T[::-1]
+        if cut is None:
+            return _View(title, values, classes)
+        along = ("column", "row", "slice")[cut if columns_first else 2 - cut]
+        return _View(f"{title}, {along} {plane[cut].stop} of {image.shape[cut]}", values, classes)
+
+    cuts = [depth_axis, *(at for at in range(3) if depth_axis not in (None, at))]
+    is_photo = image.n_bands == 3 and dtype == np.uint8
+    picture, boxes = _compose(list(map(view, cuts)), legend, fractions, stacked, is_photo)
     text = PngImagePlugin.PngInfo()
-    text.add_text("outlines", json.dumps(box))
+    text.add_text("panels", json.dumps(boxes))
     picture.save(path, "PNG", pnginfo=text, compress_level=1)
 
 
-def outlines_of(path: str | Path) -> Image.Image:
-    """The outlines panel of a saved overview."""
+def panels_of(path: str | Path) -> list[list[Image.Image]]:
+    """For each plane of a saved overview: its image, its outlines and its labels."""
     with Image.open(path) as overview:
-        return overview.crop(json.loads(overview.info["outlines"])).convert("RGB")
-
-
-def _tiles_of(plane: Window, bands: int = 1) -> list[tuple[Window, Window]]:
-    """Windows that cover the plane: in the image, and within the plane."""
-    parts = tiles([part.stop - part.start for part in plane], default_size(2, bands))
-    return [
-        (
-            tuple(
-                slice(a.start + b.start, a.start + b.stop) for a, b in zip(plane, part, strict=True)
-            ),
-            part,
-        )
-        for part in parts
-    ]
-
-
-def _resampled(
-    image: Source, labels: Source, plane: Window, size: np.ndarray, bands: list[int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest pixel to each of the panel's, read a tile at a time."""
-    nearest = [
-        ((np.arange(count) + 0.5) * (part.stop - part.start) / count).astype(int)
-        for part, count in zip(plane, size, strict=True)
-    ]
-    values, classes = np.zeros((len(bands), *size)), np.zeros(size, np.uint8)
-    for window, part in _tiles_of(plane, image.n_bands):
-        target = tuple(
-            slice(*np.searchsorted(picks, (span.start, span.stop)))
-            for picks, span in zip(nearest, part, strict=True)
-        )
-        pixels, tile_labels = image.read(window)[0][bands], labels.read(window)[0]
-        for axis, (picks, span, place) in enumerate(zip(nearest, part, target, strict=True), 1):
-            pixels = pixels.take(picks[place] - span.start, axis)
-            tile_labels = tile_labels.take(picks[place] - span.start, axis)
-        values[(slice(None), *target)], classes[target] = pixels, tile_labels[0]
-    return values, classes
-
-
-def _stretched(band: np.ndarray, counted: np.ndarray, top: int) -> np.ndarray:
-    """From the 0.5th to the 99.5th percentile, or further for a rare class on flat ground."""
-    sample = band[counted]
-    if not sample.size:
-        return np.zeros(band.shape, np.uint8)
-    ordered = np.sort(sample[:: sample.size // 8192 | 1])
-    low, high = ordered[len(ordered) // 200], ordered[-1 - len(ordered) // 200]
-    if low == high:
-        low, high = sample.min(), sample.max()
-    levels = (np.where(counted, band, low).clip(low, high) - low) / (high - low or 1)
-    return (levels * top + 0.5).astype(np.uint8)
-
-
-def _brightened(colours: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """A few clouds or roofs would leave the rest of a satellite's scene black."""
-    if 2 * np.count_nonzero((colours[..., 1] < 40) & counted) <= np.count_nonzero(counted):
-        return colours
-    return (255 * np.linspace(0, 1, 256) ** 0.55).astype(np.uint8).take(colours)
+        planes = json.loads(overview.info["panels"])
+        return [[overview.crop(box).convert("RGB") for box in boxes] for boxes in planes]
 
 
 def _compose(
-    values: np.ndarray, classes: np.ndarray, title: str, fractions: Sequence[float], stacked: bool
-) -> tuple[Image.Image, list[int]]:
-    (height, width), counted = classes.shape, classes > 0
+    views: list[_View], legend: Legend, fractions: Mapping[int, float], stacked: bool, photo: bool
+) -> tuple[Image.Image, list[list[list[int]]]]:
+    """A row of three panels for each view, or a column for a wide one; then the legend."""
+    column = max(170, *(view.classes.shape[1] for view in views)) + _GAP
+    width, bottom, boxes = _GAP + column * (1 if stacked else 3), 0, []
+    for view in views:
+        down, across = view.classes.shape
+        row = _LINE + down + _GAP
+        corners = [
+            (_GAP, _LINE + at * row) if stacked else (_GAP + at * column, _LINE + bottom)
+            for at in range(3)
+        ]
+        boxes.append([[left, top, left + across, top + down] for left, top in corners])
+        bottom += row * (3 if stacked else 1)
+    keys = [
+        _text(f"{label}{f' {name}'[: _LONGEST_NAME + 1].rstrip()}: {fractions[label]:.1%}")
+        for label, name in legend.names.items()
+    ]
+    key_width = max(key.shape[1] for key in keys) + 28
+    per_line = max((width - _GAP) // key_width, 1)
+    canvas = np.full((bottom + _LINE * -(-len(keys) // per_line), width), _WHITE, np.uint8)
+    for at, key in enumerate(keys):
+        top, left = bottom + at // per_line * _LINE, _GAP + at % per_line * key_width
+        canvas[top + 2 : top + 14, left : left + 12] = _NO_LABEL + at + 1
+        _paste(canvas, top, left + 16, key)
+
+    labels, index = list(legend.names), np.full(256, _NO_LABEL, np.uint8)
+    index[labels] += np.arange(1, len(labels) + 1, dtype=np.uint8)
+    palette = np.zeros((256, 3), np.uint8)
+    palette[:_GREYS] = np.linspace([0] * 3, [255] * 3, _GREYS).round()
+    palette[[_NO_LABEL, _OUTLINE, *index[labels]]] = MISSING, (255, 212, 0), *legend.palette[labels]
+    count = f"{len(labels)} class{'es' * (len(labels) > 1)}"
+    for view, panels in zip(views, boxes, strict=True):
+        for (left, top, _, _), caption in zip(panels, (view.title, "outlines", count), strict=True):
+            _paste(canvas, top - _LINE + 2, left, _text(caption))
+        _paste(canvas, panels[2][1], panels[2][0], index[view.classes])
+    is_grey = len(views[0].values) == 1
+    canvas = canvas if is_grey else palette.take(canvas, axis=0)
+    for (_, values, classes), (first, second, _) in zip(views, boxes, strict=True):
+        counted = classes > 0
+        if is_grey:
+            shown = np.where(counted, stretched(values[0], counted, _WHITE), _NO_LABEL)
+        else:
+            shown = in_colour(values, counted, photo)
+        _paste(canvas, first[1], first[0], shown)
+        shown[_borders(classes, counted)] = _OUTLINE if is_grey else palette[_OUTLINE]
+        _paste(canvas, second[1], second[0], shown)
+    picture = Image.fromarray(canvas)
+    if is_grey:
+        picture.putpalette(palette.tobytes())
+    return picture, boxes
+
+
+def _borders(classes: np.ndarray, counted: np.ndarray) -> np.ndarray:
     border = np.zeros(classes.shape, bool)
     border[1:] = (classes[1:] != classes[:-1]) & counted[1:] & counted[:-1]
     border[:, 1:] |= (classes[:, 1:] != classes[:, :-1]) & counted[:, 1:] & counted[:, :-1]
-
-    column, row = max(width, 170) + _GAP, _LINE + height + _GAP
-    corners = [
-        (_LINE + at * row, _GAP) if stacked else (_LINE, _GAP + at * column) for at in range(3)
-    ]
-    full_width = corners[2][1] + column
-    per_line, bottom = full_width // 90, corners[2][0] + height + _GAP
-    canvas = np.full(
-        (bottom + _LINE * -(-len(fractions) // per_line), full_width), _WHITE, np.uint8
-    )
-    panels = [(slice(top, top + height), slice(left, left + width)) for top, left in corners]
-    count = f"{len(fractions)} class{'es' * (len(fractions) > 1)}"
-    for (top, left), caption in zip(corners, (title, "outlines", count), strict=True):
-        _write(canvas, top - _LINE + 2, left, caption)
-    for at, fraction in enumerate(fractions):
-        top, left = bottom + at // per_line * _LINE, _GAP + at % per_line * 88
-        canvas[top + 2 : top + 14, left : left + 12] = _NO_LABEL + at + 1
-        _write(canvas, top, left + 16, f"{at + 1}: {fraction:.1%}")
-    canvas[panels[2]] = _NO_LABEL + classes
-
-    if len(values) == 1:
-        shown = np.where(counted, _stretched(values[0], counted, _WHITE), _NO_LABEL)
-        outline = np.uint8(_OUTLINE)
-    else:
-        canvas, outline = _PALETTE.take(canvas, axis=0), _PALETTE[_OUTLINE]
-        shown = np.dstack([_stretched(band, counted, 255) for band in values])
-        shown = _brightened(shown, counted)
-        shown[~counted] = _PALETTE[_NO_LABEL]
-    canvas[panels[0]] = canvas[panels[1]] = shown
-    canvas[panels[1]][border] = outline
-    picture = Image.fromarray(canvas)
-    if canvas.ndim == 2:
-        picture.putpalette(_PALETTE.tobytes())
-    top, left = corners[1]
-    return picture, [left, top, left + width, top + height]
+    return border
 
 
-def _write(canvas: np.ndarray, top: int, left: int, text: str) -> None:
-    glyphs = np.hstack([_glyph(character) for character in text])
-    place = canvas[top : top + len(glyphs), left : left + glyphs.shape[1]]
-    place[:] = glyphs[: place.shape[0], : place.shape[1]]
+def _paste(canvas: np.ndarray, top: int, left: int, part: np.ndarray) -> None:
+    place = canvas[top : top + len(part), left : left + part.shape[1]]
+    place[:] = part[: place.shape[0], : place.shape[1]]
+
+
+def _text(text: str) -> np.ndarray:
+    return np.hstack([_glyph(character) for character in text])
 
 
 @lru_cache
 def _glyph(character: str) -> np.ndarray:
-    picture = Image.new("L", (round(_font().getlength(character)), _LINE - 3), _WHITE)
+    picture = Image.new("L", (max(round(_font().getlength(character)), 1), _LINE - 3), _WHITE)
     ImageDraw.Draw(picture).text((0, 0), character, fill=20, font=_font())
     return np.asarray(picture)
 
 
 @cache
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(13)
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's, which has the accents and alphabets that Pillow's own lacks."""
+    package = find_spec("matplotlib")
+    assert package is not None and package.origin is not None
+    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", 12)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Shading
+from entroseg.legend import MAX_LABEL, Legend
 from entroseg.models.arrays import Array
 from entroseg.models.classifier import Classifier
 from entroseg.models.features import Features
@@ -48,6 +49,25 @@ class Fitted:
     """The value that each class has in the training zones, if it was learnt on some."""
     search: dict[str, Any]
     """How the number of classes was found."""
+    legend: Legend | None = None
+    """The names and colours of the cut that labels."""
+
+    @property
+    def labels(self) -> tuple[int, ...]:
+        """Of each class, in the order of the memberships, before any merging.
+
+        They are the zones' own numbers, if a byte holds those.
+        """
+        if self.zone_labels and max(self.zone_labels) <= MAX_LABEL:
+            return self.zone_labels
+        return tuple(range(1, self.n_classes + 1))
+
+    @property
+    def full_legend(self) -> Legend:
+        """With an entry for each class, named or not."""
+        if self.legend and {entry.label for entry in self.legend.entries} == set(self.labels):
+            return self.legend
+        return Legend.of(self.labels, self.legend)
 
     @property
     def cut(self) -> Cut:
@@ -61,7 +81,8 @@ class Fitted:
             raise InputError(
                 f"The model holds {held} classes, not {classes}. Fit it again with that count."
             )
-        return replace(self, n_classes=int(classes), settings=settings)
+        legend = self.legend if classes == self.n_classes else None
+        return replace(self, n_classes=int(classes), settings=settings, legend=legend)
 
     @property
     def converged(self) -> bool:

@@ -93,7 +93,10 @@ class Labelling:
                 beta = self._cut.classifier.beta
                 shares = memberships_given(self.costs, solution.labels, beta, spacing=self.spacing)
             shares = shares[:, *self.inner]
-        return solution.labels[self.inner], shares
+        labels = solution.labels[self.inner]
+        if self._model.zone_labels:
+            labels = np.array([0, *self._model.labels], np.uint8)[labels]
+        return labels, shares
 
     def _solution(self, observer: Callable[[np.ndarray], Any] | None) -> Solution:
         settings, classifier = self._model.settings, self._cut.classifier

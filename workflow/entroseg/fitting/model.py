@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.fitting.fitted import Fitted
-from entroseg.fitting.result import Segmentation
+from entroseg.fitting.result import Segmentation, opened
 from entroseg.io.atomic import write_text
-from entroseg.source import as_source
 
 FORMAT = "entroseg-model"
 VERSION = 2
@@ -27,14 +26,15 @@ class Model(Fitted):
 
     def apply(
         self,
-        image: ArrayLike,
+        image: Any,
         *,
         mask: ArrayLike | None = None,
         channel_axis: int | None = None,
         spacing: Sequence[float] | float | None = None,
     ) -> "Segmentation[Model]":
         """Label another image with these classes. Its shading is fitted anew."""
-        return Segmentation(self, as_source(image, mask, channel_axis, spacing).copy())
+        source, header = opened(image, mask, channel_axis, spacing)
+        return Segmentation(self, source.copy(), header=header)
 
     def summary(self) -> dict[str, Any]:
         """What was chosen, and why."""
@@ -65,5 +65,5 @@ class Model(Fitted):
 
 def _plain(part: Any) -> Any:
     if is_dataclass(part):
-        return vars(part)
+        return {field.name: getattr(part, field.name) for field in fields(part)}
     return dict(part) if isinstance(part, Mapping) else np.asarray(part).tolist()

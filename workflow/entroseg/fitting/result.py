@@ -1,6 +1,11 @@
 """An image in memory, labelled by a model."""
 
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -10,7 +15,8 @@ from entroseg.errors import InputError
 from entroseg.fitting.fitted import Fitted
 from entroseg.fitting.labelling import Labelling, fit_shading
 from entroseg.fitting.trace import trace
-from entroseg.source import ArraySource, Window
+from entroseg.legend import listed
+from entroseg.source import ArraySource, Window, as_source
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
@@ -22,30 +28,84 @@ AnyModel = TypeVar("AnyModel", bound=Fitted)
 class Segmentation(Generic[AnyModel]):
     """`labels` holds 1..K by ascending mean of the first band, and 0 outside `mask`.
 
-    `memberships`, `uncertainty` and `trace` are computed on first use.
+    Training zones give their own numbers. `classes`, `memberships`, `uncertainty` and `trace` are
+    computed on first use. No method changes a result: each gives a new one.
     """
 
     def __init__(
-        self, model: AnyModel, source: ArraySource, shading: np.ndarray | None = None
+        self,
+        model: AnyModel,
+        source: ArraySource,
+        shading: np.ndarray | None = None,
+        header: Any = None,
     ) -> None:
-        self.model = model
-        self.n_classes = model.n_classes
         self.converged = model.converged
         self.stop_reason = model.stop_reason
         self.warnings = model.warnings
-        self._source = source
+        self._source, self._header = source, header
         self._shading = fit_shading(model, source) if shading is None else shading
         self._tiles = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
-        self.labels = np.empty(source.shape, np.uint8)
+        self._unfinished = np.empty(source.shape, np.uint8)
 
         def label(window: Window) -> None:
-            self.labels[window] = Labelling(model, source, window, self._shading).solve()[0]
+            self._unfinished[window] = Labelling(model, source, window, self._shading).solve()[0]
 
         map_threads(label, self._tiles)
+        self._finish(model, None)
+
+    def _finish(self, model: AnyModel, min_size: float | str | None) -> Self:
+        legend = model.full_legend
+        self.model, self.n_classes, self._min_size = model, len(legend.groups), min_size
+        self.labels = legend.lookup[self._unfinished] if legend.merges else self._unfinished
+        if min_size is not None:
+            self.labels = in_memory().sieved(self._sample(), self.labels, min_size)
+        for name in ("classes", "memberships", "uncertainty"):
+            vars(self).pop(name, None)
+        return self
+
+    def _sample(self) -> Any:
+        return in_memory().ArraySample(self._source, self._header)
 
     def with_classes(self, classes: int) -> Self:
         """The same image under another cut of the class tree, with no new search."""
-        return type(self)(self.model.with_classes(classes), self._source, self._shading)
+        model = self.model.with_classes(classes)
+        result = type(self)(model, self._source, self._shading, self._header)
+        return result._finish(model, self._min_size)
+
+    def with_legend(self, legend: str | Path | Mapping[int, str | tuple[str, str]]) -> Self:
+        """From an edited classes.csv, or from {label: name} or {label: (name, colour)}."""
+        edited = self.model.full_legend.edited(in_memory().legend_entries(legend))
+        return copy(self)._finish(replace(self.model, legend=edited), self._min_size)
+
+    def merge(self, *labels: int | Sequence[int], name: str | None = None) -> Self:
+        """These classes as one, which has the lowest of their labels."""
+        group = np.unique(np.hstack([[], *labels])).astype(int).tolist()
+        if len(group) < 2:
+            raise InputError("Give two labels or more to merge.")
+        name = name or self.model.full_legend.names.get(group[0]) or listed(group)
+        return self.with_legend(dict.fromkeys(group, name))
+
+    def with_min_size(self, min_size: float | str) -> Self:
+        """Smaller regions join their neighbours: in pixels, or such as "0.5ha" or "30mm3"."""
+        return copy(self)._finish(self.model, min_size)
+
+    def save(self, folder: str | Path, **extras: Any) -> None:
+        """Write the files of `entroseg segment`. The keywords are its extras, as polygons=True."""
+        min_size = extras.pop("min_size", None)
+        result = self if min_size is None else self.with_min_size(min_size)
+        in_memory().save(
+            Path(folder), result, self._sample(), self._shading, result._min_size, extras
+        )
+
+    @cached_property
+    def classes(self) -> "pd.DataFrame":
+        """The table of classes.csv."""
+        return in_memory().table_of(self._sample(), self.labels, self.model.full_legend)
+
+    def _repr_html_(self) -> str:
+        return in_memory().html_of(
+            self._sample(), self.labels, self.model.full_legend, self.classes
+        )
 
     def __repr__(self) -> str:
         return f"Segmentation({self.n_classes} classes, shape {self.labels.shape})"
@@ -68,7 +128,7 @@ class Segmentation(Generic[AnyModel]):
 
         def fill(window: Window) -> None:
             job = Labelling(self.model, self._source, window, self._shading)
-            shares[:, *window] = job.solve(memberships=True)[1]
+            shares[:, *window] = merged(np.asarray(job.solve(memberships=True)[1]), self.model)
 
         map_threads(fill, self._tiles)
         return shares
@@ -89,3 +149,38 @@ def uncertainty(memberships: np.ndarray) -> np.ndarray:
     for share in memberships:
         entropy -= share * np.log(np.maximum(share, np.float32(1e-30)))
     return (entropy / np.float32(np.log(max(len(memberships), 2)))).clip(0, 1)
+
+
+def merged(memberships: np.ndarray, model: Fitted) -> np.ndarray:
+    """The model's memberships as those of its legend's classes, by ascending label."""
+    groups = model.full_legend.groups.values()
+    places = [[model.labels.index(entry.label) for entry in group] for group in groups]
+    if places == [[at] for at in range(len(memberships))]:
+        return memberships
+    return np.stack([memberships[group].sum(axis=0) for group in places])
+
+
+def opened(
+    image: Any, mask: Any, channel_axis: int | None, spacing: Sequence[float] | float | None
+) -> tuple[ArraySource, Any]:
+    """A user's array, file or `Image` as a source, with the header of its file."""
+    first = image[0] if isinstance(image, list | tuple) and image else image
+    array_mask, header = None if is_path(mask) else mask, None
+    if is_path(first) or hasattr(type(image), "__dataclass_fields__"):
+        source, header = in_memory().read_source(image, array_mask, channel_axis, spacing)
+    else:
+        source = as_source(image, array_mask, channel_axis, spacing)
+    if is_path(mask):
+        source = in_memory().ArraySample(source, header, mask=mask).array
+    return source, header
+
+
+def is_path(given: Any) -> bool:
+    return isinstance(given, str | PathLike)
+
+
+def in_memory() -> Any:
+    """The one door from fitting up to files and figures. Arrays alone never open it."""
+    from entroseg.steps import in_memory
+
+    return in_memory

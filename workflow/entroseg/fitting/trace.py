@@ -32,7 +32,8 @@ def trace(model: Fitted, source: Source, shading: np.ndarray | None) -> "pd.Data
         # A tile that has stopped keeps its last labels.
         counts, energies = zip(*(run[min(sweep, len(run) - 1)] for run in runs), strict=True)
         records.append(trace_rows(sweep + 1, sum(counts[1:], counts[0]), sum(energies)))
-    return trace_table(records)
+    table = trace_table(records)
+    return table.assign(label=np.take(model.labels, table["label"].to_numpy(int) - 1))
 
 
 def _traced_tiles(model: Fitted, source: Source) -> Iterator[Window]:

@@ -30,14 +30,16 @@ def fit_zones(
     space = spaces.plain(spaces.scales(settings.scale)[0])
     if settings.shading == "on":
         space = spaces.shaded(space, "polynomial")
-    names, moments = _zone_moments(spaces, space, sources, zones)
+    names, moments, unseen = _zone_moments(spaces, space, sources, zones)
     if settings.classes not in ("auto", len(names)):
         raise InputError(f"{settings.classes} classes were asked for, but the zones are {names}.")
     partition = Partition(space.pixels.valid.view(np.uint8), moments, converged=True)
     em = as_set(space.pixels, partition, settings, spaces.tuning)
     partition = replace(partition, labels=em.solve(partition).labels)
     cut = make_cut(space, em, partition, settings)
-    cut = replace(cut, stop_reason="the classes are those of the training zones")
+    lost = (f"Training zone {n} lies on missing pixels alone, so it is no class." for n in unseen)
+    reason = "the classes are those of the training zones"
+    cut = replace(cut, stop_reason=reason, warnings=(*cut.warnings, *lost))
     shading = Shading("polynomial", cut.classifier) if space.kind else None
     order = label_order(space, partition.labels, len(names))
     return space, shading, cut, tuple(names[index] for index in order)
@@ -45,8 +47,8 @@ def fit_zones(
 
 def _zone_moments(
     spaces: Spaces, space: Space, sources: Sequence[Source], zones: Sequence[Source | None]
-) -> tuple[list[int], Moments]:
-    """The zones' values but 0, and the moments of the features under each."""
+) -> tuple[list[int], Moments, list[int]]:
+    """The zones' values but 0, the moments under each, and those that mark only missing pixels."""
     found: dict[int, Moments] = {}
     drawn: set[int] = set()
     for number, (source, zone) in enumerate(zip(sources, zones, strict=True)):
@@ -76,11 +78,12 @@ def _zone_moments(
             for index in np.flatnonzero(moments.sizes):
                 name, part = int(names[index]), moments[[index]]
                 found[name] = (found[name] + part).united() if name in found else part
-    order = sorted(drawn)
-    check_zone_names(order)
+    check_zone_names(drawn)
+    order = sorted(found or drawn)
     sizes = {name: int(found[name].sizes[0]) if name in found else 0 for name in order}
     check_zone_sizes(sizes, len(space.features.projection))
-    return order, sum((found[name] for name in order[1:]), found[order[0]])
+    unseen = sorted(drawn - set(order))
+    return order, sum((found[name] for name in order[1:]), found[order[0]]), unseen
 
 
 def gaussian_costs(bands: ArrayLike, zones: ArrayLike, mask: ArrayLike | None = None) -> np.ndarray:

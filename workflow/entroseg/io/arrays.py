@@ -8,6 +8,7 @@ from entroseg.errors import InputError
 from entroseg.io.atomic import atomic_file
 from entroseg.io.formats.tiff.writer import write_maps
 from entroseg.io.image_file import ImageFile
+from entroseg.legend import Legend
 from entroseg.source import ArraySource
 
 _VIEWABLE = (np.uint8, np.uint16, np.int16)
@@ -33,7 +34,7 @@ def write_labels(path: Path, labels: np.ndarray, like: ImageFile) -> None:
 def _write(path: Path, bands: np.ndarray, like: ImageFile, labels: bool) -> None:
     maps = [ArraySource(band[None]) for band in bands]
     with atomic_file(path) as draft:
-        write_maps(draft, maps, like, labels=labels, dtype=bands.dtype.str)
+        write_maps(draft, maps, like, Legend() if labels else None, dtype=bands.dtype.str)
         # GDAL keeps here what a GeoTIFF's tags cannot hold.
         if (sidecar := Path(f"{draft}.aux.xml")).exists():
             sidecar.replace(f"{path}.aux.xml")

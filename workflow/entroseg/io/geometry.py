@@ -19,16 +19,6 @@ _UNITS = {
     "ft": "foot|feet|us survey foot",
     "": "pixels?|unknown",
 }
-METRES = {
-    "km": 1e3,
-    "m": 1,
-    "cm": 1e-2,
-    "mm": 1e-3,
-    "um": 1e-6,
-    "nm": 1e-9,
-    "Å": 1e-10,
-    "pm": 1e-12,
-}
 
 
 @dataclass(frozen=True)

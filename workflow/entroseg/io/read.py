@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from entroseg.tiles import tiles
 
 @dataclass(frozen=True)
 class Image:
-    """A file's pixels, with the arguments that `segment` takes beside them."""
+    """A file's pixels, with all that `segment` needs to know of them."""
 
     pixels: np.ndarray
     """Bands, if there are several, are the last axis."""
@@ -36,6 +36,9 @@ class Image:
     notes: list[str]
     """How the file was read, in sentences."""
     band_names: tuple[str, ...] | None = None
+    axes: str | None = None
+    """The spatial axes in order, such as YX, or XYZ for NIfTI."""
+    format: str = "array"
 
 
 def open_image(
@@ -73,7 +76,7 @@ def read_image(path: str | Path | Sequence[str | Path], **options: Any) -> Image
     """Read a whole image. The options are those of `open_image`.
 
     >>> image = read_image("scene.tif", bands=(4, 3, 2))  # doctest: +SKIP
-    >>> segment(image.pixels, mask=image.mask, channel_axis=image.channel_axis)  # doctest: +SKIP
+    >>> segment(image)  # doctest: +SKIP
     """
     image = open_image(path, **options)
     return _load(image, image)
@@ -111,7 +114,9 @@ def _load(source: Source, file: ImageFile) -> Image:
         -1 if several else None,
         file.spacing,
         file.unit,
-        file.geometry,
+        file.geometry if file.spacing == file.own_spacing else replace(file.geometry, ground=None),
         file.notes,
         file.band_names,
+        file.letters,
+        file.stored.format,
     )

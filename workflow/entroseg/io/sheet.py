@@ -40,36 +40,38 @@ def read_text(path: Path) -> str:
     return str(text).removeprefix("\ufeff")
 
 
-def read_sheet(path: Path) -> Sheet:
-    """The header is the first row with an `image` column, whichever delimiter shows it."""
+def read_sheet(path: Path, column: str = "image") -> Sheet:
+    """The header is the first row that has this column, whichever delimiter shows it."""
     if path.suffix.casefold() in _WORKBOOKS:
-        return _read_workbook(path)
+        return _read_workbook(path, column)
     text = read_text(path)
     tables = {delimiter: _split(path, text, delimiter) for delimiter in ",;\t|"}
     headers = [
         (line, -len(table[line]), order, delimiter)
         for order, (delimiter, table) in enumerate(tables.items())
-        if (line := _header_line(table))
+        if (line := _header_line(table, column))
     ]
     if not headers:
-        raise InputError(f"{path}: no row has a column named `image`.")
+        raise InputError(f"{path}: no row has a column named `{column}`.")
     start, *_, delimiter = min(headers)
     return _below(path, tables[delimiter], start, delimiter)
 
 
-def _read_workbook(path: Path) -> Sheet:
+def _read_workbook(path: Path, column: str) -> Sheet:
     from entroseg.io.workbook import NoValue, read_worksheets
 
-    tables = {name: table for name, table in read_worksheets(path).items() if _header_line(table)}
+    tables = {
+        name: table for name, table in read_worksheets(path).items() if _header_line(table, column)
+    }
     if not tables:
-        raise InputError(f"{path}: no row has a column named `image`.")
+        raise InputError(f"{path}: no row has a column named `{column}`.")
     if len(tables) > 1:
         raise InputError(
-            f"{path}: the worksheets {' and '.join(tables)} each have an `image` column. "
+            f"{path}: the worksheets {' and '.join(tables)} each have a column `{column}`. "
             "Hide all but one."
         )
     (table,) = tables.values()
-    sheet = _below(path, table, _header_line(table), None)
+    sheet = _below(path, table, _header_line(table, column), None)
     for line, row in sheet.rows.items():
         for cell in row.values():
             if isinstance(cell, NoValue):
@@ -77,8 +79,8 @@ def _read_workbook(path: Path) -> Sheet:
     return sheet
 
 
-def _header_line(table: dict[int, list[str]]) -> int:
-    return next((line for line, cells in table.items() if "image" in map(str.casefold, cells)), 0)
+def _header_line(table: dict[int, list[str]], column: str) -> int:
+    return next((line for line, cells in table.items() if column in map(str.casefold, cells)), 0)
 
 
 def _below(path: Path, table: dict[int, list[str]], start: int, delimiter: str | None) -> Sheet:

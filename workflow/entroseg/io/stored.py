@@ -10,8 +10,9 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.choice import Scene
-from entroseg.io.geometry import METRES, Geometry, unit_name
+from entroseg.io.geometry import Geometry, unit_name
 from entroseg.io.windows import BlockCache, Scratch, unmasked
+from entroseg.sizes import METRES
 from entroseg.source import Window, whole
 
 SIGNATURE = "entroseg"

@@ -1,5 +1,6 @@
 """Sources that show another one masked, turned, repeated or on a finer grid."""
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,6 +9,7 @@ import numpy as np
 from entroseg.io.windows import BlockCache, Scratch, extent
 from entroseg.source import Source, Window
 
+_MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
 # As in GDAL, a centre that falls on the edge between two pixels takes the later one.
 _PAST_THE_EDGE = 1e-6
@@ -120,12 +122,28 @@ class Resampled:
         values, counted = self._source.read(tuple(map(slice, starts, stops)))
         offset, shape = corners[0] - starts + _PAST_THE_EDGE, extent(window[1:])
 
-        def nearest(array: np.ndarray) -> np.ndarray:
+        def pick(array: np.ndarray) -> np.ndarray:
             matrix = self._indices[:, :-1]
             return affine_transform(array, matrix, offset, shape, order=0, mode="grid-constant")
 
-        pixels = np.stack([nearest(band) for band in values])
+        pixels = np.stack([pick(band) for band in values])
         if counted is None and (corners >= -0.5).all() and (corners < last + 0.499).all():
             return pixels
-        present = nearest(np.ones(values.shape[1:], bool) if counted is None else counted)
+        present = pick(np.ones(values.shape[1:], bool) if counted is None else counted)
         return np.ma.MaskedArray(pixels, np.broadcast_to(~present, pixels.shape))
+
+
+def nearest(source: Source, picks: list[np.ndarray]) -> np.ndarray:
+    """The pixels at these indices along each axis. Averages of labels would be no labels."""
+    window = tuple(slice(int(pick[0]), int(pick[-1]) + 1) for pick in picks)
+    spans = [part.stop - part.start for part in window]
+    if math.prod(spans) > _MOST_READ:
+        axis = int(np.argmax(spans))
+        halves = np.array_split(picks[axis], 2)
+        parts = [nearest(source, [*picks[:axis], half, *picks[axis + 1 :]]) for half in halves]
+        return np.concatenate(parts, axis)
+    values = source.read(window)[0][0]
+    for axis, pick in enumerate(picks):
+        if len(pick) != spans[axis]:
+            values = values.take(pick - pick[0], axis)
+    return values

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from entroseg.io.formats import nifti, picture, tiff, zarr
 from entroseg.io.image_file import ImageFile
+from entroseg.legend import Legend
+from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source
 
 _WRITERS = {".png": picture, ".tif": tiff, ".nii.gz": nifti, ".ome.zarr": zarr}
@@ -18,7 +20,10 @@ def map_name(name: str, like: ImageFile) -> str:
     return name + (".png" if fits_png and name == "labels" else ".tif")
 
 
-def write_map(folder: Path, name: str, maps: Sequence[Source], like: ImageFile) -> None:
+def write_map(
+    folder: Path, name: str, maps: Sequence[Source], like: ImageFile, legend: Legend | None = None
+) -> None:
     """Write one-band sources as one file, reading them a slab at a time."""
+    legend = (legend or Legend.of(range(1, MAX_CLASSES + 1))) if name == "labels" else None
     file = map_name(name, like)
-    _WRITERS[file.removeprefix(name)].write(folder / file, maps, like, labels=name == "labels")
+    _WRITERS[file.removeprefix(name)].write(folder / file, maps, like, legend)

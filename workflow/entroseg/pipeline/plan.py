@@ -182,8 +182,9 @@ def _of_other_axes(headers: dict[str, Header]) -> dict[str, str]:
 
 def _of_the_fit(specification: Specification) -> list[Any]:
     """The part that a shared model depends on."""
-    files = {role: found for role, found in specification["files"].items() if role != "truth"}
-    reading = {k: v for k, v in specification["reading"].items() if not k.startswith("truth")}
+    later = ("truth", "legend")
+    files = {k: found for k, found in specification["files"].items() if k not in later}
+    reading = {k: v for k, v in specification["reading"].items() if not k.startswith(later)}
     return [files, reading, specification["settings"]]
 
 

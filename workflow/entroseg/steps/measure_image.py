@@ -1,4 +1,4 @@
-"""Entropies, class statistics and truth scores of an image of any size, added up from tiles."""
+"""Entropies and class statistics of an image of any size, added up from tiles."""
 
 import math
 import operator
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from entroseg.colours import class_colour
 from entroseg.errors import InputError
+from entroseg.io.image_file import ImageFile
 from entroseg.io.windows import Scratch
-from entroseg.measure.agreement import Confusion, count_agreement
+from entroseg.legend import Legend
 from entroseg.measure.counts import SiteCounts, count_sites
 from entroseg.measure.levels import Extremes, Levels
 from entroseg.measure.statistics import ClassStatistics
@@ -105,12 +105,12 @@ def _add_in_pairs(parts: Iterable[SiteCounts]) -> SiteCounts:
 
 
 def class_table(
-    sample: Sample, labels: Source, n_classes: int
+    sample: Sample, labels: Source, legend: Legend
 ) -> tuple["pd.DataFrame", SiteCounts]:
     """A row for each label: its size in pixels and real units, statistics and entropies."""
     import pandas as pd
 
-    image = sample.image
+    image, n_classes = sample.image, max(legend.names)
 
     def describe(window: Window) -> tuple[ClassStatistics, np.ndarray]:
         values = labels.read(window)[0][0]
@@ -130,14 +130,13 @@ def class_table(
     every_label = range(1, n_classes + 1)
     columns = {
         "label": every_label,
-        "colour": [class_colour(label) for label in every_label],
+        "name": [legend.names.get(label) for label in every_label],
+        "colour": [legend.colour(label) for label in every_label],
         "pixels": statistics.pixels,
         "fraction": statistics.pixels / statistics.pixels.sum(),
     }
-    if image.spacing:
-        ndim = len(image.shape)
-        unit = f"_{image.unit}{ndim}" if image.unit else ""
-        columns[("area" if ndim == 2 else "volume") + unit] = sizes
+    if size := size_column(image):
+        columns[size] = sizes
     for band, label in enumerate(image.band_labels):
         of_band = statistics.of_band(band)
         for name, values in counts.entropies(band).items():
@@ -147,18 +146,15 @@ def class_table(
         columns["spatial"] = of_band.pop("spatial")  # It is the same for every band.
         suffix = f"_{label}" if image.n_bands > 1 else ""
         columns |= {name + suffix: values for name, values in of_band.items()}
-    return pd.DataFrame(columns), counts
+    table = pd.DataFrame(columns).iloc[np.array(list(legend.names)) - 1].reset_index(drop=True)
+    if legend.merges:
+        groups = ([str(entry.label) for entry in group] for group in legend.groups.values())
+        table.insert(3, "merged", [" ".join(group) if group[1:] else "" for group in groups])
+    return table, counts
 
 
-def confusion_with_truth(sample: Sample, labels: Source) -> Confusion:
-    truth = sample.truth
-    assert truth is not None
-
-    def compare(window: Window) -> Confusion:
-        (values,), mask = truth.read(window)
-        return count_agreement(labels.read(window)[0][0], values, mask=mask, ignore_label=0)
-
-    confusion = reduce(operator.add, each_tile(compare, tiles(labels.shape), "Scoring"))
-    if not confusion.counts.any():
-        raise InputError(f"{sample.inputs.truth}: it labels none of the pixels that count.")
-    return confusion
+def size_column(image: ImageFile) -> str | None:
+    """Such as `area_m2` or `volume_mm3`, where the spacing is known."""
+    ndim = len(image.shape)
+    unit = f"_{image.unit}{ndim}" if image.unit else ""
+    return ("area" if ndim == 2 else "volume") + unit if image.spacing else None

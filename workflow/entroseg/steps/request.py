@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from entroseg.errors import InputError
+from entroseg.sizes import Size
 
 STUDIES = ("filters", "schedules")
-_COMPANIONS = ("mask", "truth", "zones", "model")
+_COMPANIONS = ("mask", "truth", "zones", "model", "legend", "trained_on")
 _READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit")
 
 
@@ -18,17 +19,31 @@ class Inputs:
     image: Path | tuple[Path, ...]
     """A file, a folder of slices or bands, or several files that are the bands of one image."""
     mask: Path | None = None
-    """An image of the same place. Pixels count where it is not 0."""
+    """An image of the same place, or polygons. Pixels count where it is not 0."""
     mask_exclude: tuple[int, ...] | None = None
     """The mask's values to leave out, in place of 0, such as the cloud codes 3,8,9,10."""
     truth: Path | None = None
-    """A label map to score the result against."""
+    """A label map, polygons or points to score the result against."""
     truth_ignore: int | None = None
     """The value that stands for "unlabelled" in the truth, such as 255."""
     zones: Path | None = None
-    """Training zones: a label map in which 0 is unlabelled."""
+    """Training zones: a label map in which 0 is unlabelled, or polygons, lines or points."""
     model: Path | None = None
     """A saved model.json, to apply in place of fitting."""
+    trained_on: Path | None = None
+    """The zones that the saved model learnt from in this image, to leave out of the score."""
+    legend: Path | None = None
+    """An edited copy of classes.csv, which names and colours classes. One name merges several."""
+    class_field: str | None = None
+    """The field of a vector file that holds each shape's class, as a number or a name."""
+    truth_field: str | None = None
+    """The truth's field, if it is another."""
+    zones_layer: str | None = None
+    """The layer of the zones, in a GeoPackage that has several."""
+    truth_layer: str | None = None
+    """The layer of the truth."""
+    mask_layer: str | None = None
+    """The layer of the mask."""
     bands: tuple[int | str, ...] | None = None
     """The bands to use, by name or counted from 1, such as B4,B3,B2 or 4,3,2."""
     subimage: int | str | None = None
@@ -86,8 +101,16 @@ class Inputs:
 
 @dataclass(frozen=True, kw_only=True)
 class Extras:
-    """Outputs that are written only on request."""
+    """How the labels are finished, and outputs that are written only on request."""
 
+    min_size: float | str | None = None
+    """Smaller regions join their neighbours: in pixels, or such as 0.5ha, 200um2 or 30mm3."""
+    regions: bool = False
+    """Write regions.csv, with each region's class, size and position."""
+    polygons: bool = False
+    """Write the regions as polygons, in regions.gpkg."""
+    bias_field: bool = False
+    """Write the bias field, and the image corrected for it."""
     memberships: bool = False
     """Write each pixel's membership of each class."""
     uncertainty: bool = False
@@ -98,6 +121,8 @@ class Extras:
     """Compare `filters` or annealing `schedules` by entropy, as Maitre et al. do."""
 
     def __post_init__(self) -> None:
+        if self.min_size is not None:
+            Size.parse(self.min_size)
         for study in self.studies:
             if study not in STUDIES:
                 raise InputError(f"`studies` may hold {' and '.join(STUDIES)}, not {study!r}.")

@@ -5,22 +5,28 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from entroseg import __version__
 from entroseg.figures.overview import draw_overview
-from entroseg.fitting.model import Model
+from entroseg.fitting.bias_maps import BiasMap
 from entroseg.fitting.trace import trace
 from entroseg.io.result_folder import FORMAT
 from entroseg.io.tables import plain, write_csv
 from entroseg.io.write import map_name, write_map
+from entroseg.legend import Legend
 from entroseg.measure.counts import SiteCounts
 from entroseg.source import Source
-from entroseg.steps.measure_image import class_table, confusion_with_truth
+from entroseg.steps.measure_image import class_table
+from entroseg.steps.regions import with_min_size, write_regions
 from entroseg.steps.request import Extras
 from entroseg.steps.sample import Sample
+from entroseg.steps.scoring import write_scores
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 VERSION = 1
 _STUDY_FILES = {
@@ -36,11 +42,14 @@ _LIBRARIES = (
 def planned_files(sample: Sample, extras: Extras) -> list[str]:
     """So that a file in the way is refused before the work, and not after it."""
     maps = ["labels", *["memberships"] * extras.memberships, *["uncertainty"] * extras.uncertainty]
+    maps += ["bias_field", "corrected"] * extras.bias_field
     return [
         *(map_name(name, sample.image) for name in maps),
         *("classes.csv", "trace.csv", "model.json", "overview.png"),
         *["labels.txt"] * (sample.image.geometry.kind == "medical"),
         *["confusion.csv", "accuracy.csv"] * (sample.truth is not None),
+        *["regions.csv"] * extras.regions,
+        *["regions.gpkg"] * extras.polygons,
         *["search.png"] * extras.search_figure,
         *(name for study in extras.studies for name in _STUDY_FILES[study]),
     ]
@@ -49,29 +58,38 @@ def planned_files(sample: Sample, extras: Extras) -> list[str]:
 def write_results(
     folder: Path,
     sample: Sample,
-    model: Model,
+    model: Any,
     shading: np.ndarray | None,
     maps: Mapping[str, Sequence[Source]],
     extras: Extras,
 ) -> dict[str, Any]:
-    """Write all files but the summary, and return that."""
-    image, labels = sample.image, maps["labels"][0]
-    scores = _score(folder, sample, labels) if sample.truth else None
+    """Write all files but the summary, and return that.
+
+    `model` is a `Model`, whose module imports this one to save a result in memory.
+    """
+    image, labels, legend = sample.image, maps["labels"][0], model.full_legend
+    if extras.min_size is not None:
+        labels = with_min_size(labels, extras.min_size, image, sample.scratch)
+    scores, doubts = write_scores(folder, sample, labels, model) if sample.truth else (None, [])
+    maps, warnings = (
+        {**maps, "labels": [labels]},
+        [*map(sample.with_zone_names, model.warnings), *doubts],
+    )
+    if extras.bias_field:
+        for name, corrected in (("bias_field", False), ("corrected", True)):
+            bands = range(image.n_bands)
+            maps[name] = [BiasMap(model, sample.source, shading, b, corrected) for b in bands]
+        if shading is None:
+            warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
     for name, planes in maps.items():
-        write_map(folder, name, planes, image)
-    classes, counts = class_table(sample, labels, model.n_classes)
+        write_map(folder, name, planes, image, legend)
+    if extras.regions or extras.polygons:
+        write_regions(folder, labels, legend, image, extras)
+    classes, counts = class_table(sample, labels, legend)
     write_csv(classes, folder / "classes.csv")
     write_csv(trace(model, sample.source, shading), folder / "trace.csv")
     model.save(folder / "model.json")
-    draw_overview(
-        folder / "overview.png",
-        sample.source,
-        labels,
-        classes["fraction"].tolist(),
-        band_numbers=image.band_labels,
-        depth_axis=image.depth_axis,
-        columns_first=image.geometry.nifti_header is not None,
-    )
+    write_overview(folder / "overview.png", sample, labels, legend, classes)
     explanation = model.summary()
     if extras.search_figure:
         from entroseg.figures.search import draw_search
@@ -88,15 +106,16 @@ def write_results(
     summary = {
         "format": FORMAT,
         "version": VERSION,
-        "n_classes": model.n_classes,
+        "n_classes": len(classes),
         "converged": model.converged,
         "stop_reason": model.stop_reason,
-        "warnings": model.warnings,
+        "warnings": warnings,
         "pixels": pixels,
         "masked_pixels": np.prod(image.shape) - pixels,
         "entropy": _mean_entropies(counts),
         "classes": classes.to_dict("records"),
         "zone_labels": model.zone_labels,
+        "min_size": extras.min_size,
         "truth": scores,
         "studies": studies,
         "image": _describe(sample, counts),
@@ -114,21 +133,20 @@ def write_results(
     return plain(summary)
 
 
-def _score(folder: Path, sample: Sample, labels: Source) -> dict[str, Any]:
-    confusion = confusion_with_truth(sample, labels)
-    matching, matched = confusion.matching(), confusion.matched()
-    write_csv(confusion.matrix().add_prefix("truth_"), folder / "confusion.csv", index=True)
-    scores = matched.per_class()
-    label_of = {truth: label for label, truth in matching.items()}
-    scores.insert(0, "label", [label_of.get(truth, np.nan) for truth in scores.index])
-    write_csv(scores, folder / "accuracy.csv", index=True)
-    return {
-        "accuracy": matched.accuracy,
-        "kappa": matched.kappa,
-        "mean_iou": matched.mean_iou,
-        "pixels": confusion.counts.sum(),
-        "matching": matching,
-    }
+def write_overview(
+    path: Path | IO[bytes], sample: Sample, labels: Source, legend: Legend, classes: "pd.DataFrame"
+) -> None:
+    draw_overview(
+        path,
+        sample.source,
+        labels,
+        legend,
+        dict(zip(classes["label"], classes["fraction"], strict=True)),
+        band_numbers=sample.image.band_labels,
+        dtype=sample.image.dtype,
+        depth_axis=sample.image.depth_axis,
+        columns_first=sample.image.geometry.nifti_header is not None,
+    )
 
 
 def _mean_entropies(counts: SiteCounts) -> dict[str, float]:

@@ -9,6 +9,7 @@ import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from entroseg.errors import InputError
 from entroseg.fitting.fit import fit_model
 from entroseg.fitting.labelling import Labelling, fit_shading
 from entroseg.fitting.model import Model
-from entroseg.fitting.result import uncertainty
+from entroseg.fitting.result import merged, uncertainty
 from entroseg.fitting.storage import load_model
 from entroseg.io.atomic import atomic_file, atomic_folder
 from entroseg.io.result_folder import ResultFolder, result_folder
@@ -27,6 +28,9 @@ from entroseg.io.stored import blamed_on, check_length
 from entroseg.io.windows import SCRATCH_MEMORY, RawArray, Scratch, extent
 from entroseg.settings import Settings
 from entroseg.source import Window
+from entroseg.steps.class_tree import draw_class_tree
+from entroseg.steps.legends import final_legend, name_zones
+from entroseg.steps.regions import check_request
 from entroseg.steps.request import Extras, Inputs
 from entroseg.steps.results import planned_files, write_results
 from entroseg.steps.sample import Sample
@@ -48,11 +52,13 @@ def segment_image(
     extras: Extras = _NO_EXTRAS,
     *,
     memory: int | None = None,
+    tree: Path | None = None,
 ) -> dict[str, Any]:
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
     model in `inputs` brings its own settings, but `classes` may pick another of its cuts.
+    `tree` is a file for a preview of the class tree.
     """
     sample = Sample(inputs, Scratch(Path(out)))
     with _folder_for(sample, Path(out), extras) as folder:
@@ -63,7 +69,7 @@ def segment_image(
             pieces = _label(
                 sample, model, shading, windows, extras, lambda _, plane: sample.scratch.keep(plane)
             )
-            return _assemble(folder, sample, model, shading, pieces, extras)
+            return _assemble(folder, sample, model, shading, pieces, extras, tree)
 
 
 def fit_batch(
@@ -78,9 +84,11 @@ def fit_batch(
             widest = max(samples, key=lambda sample: sample.image.n_bands)
             for sample in samples:
                 _match_bands(sample, widest.image.n_bands, widest.inputs.title)
+            names = name_zones(samples)
             zones = [sample.zones for sample in samples]
             sources = [sample.source for sample in samples]
-            fit_model(sources, settings, zones if any(zones) else None).save(partial)
+            model = fit_model(sources, settings, zones if any(zones) else None)
+            replace(model, legend=final_legend(model, names)).save(partial)
 
 
 def fit_stage(
@@ -124,6 +132,7 @@ def assemble_stage(
     extras: Extras = _NO_EXTRAS,
     *,
     memory: int | None = None,
+    tree: Path | None = None,
 ) -> dict[str, Any]:
     """Write the results from the folders of `label_stage`, in the order of their parts."""
     sample, model, shading = _resume(inputs, Path(fitted), Path(out))
@@ -138,7 +147,7 @@ def assemble_stage(
                 with blamed_on(path):
                     check_length(path, piece.end)
     with _folder_for(sample, Path(out), extras) as results, _budget(sample, model, memory):
-        return _assemble(results, sample, model, shading, pieces, extras)
+        return _assemble(results, sample, model, shading, pieces, extras, tree)
 
 
 @contextmanager
@@ -146,6 +155,7 @@ def _folder_for(sample: Sample, out: Path, extras: Extras) -> Iterator[ResultFol
     with result_folder(out, sample.files) as folder:
         folder.check(planned_files(sample, extras))
         with _naming(sample):
+            check_request(sample.image, extras)
             yield folder
 
 
@@ -170,7 +180,7 @@ def _naming(sample: Sample) -> Iterator[None]:
         paths = [sample.scratch.folder, sample.image.path, *sample.inputs.files.values()]
         if str(error).startswith(tuple(map(str, paths))):
             raise
-        raise InputError(f"{sample.inputs.title}: {error}") from None
+        raise InputError(f"{sample.inputs.title}: {sample.with_zone_names(str(error))}") from None
 
 
 def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model, np.ndarray | None]:
@@ -181,16 +191,20 @@ def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model,
             _match_bands(sample, model.n_bands, f"the model {sample.inputs.model}")
             if settings.classes != "auto":
                 model = model.with_classes(settings.classes)
+            names = name_zones([sample], model)
         else:
+            names = name_zones([sample])
             if len(tiles(sample.image.shape, bands=sample.image.max_bands)) > 16:
                 logging.getLogger("entroseg").info("Fitting the classes.")
             model = fit_model([sample.source], settings, [sample.zones] if sample.zones else None)
+        model = replace(model, legend=final_legend(model, names, sample))
         return model, fit_shading(model, sample.source)
 
 
 def _resume(inputs: Inputs, fitted: Path, scratch: Path) -> tuple[Sample, Model, np.ndarray | None]:
     sample, model = Sample(inputs, Scratch(scratch)), load_model(fitted / "model.json")
     _match_bands(sample, model.n_bands, "the fitted model")
+    name_zones([sample], model)
     shading = fitted / "shading.npy"
     return sample, model, np.load(shading) if shading.exists() else None
 
@@ -217,7 +231,7 @@ def _run(sample: Sample, model: Model, part: int, parts: int) -> list[Window]:
 
 
 def _planes(model: Model, extras: Extras) -> list[str]:
-    memberships = [f"memberships-{label}" for label in range(1, model.n_classes + 1)]
+    memberships = [f"memberships-{label}" for label in model.full_legend.names]
     return ["labels", *memberships * extras.memberships, *["uncertainty"] * extras.uncertainty]
 
 
@@ -234,10 +248,12 @@ def _label(
     keep: Callable[[str, np.ndarray], Piece],
 ) -> Pieces:
     """Label tiles, and hand each plane of each to `keep` at once."""
-    soft = extras.memberships or extras.uncertainty
+    soft, legend = extras.memberships or extras.uncertainty, model.full_legend
 
     def label(window: Window) -> dict[str, Piece]:
         labels, memberships = Labelling(model, sample.source, window, shading).solve(soft)
+        labels = legend.lookup[labels] if legend.merges else labels
+        memberships = None if memberships is None else merged(memberships, model)
         floats = []
         if memberships is not None and extras.memberships:
             floats += list(memberships)
@@ -257,11 +273,14 @@ def _assemble(
     shading: np.ndarray | None,
     pieces: Pieces,
     extras: Extras,
+    tree: Path | None,
 ) -> dict[str, Any]:
     maps: dict[str, list[TiledMap]] = {}
     for name in _planes(model, extras):
         plane = TiledMap(sample.image.shape, {at: tile[name] for at, tile in pieces.items()})
         maps.setdefault(name.partition("-")[0], []).append(plane)
     summary = write_results(folder.staging, sample, model, shading, maps, extras)
+    if tree:
+        draw_class_tree(tree, sample, model, shading, maps["labels"][0])
     folder.publish(summary)
     return summary

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.figures.overview import shown_plane
+from entroseg.figures.planes import shown_plane
 from entroseg.figures.style import save_figure
 from entroseg.io.tables import write_csv
 from entroseg.io.windows import extent

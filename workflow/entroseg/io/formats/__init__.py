@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from entroseg.errors import InputError
+from entroseg.io import vectors
 from entroseg.io.choice import Choice
 from entroseg.io.formats import dicom, gdal, nifti, npy, picture, tiff, zarr
 from entroseg.io.names import in_natural_order
@@ -61,6 +62,8 @@ def open_stored(path: Path, choice: Choice) -> "Stored":
 
 def files_of(path: Path) -> list[Path]:
     """Every file whose content decides what is read from a file or a folder."""
+    if vectors.is_vector(path):
+        return vectors.files(path)
     if (found := format_of(path)) is not None:
         return found.files(path)
     files: dict[Path, None] = {}

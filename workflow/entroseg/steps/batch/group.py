@@ -17,7 +17,7 @@ from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import write_record
 from entroseg.steps.batch.huge_sample import is_done
 from entroseg.steps.batch.job import Task, read_job
-from entroseg.steps.batch.thumbnails import thumbnail_of
+from entroseg.steps.batch.thumbnails import thumbnails_of, tree_path
 from entroseg.steps.segment_image import assemble_stage, segment_image
 
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
@@ -45,8 +45,10 @@ def segment_samples(
     def segment(task: Task) -> None:
         started = time.monotonic()
         try:
-            summary = _segment(task, provenance.results(task.id), stages)
-            thumbnail_of(folder, task.id, anew=True)
+            summary = _segment(
+                task, provenance.results(task.id), stages, tree_path(folder, task.id)
+            )
+            thumbnails_of(folder, task.id, anew=True)
         except (OSError, MemoryError):
             raise  # The machine's fault: the job fails, and can be tried again with more.
         except InputError as error:
@@ -68,13 +70,17 @@ def segment_samples(
     write_record(outcomes, {id: r.get("error", r["digest"]) for id, r in records.items()}, indent=1)
 
 
-def _segment(task: Task, out: Path, stages: list[Path]) -> dict[str, Any]:
+def _segment(task: Task, out: Path, stages: list[Path], tree: Path) -> dict[str, Any]:
     if task.refusal:
         raise InputError(task.refusal)
     if stages and all(map(is_done, stages)):
         fitted, *parts = stages
-        return assemble_stage(task.inputs, fitted, parts, out, task.extras, memory=task.memory)
-    return segment_image(task.inputs, out, task.settings, task.extras, memory=task.memory)
+        return assemble_stage(
+            task.inputs, fitted, parts, out, task.extras, memory=task.memory, tree=tree
+        )
+    return segment_image(
+        task.inputs, out, task.settings, task.extras, memory=task.memory, tree=tree
+    )
 
 
 def _each(function: Callable[[Task], None], tasks: list[Task]) -> None:

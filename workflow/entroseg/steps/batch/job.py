@@ -11,7 +11,8 @@ from entroseg.steps.request import Extras, Inputs
 
 RESULT_FILES = (
     "(labels|memberships|uncertainty|classes|trace|model|overview|summary|confusion|accuracy"
-    r"|search|filters|schedules|schedule_curves)\.(csv|json|png|tif|nii\.gz|txt)"
+    "|search|filters|schedules|schedule_curves|regions|bias_field|corrected)"
+    r"\.(csv|json|png|tif|nii\.gz|txt|gpkg)"
 )
 """A pattern of the files that a sample may have. Other names in its folder are the user's."""
 
@@ -34,11 +35,15 @@ class Task:
 
 def read_job(path: Path, model: Path | None) -> list[Task]:
     """With a shared `model`, the training zones have served in its fit."""
-    job, shared = read_record(path), {"model": model, "zones": None} if model else {}
+    job = read_record(path)
+
+    def shared(inputs: dict[str, Any]) -> dict[str, Any]:
+        return {"model": model, "zones": None, "trained_on": inputs["zones"]} if model else {}
+
     return [
         Task(
             id,
-            inputs_from(sample["inputs"] | shared),
+            inputs_from(sample["inputs"] | shared(sample["inputs"])),
             Settings(**sample["specification"]["settings"]),
             Extras(**_with_tuples(sample["specification"]["extras"])),
             job["memory"],

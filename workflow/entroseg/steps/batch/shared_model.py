@@ -16,7 +16,7 @@ from entroseg.tiles import tiles
 
 def fit_shared_model(*, job: Path, model: Path) -> None:
     tasks = read_job(job, None)
-    inputs = [replace(task.inputs, truth=None) for task in tasks if not task.refusal]
+    inputs = [replace(task.inputs, truth=None, legend=None) for task in tasks if not task.refusal]
     settings, memory = tasks[0].settings, tasks[0].memory
     try:
         fit_batch(inputs, model, settings, memory=memory)

@@ -1,6 +1,5 @@
-"""A batch's summary.csv and report.html."""
+"""A batch's summary.csv, measurements.csv and report.html."""
 
-import base64
 import csv
 import re
 from collections import Counter
@@ -17,28 +16,43 @@ from entroseg.pipeline.folder import retire
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import read_record
-from entroseg.steps.batch.thumbnails import thumbnail_of
-
-Row = dict[str, Any]
-"""A sample's id, name and notes, with its error or its summary."""
+from entroseg.steps.batch.comparison import (
+    Row,
+    class_name,
+    first_band,
+    measurements,
+    unlike_the_rest,
+)
+from entroseg.steps.batch.thumbnails import data_address, thumbnails_of, tree_of
 
 _KEPT = ["n_classes", "converged", "stop_reason", "warnings", "pixels", "masked_pixels"]
-_KEPT += ["entropy", "classes", "truth", "image", "versions"]
+_KEPT += ["entropy", "classes", "truth", "image", "reading", "versions"]
 _MEASURES = ["radiometric", "spatial", "joint", "accuracy", "kappa", "mean_iou"]
 _COUNTS = ["n_classes", "pixels", "masked_pixels"]
 _COLUMNS = ["name", "id", "status", "n_classes", "converged", "pixels", "masked_pixels"]
-_COLUMNS += [*_MEASURES, "warnings", "error"]
+_COLUMNS += [*_MEASURES, "warnings", "unlike", "error"]
 _CHART = (200, 90)
 _CURVE_POINTS = 40
+_POOR_KAPPA = 0.4
+# A larger batch links to the pictures of its sliders, or the page would be slow to open.
+_MOST_EMBEDDED = 100
 
 
-def summarise_batch(*, listing: Path, folder: Path, table: Path, report: Path) -> None:
+def summarise_batch(
+    *, listing: Path, folder: Path, table: Path, measured: Path, report: Path
+) -> None:
     batch, provenance = read_record(listing), Provenance(folder, None)
     shared = batch["model"] == "shared"
     if batch["model"] is None:
         retire(folder, "model.json")
-    rows = [sample | outcome_of(provenance, sample["id"]) for sample in batch["samples"]]
-    write_csv(_table(rows, shared), table)
+    embedded = len(batch["samples"]) <= _MOST_EMBEDDED
+    rows = [each | outcome_of(provenance, each["id"], embedded) for each in batch["samples"]]
+    same_classes = _have_the_same_classes(rows, shared)
+    unlike = unlike_the_rest(rows, same_classes)
+    for row in rows:
+        row["distance"], row["unlike"] = unlike.get(row["id"], (0, ""))
+    write_csv(_table(rows, same_classes), table)
+    write_csv(measurements(rows), measured)
     write_text(report, render_report(rows, shared))
 
 
@@ -50,6 +64,8 @@ def render_report(rows: list[Row], shared: bool) -> str:
     return environment.from_string(template.read_text(encoding="utf-8")).render(
         samples=rows,
         shared=shared,
+        same_classes=_have_the_same_classes(rows, shared),
+        shares=_shares(done),
         statuses=Counter(row["status"] for row in rows),
         counts=sorted(Counter(row["n_classes"] for row in done).items()),
         accuracies=[row["truth"]["accuracy"] for row in done if row["truth"]],
@@ -57,16 +73,48 @@ def render_report(rows: list[Row], shared: bool) -> str:
     )
 
 
-def outcome_of(provenance: Provenance, id: str) -> Row:
+def outcome_of(provenance: Provenance, id: str, embedded: bool = False) -> Row:
     if error := provenance.read(id).get("error"):
         return {"status": "failed", "error": error}
     summary = read_record(provenance.results(id) / SUMMARY)
-    thumbnail = base64.b64encode(thumbnail_of(provenance.folder, id)).decode()
+    if (truth := summary["truth"]) and truth["kappa"] < _POOR_KAPPA:
+        summary["warnings"].append(
+            f"It agrees poorly with its truth: kappa is {truth['kappa']:.2f}."
+        )
     return {key: summary[key] for key in _KEPT} | {
         "status": "warning" if summary["warnings"] or not summary["converged"] else "ok",
         "files": sorted([*summary["files"], SUMMARY]),
-        "thumbnail": f"data:image/jpeg;base64,{thumbnail}",
+        "thumbnails": [data_address(path) for path in thumbnails_of(provenance.folder, id)],
+        "tree": tree_of(provenance.folder, id, embedded=embedded),
+        "saved_model": summary["inputs"].get("model", {}).get("sha256"),
+        "taught": summary["zone_labels"] is not None,
         "curves": _curves(provenance.results(id) / "trace.csv"),
+    }
+
+
+def _have_the_same_classes(samples: list[Row], shared: bool) -> bool:
+    """Whether a label means the same in all: by one model, or by the user's zones or names."""
+    done = [sample for sample in samples if "error" not in sample]
+    models = {sample["saved_model"] for sample in done}
+    told = all(s["taught"] or all(row["name"] for row in s["classes"]) for s in done)
+    return shared or told or (len(models) == 1 and None not in models)
+
+
+def _shares(samples: list[Row]) -> dict[str, Any]:
+    """What the chart of shares draws. Pairs keep their order, and take any text as a key."""
+    rows = sorted((row for s in samples for row in s["classes"]), key=lambda row: row["label"])
+    return {
+        "classes": list({class_name(row): row["colour"] for row in rows}.items()),
+        "columns": list(dict.fromkeys(heading for s in samples for heading, _ in s["notes"])),
+        "samples": [
+            {
+                "id": sample["id"],
+                "name": sample["name"],
+                "notes": sample["notes"],
+                "shares": [(class_name(r), round(r["fraction"], 5)) for r in sample["classes"]],
+            }
+            for sample in samples
+        ],
     }
 
 
@@ -112,7 +160,7 @@ def _shown_columns(classes: list[dict[str, Any]]) -> dict[str, str]:
         if size := re.fullmatch(r"(area|volume)_(.*)[23]", column):
             shown[column] = f"{size[1]} ({size[2]}{'²' if size[1] == 'area' else '³'})"
     for name in ("mean", "deviation", "radiometric", "spatial"):
-        shown[name if name in classes[0] else f"{name}_1"] = name
+        shown[first_band(classes[0], name)] = name
     return shown
 
 

@@ -1,6 +1,8 @@
 """A geometry in GeoTIFF's own tags, as GDAL writes them."""
 
 import uuid
+from collections.abc import Mapping
+from xml.etree import ElementTree
 
 import rasterio
 from rasterio.io import MemoryFile
@@ -24,3 +26,14 @@ def encode_geometry(geometry: Geometry) -> tuple[bytes, bytes]:
             if geometry.area_or_point:
                 dataset.update_tags(AREA_OR_POINT=geometry.area_or_point)
         return bytes(tiff.getbuffer()), bytes(sidecar.getbuffer()) if len(sidecar) else b""
+
+
+def with_names(sidecar: bytes, names: Mapping[int, str]) -> bytes:
+    """The .aux.xml with the classes' names, from which a GIS makes its legend."""
+    root = ElementTree.fromstring(sidecar or b"<PAMDataset/>")
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    categories = ElementTree.SubElement(band, "CategoryNames")
+    for label in range(max(names) + 1):
+        text = (names[label] or str(label)) if label in names else ""
+        ElementTree.SubElement(categories, "Category").text = text
+    return ElementTree.tostring(root, "utf-8")

@@ -77,14 +77,14 @@ class _CurlSwitch:
                     os.unsetenv(name)
 
 
-_curl_off = _CurlSwitch()
+curl_off = _CurlSwitch()
 
 
 @contextmanager
 def opened(name: str, **options: Any) -> Iterator[Any]:
     """The data set that GDAL knows by `name`. `options` are settings of GDAL's."""
     with (
-        _curl_off,
+        curl_off,
         rasterio.Env(**_OPTIONS, **options),
         DatasetReader(name, driver=_local_drivers()) as dataset,
     ):

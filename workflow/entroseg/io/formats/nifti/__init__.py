@@ -9,6 +9,7 @@ from entroseg.io.choice import Choice
 if TYPE_CHECKING:
     from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
+    from entroseg.legend import Legend
     from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = (".nii", ".nii.gz")
@@ -39,7 +40,7 @@ def open(path: Path, choice: Choice) -> "Stored":
     return read_header(files(path)[0], files(path)[-1])
 
 
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", *, labels: bool) -> None:
+def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
     from entroseg.io.formats.nifti.writer import write_maps
 
-    write_maps(path, maps, like, labels=labels)
+    write_maps(path, maps, like, legend)

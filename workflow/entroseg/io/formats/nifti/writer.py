@@ -8,28 +8,27 @@ from pathlib import Path
 import nibabel
 import numpy as np
 
-from entroseg.colours import class_colours
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.settings import MAX_CLASSES
+from entroseg.legend import Legend
 from entroseg.source import Source, whole
 
 _SLAB_BYTES = 16 << 20
 
 
-def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
+def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None) -> None:
     """A .nii.gz on the input's grid. Several maps lie along the fourth axis."""
     geometry = like.geometry
     shape = like.shape[::-1] if geometry.axes_reversed else like.shape
-    dtype = np.dtype("<u1" if labels else "<f4")
+    dtype = np.dtype("<u1" if legend else "<f4")
     header = _header(geometry, shape, len(maps), like.unit)
     header.set_data_dtype(dtype)
     header.set_slope_inter(1, 0)
-    if labels:
+    if legend:
         header.set_intent("label")
         header["descrip"] = SIGNATURE
-        _write_colours(path.with_name("labels.txt"))
+        _write_colours(path.with_name("labels.txt"), legend)
     slowest = 0 if geometry.axes_reversed else len(shape) - 1
     step = max(1, _SLAB_BYTES // (math.prod(shape[:-1]) * dtype.itemsize))
     # No name and no date in the gzip header, so that the bytes depend on the voxels alone.
@@ -44,12 +43,14 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: b
                 file.write(np.ascontiguousarray(slab, dtype).data)
 
 
-def _write_colours(path: Path) -> None:
-    """NIfTI has no place for colours. ITK-SNAP reads them as label descriptions."""
+def _write_colours(path: Path, legend: Legend) -> None:
+    """NIfTI has no place for names or colours. ITK-SNAP reads them as label descriptions."""
     lines = ['0 0 0 0 0 0 0 "Clear Label"']
-    for label, (red, green, blue) in enumerate(class_colours(MAX_CLASSES)[1:], start=1):
-        lines.append(f'{label} {red} {green} {blue} 1 1 1 "Class {label}"')
-    path.write_text("\n".join(lines) + "\n", newline="\n")
+    for label, name in legend.names.items():
+        red, green, blue = legend.palette[label]
+        name = name.replace('"', "'") or f"Class {label}"
+        lines.append(f'{label} {red} {green} {blue} 1 1 1 "{name}"')
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 
 
 def _header(

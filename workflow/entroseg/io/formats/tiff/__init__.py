@@ -10,6 +10,7 @@ from entroseg.io.formats import gdal
 if TYPE_CHECKING:
     from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
+    from entroseg.legend import Legend
     from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = (".tif", ".tiff", ".btf", ".tf8")
@@ -33,7 +34,7 @@ def open(path: Path, choice: Choice) -> "Stored":
     return read_header(path, choice)
 
 
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", *, labels: bool) -> None:
+def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
     from entroseg.io.formats.tiff.writer import write_maps
 
-    write_maps(path, maps, like, labels=labels)
+    write_maps(path, maps, like, legend)

@@ -13,34 +13,37 @@ import imagecodecs
 import numpy as np
 import tifffile
 
-from entroseg.colours import class_colours
 from entroseg.compiled.threads import map_threads
 from entroseg.io.formats.tiff.tags import GEOMETRY_TAGS, NODATA_TAG
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.source import Source
+from entroseg.io.views import nearest
+from entroseg.legend import Legend
+from entroseg.source import Source, Window
 
 _STRIP_BYTES = 256 << 10
 _STRIPS_AT_ONCE = 32
 _CLASSIC_BYTES = 2**32 - 2**26
+_LARGE_EDGE, _SCREEN_EDGE, _OVERVIEW_ROWS = 2048, 1024, 16
 
 
 def write_maps(
-    path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool, dtype: str = "<f4"
+    path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None, dtype: str = "<f4"
 ) -> None:
-    """Several maps are bands for GDAL and channels for ImageJ. Only labels have no `dtype`."""
+    """Several maps are bands for GDAL and channels for ImageJ. Only labels have a `legend`."""
+    labels = legend is not None
     stored = np.dtype("u1" if labels else dtype)
     itemsize = stored.itemsize
     *depth, height, width = like.shape
     rows = min(max(1, _STRIP_BYTES // (width * itemsize)), height)
-    big = len(maps) * math.prod(like.shape) * itemsize > _CLASSIC_BYTES
+    big = len(maps) * math.prod(like.shape) * itemsize * (1.4 if labels else 1) > _CLASSIC_BYTES
     shape = (*depth, *[len(maps)] * (len(maps) > 1), height, width)
     tags: list[Any] = [(NODATA_TAG, "s", 0, "0" if labels else "nan", True)]
     tags *= labels or stored.kind == "f"
     options: dict[str, Any] = {"metadata": None, "photometric": "minisblack"}
     imagej = False
     if like.geometry.on_map:
-        tags += _geometry_tags(path, like)
+        tags += _geometry_tags(path, like, legend)
         if len(shape) > 2:
             shape = (math.prod(shape[:-2]), height, width)
             options["planarconfig"] = "separate"
@@ -49,8 +52,8 @@ def write_maps(
         options |= _calibration(like, "Z" * len(depth) + "C" * (len(maps) > 1) + "YX")
     elif like.geometry.dpi:
         options |= {"resolution": like.geometry.dpi, "resolutionunit": "inch"}
-    if labels and "planarconfig" not in options:
-        options |= {"photometric": "palette", "colormap": class_colours().T.astype("u2") * 257}
+    if legend and "planarconfig" not in options:
+        options |= {"photometric": "palette", "colormap": legend.palette.T.astype("u2") * 257}
     with tifffile.TiffWriter(path, bigtiff=big, imagej=imagej, byteorder="<") as file:
         file.write(
             _strips(maps, rows),
@@ -62,6 +65,44 @@ def write_maps(
             extratags=tags,
             **options,
         )
+        for step in _overview_steps(shape) if labels and not imagej else ():
+            thinned = _Thinned(maps[0], step)
+            file.write(
+                _strips([thinned], _OVERVIEW_ROWS),
+                shape=thinned.shape,
+                dtype=stored,
+                rowsperstrip=_OVERVIEW_ROWS,
+                compression="zlib",
+                software=False,
+                subfiletype=1,
+                **options,
+            )
+
+
+def _overview_steps(shape: tuple[int, ...]) -> list[int]:
+    """Halvings of a large plane, until a screen holds it."""
+    if len(shape) > 2 or max(shape) <= _LARGE_EDGE:
+        return []
+    return [2**level for level in range(1, math.ceil(math.log2(max(shape) / _SCREEN_EDGE)) + 1)]
+
+
+class _Thinned:
+    """One pixel of each square of `step`. A mean of labels would be no label."""
+
+    n_bands = 1
+    spacing = None
+
+    def __init__(self, source: Source, step: int) -> None:
+        self._source = source
+        self.shape = tuple(-(-length // step) for length in source.shape)
+        self._picks = [
+            (2 * np.arange(count) + 1) * length // (2 * count)
+            for length, count in zip(source.shape, self.shape, strict=True)
+        ]
+
+    def read(self, window: Window) -> tuple[np.ndarray, None]:
+        picks = [along[part] for along, part in zip(self._picks, window, strict=True)]
+        return nearest(self._source, picks)[None], None
 
 
 def _strips(maps: Sequence[Source], rows: int) -> Iterator[bytes]:
@@ -80,10 +121,12 @@ def _deflate(strip: Any) -> bytes:
     return bytes(imagecodecs.deflate_encode(strip, level=1))
 
 
-def _geometry_tags(path: Path, like: ImageFile) -> list[Any]:
-    from entroseg.io.formats.gdal.geotags import encode_geometry
+def _geometry_tags(path: Path, like: ImageFile, legend: Legend | None) -> list[Any]:
+    from entroseg.io.formats.gdal.geotags import encode_geometry, with_names
 
     geotiff, sidecar = encode_geometry(like.geometry)
+    if legend and any(legend.names.values()):
+        sidecar = with_names(sidecar, legend.names)
     if sidecar:
         path.with_name(path.name + ".aux.xml").write_bytes(sidecar)
     with tifffile.TiffFile(io.BytesIO(geotiff)) as example:

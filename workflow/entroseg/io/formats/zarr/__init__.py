@@ -11,6 +11,7 @@ from entroseg.io.choice import Choice
 if TYPE_CHECKING:
     from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
+    from entroseg.legend import Legend
     from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = ()
@@ -42,7 +43,7 @@ def open(path: Path, choice: Choice) -> "Stored":
         ) from None
 
 
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", *, labels: bool) -> None:
+def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
     from entroseg.io.formats.zarr.writer import write_maps
 
-    write_maps(path, maps, like, labels=labels)
+    write_maps(path, maps, like, legend)

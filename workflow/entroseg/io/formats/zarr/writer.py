@@ -9,22 +9,23 @@ import numpy as np
 import zarr
 from zarr.storage import LocalStore
 
-from entroseg.colours import class_colours
 from entroseg.compiled.threads import map_threads
 from entroseg.io.geometry import Pyramid
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
+from entroseg.io.views import nearest
+from entroseg.legend import Legend
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
 
 _CHUNK = {2: 1024, 3: 128}
-_MOST_READ = 1 << 24
 _KINDS = {"T": "time", "C": "channel"}
 _UNITS = {"Å": "angstrom", "nm": "nanometer", "um": "micrometer", "mm": "millimeter", "m": "meter"}
 
 
-def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: bool) -> None:
+def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None) -> None:
     """Several maps are channels. Zarr 2 gets OME-Zarr 0.4, and Zarr 3 gets 0.5."""
+    labels = legend is not None
     version, pyramid = like.geometry.zarr_format, _pyramid(like, len(maps))
     group = zarr.create_group(LocalStore(path), zarr_format=version)
     space = [at for at, letter in enumerate(pyramid.letters) if letter in "ZYX"]
@@ -60,12 +61,14 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, *, labels: b
     ome: dict[str, Any] = {
         "multiscales": [{"name": SIGNATURE, "axes": pyramid.axes, "datasets": datasets, **old}]
     }
-    if labels:
+    if legend is not None:
         colours = [
-            {"label-value": label, "rgba": [*class_colours()[label].tolist(), 255]}
+            {"label-value": label, "rgba": [*legend.palette[label].tolist(), 255]}
             for label in sorted(found - {0})
         ]
         ome["image-label"] = {"colors": colours, **old}
+        if named := [{"label-value": k, "name": name} for k, name in legend.names.items() if name]:
+            ome["image-label"]["properties"] = named
     group.attrs.update(ome if version == 2 else {"ome": {"version": "0.5", **ome}})
 
 
@@ -124,23 +127,7 @@ def _fill(
             (2 * np.arange(part.start, part.stop) + 1) * full // (2 * length)
             for part, full, length in zip(window, like.shape, shape, strict=True)
         ]
-        array[tuple(index)] = values = _nearest(source, picks)
+        array[tuple(index)] = values = nearest(source, picks)
         return set(np.flatnonzero(np.bincount(values.ravel())).tolist()) if count else set()
 
     return set().union(*map_threads(write, tiles(shape, _CHUNK[len(shape)])))
-
-
-def _nearest(source: Source, picks: list[np.ndarray]) -> np.ndarray:
-    """The pixels at these indices along each axis. Averages of labels would be no labels."""
-    window = tuple(slice(int(pick[0]), int(pick[-1]) + 1) for pick in picks)
-    spans = [part.stop - part.start for part in window]
-    if math.prod(spans) > _MOST_READ:
-        axis = int(np.argmax(spans))
-        halves = np.array_split(picks[axis], 2)
-        parts = [_nearest(source, [*picks[:axis], half, *picks[axis + 1 :]]) for half in halves]
-        return np.concatenate(parts, axis)
-    values = source.read(window)[0][0]
-    for axis, pick in enumerate(picks):
-        if len(pick) != spans[axis]:
-            values = values.take(pick - pick[0], axis)
-    return values

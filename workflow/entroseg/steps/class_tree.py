@@ -1,0 +1,75 @@
+"""A small preview of an image under each count of its model's class tree, for the report."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from entroseg.figures.planes import MISSING, in_colour, resampled, shown_bands, shown_plane
+from entroseg.fitting.fitted import Fitted
+from entroseg.fitting.labelling import Labelling, fit_shading
+from entroseg.io.atomic import atomic_file
+from entroseg.io.windows import extent
+from entroseg.legend import Legend
+from entroseg.source import ArraySource, Source, Window, whole
+from entroseg.steps.sample import Sample
+
+_EDGE = 192
+_MOST_COUNTS = 16
+
+
+def draw_class_tree(
+    path: Path, sample: Sample, model: Fitted, shading: np.ndarray | None, labels: Source
+) -> None:
+    """Save a row of label maps as PNG, and beside it as JPEG the image that they are of.
+
+    A large image is thinned. Thinning would change a texture, so then a part is shown instead.
+    """
+    counts = [count for count in sorted(model.cuts) if 1 < count <= _MOST_COUNTS]
+    counts = sorted({*counts, model.n_classes})
+    path.unlink(missing_ok=True)
+    if len(counts) < 2:
+        return
+    image, source = sample.image, sample.source
+    plane = shown_plane(labels, image.depth_axis)
+    is_part = model.texture is not None and max(extent(plane)) > _EDGE
+    plane = _middle(plane) if is_part else plane
+    size = np.ceil(np.divide(extent(plane), max(max(extent(plane)) / _EDGE, 1))).astype(int)
+    values, chosen = resampled(source, labels, plane, size.tolist(), list(range(source.n_bands)))
+    flat = [at for at in range(len(plane)) if at != image.depth_axis]
+    values, chosen = values.reshape(-1, *size[flat]), chosen.reshape(size[flat])
+    if not chosen.any():
+        return
+    steps = (np.multiply(extent(plane), source.spacing or 1) / size)[flat]
+    if model.texture is None:
+        source = ArraySource(values, chosen > 0, tuple(steps))
+        plane, shading = whole(source.shape), fit_shading(model, source)
+
+    def coloured(count: int) -> np.ndarray:
+        if count == model.n_classes:
+            return model.full_legend.palette[chosen]
+        cut = Labelling(model.with_classes(count), source, plane, shading).solve()[0]
+        return plain.palette[cut.reshape(chosen.shape)]
+
+    def upright(picture: np.ndarray) -> np.ndarray:
+        picture[chosen == 0] = MISSING
+        return picture.swapaxes(0, 1)[::-1] if columns_first else picture
+
+    plain, columns_first = Legend(), image.geometry.nifti_header is not None
+    is_photo = image.n_bands == 3 and image.dtype == np.uint8
+    shown = in_colour(values[shown_bands(image.band_labels, image.dtype)], chosen > 0, is_photo)
+    down, across = (steps * size[flat])[:: -1 if columns_first else 1]
+    text = PngImagePlugin.PngInfo()
+    facts = {"counts": counts, "chosen": model.n_classes, "part": is_part, "aspect": across / down}
+    text.add_text("tree", json.dumps(facts))
+    with atomic_file(path.with_suffix(".jpg")) as draft:
+        Image.fromarray(upright(shown)).save(draft, quality=75)
+    with atomic_file(path) as draft:
+        row = Image.fromarray(np.hstack([upright(coloured(count)) for count in counts]))
+        row.quantize(dither=Image.Dither.NONE).save(draft, pnginfo=text)
+
+
+def _middle(plane: Window) -> Window:
+    starts = [max((part.start + part.stop - _EDGE) // 2, part.start) for part in plane]
+    return tuple(slice(at, min(at + _EDGE, p.stop)) for at, p in zip(starts, plane, strict=True))
