@@ -12,7 +12,14 @@ FITTED = out(STATE + "/tiles/{group}/fitted")
 PART = out(STATE + "/tiles/{group}/part{part}")
 OUTCOMES = out(STATE + "/outcomes/{group}.json")
 
-reserve_names("a batch", "samples", "summary.csv", "measurements.csv", "report.html", *["model.json"] * len(MODEL))
+reserve_names(
+    "a batch",
+    "samples",
+    "summary.csv",
+    "measurements.csv",
+    "report.html",
+    *["model.json"] * len(MODEL),
+)
 
 
 wildcard_constraints:
