@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.quality.tables import markdown
 from benchmarks.quality.trials import Bench, workers
 
-QUICK = ("synthetic", "real", "mosaics", "pictures", "stability")
-SLOW = ("peers", "ablation")
+QUICK = ("synthetic", "real", "mosaics", "pictures")
+SLOW = ("stability", "peers", "ablation")
 
 
 def main():

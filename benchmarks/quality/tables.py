@@ -22,13 +22,6 @@ def iou_by_kind(rows):
     return {**kinds, "score": kinds.mean()}
 
 
-def exact_counts(rows):
-    return {
-        "count exact": rows["right"].sum(),
-        "of those over 2 classes": (rows["right"] & (rows["classes"] > 2)).sum(),
-    }
-
-
 def grouped(rows, column, *summaries):
     """A line for each value of `column`, with the figures of each summary."""
     lines = []

@@ -68,7 +68,8 @@ class Trial:
         except Exception as error:
             return row | {"error": f"{type(error).__name__}: {error}"}
         row["seconds"] = clocks()[1] - started
-        row |= scored(case, labels)
+        if case.truth is None or labels.shape == case.truth.shape:  # Not several maps at once.
+            row |= scored(case, labels)
         return row | ({"labels": labels} if self.keep_labels else {})
 
 

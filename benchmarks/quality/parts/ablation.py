@@ -1,28 +1,34 @@
-"""The default with one ingredient switched off at a time: on one seed's synthetic scenes, and
-on the real images.
+"""The default with one ingredient switched off at a time, and nothing refitted: on one seed's
+synthetic scenes, and on the real images.
 """
 
-from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
-from benchmarks.quality.ablations import ABLATIONS
 from benchmarks.quality.cases import SEEDS, real_cases, synthetic_cases
 from benchmarks.quality.tables import counts, grouped, iou_by_kind
-from benchmarks.quality.trials import Trial, segmented, told_the_count
+from benchmarks.quality.trials import Trial, segmented
+from entroseg.selection.tuning import TUNED
 
-SWITCHES = {"nothing": nullcontext, **ABLATIONS}
+ABLATIONS = {
+    "nothing": {},
+    "texture": {"texture": "off"},
+    "shading": {"shading": "off"},
+    "logarithms": {"scale": "linear"},
+    "estimating beta": {"beta": TUNED.beta},
+    "estimating lambda": {"tuning": replace(TUNED, fuzziness_power=0.0)},
+    "whitening the bands": {"tuning": replace(TUNED, whitening=0.0)},
+    "widening for mixed pixels": {"tuning": replace(TUNED, mixing=0.0)},
+    "the penalty for lasting variation": {"tuning": replace(TUNED, offset=100.0)},
+}
 
 
 def measure(bench):
-    sets = {
-        "synthetic": (synthetic_cases(SEEDS[:1]), segmented),
-        "real, given": (real_cases(), told_the_count),
-        "real, unknown": (real_cases(), segmented),
-    }
+    sets = {"synthetic": synthetic_cases(SEEDS[:1]), "real": real_cases()}
     return bench.run(
-        Trial(case, partial(_without, switch, method), {"without": switch, "set": name})
-        for switch in SWITCHES
-        for name, (cases, method) in sets.items()
+        Trial(case, partial(segmented, **changes), {"without": switch, "set": name})
+        for switch, changes in ABLATIONS.items()
+        for name, cases in sets.items()
         for case in cases
     )
 
@@ -31,20 +37,7 @@ def tables(rows):
     yield grouped(rows, "without", _figures)
 
 
-def _without(switch, method, case):
-    with SWITCHES[switch]():
-        return method(case)
-
-
 def _figures(rows):
-    figures = {}
-    for name, group in rows.groupby("set", sort=False):
-        if name.startswith("real"):
-            figures[name] = round(iou_by_kind(group)["score"], 3)
-        else:
-            figures[f"{name}: count right, %"] = counts(group)["count right, %"]
-        if name == "synthetic":
-            figures["accuracy, %"] = counts(group)["accuracy, %"]
-        if name == "real, unknown":
-            figures["count exact"] = group["right"].sum()
-    return figures
+    synthetic, real = (rows[rows["set"] == name] for name in ("synthetic", "real"))
+    figures = {name: counts(synthetic)[name] for name in ("count right, %", "accuracy, %")}
+    return figures | {"real, count unknown": round(iou_by_kind(real)["score"], 3)}

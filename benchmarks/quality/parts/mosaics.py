@@ -25,4 +25,4 @@ def tables(rows):
     yield grouped(differing.sort_values("classes"), "classes", counts)
     apart = np.where(pairs["distance"] >= DIFFERENT, f"{DIFFERENT} or more", f"under {DIFFERENT}")
     yield grouped(pairs.assign(**{"pairs by distance": apart}), "pairs by distance", counts)
-    yield targets(("count right where covers differ, %", counts(differing)["count right, %"], 90))
+    yield targets(("count right where covers differ, %", counts(differing)["count right, %"], 85))

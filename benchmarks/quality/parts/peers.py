@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.peers import clustering, fields, gis
 from benchmarks.quality.cases import mosaic_cases, real_cases, synthetic_cases
-from benchmarks.quality.tables import counts, exact_counts, grouped, iou_by_kind
+from benchmarks.quality.tables import counts, grouped, iou_by_kind
 from benchmarks.quality.trials import Trial
 
 # Name: the peer, the count that it is told, and the module or program that it needs.
@@ -58,10 +58,10 @@ def tables(rows):
         right = 100 * unknown.pivot_table("right", "kind", "peer", sort=False)
         yield right.reset_index(names="count right, %")
     if len(real):
-        table = grouped(real, "peer", iou_by_kind, exact_counts).round(3)
-        # A mean over fewer kinds cannot be set beside the others.
+        table = grouped(real, "peer", iou_by_kind).round(3)
+        # A mean over fewer sets cannot be set beside the others.
         table["score"] = table["score"].where(table.notna().all(axis=1))
-        yield table.rename(columns={"peer": "real"})
+        yield table.set_index("peer").T.reset_index(names="real")
     if len(mosaics):
         yield grouped(mosaics, "peer", counts).rename(columns={"peer": "mosaics"})
 
@@ -77,5 +77,6 @@ def _labels(peer, count, case):
     if classes == [1]:
         return np.ones(case.truth.shape, np.uint8)
     image = np.log(case.image) if case.kind == "speckle" else case.image
+    reading = {name: value for name, value in case.reading.items() if name != "spacing"}
     with warnings.catch_warnings(action="ignore"):
-        return peer(image, *classes, **case.reading)
+        return peer(image, *classes, **reading)

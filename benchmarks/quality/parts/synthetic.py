@@ -17,7 +17,7 @@ def tables(rows):
     yield grouped(rows.sort_values("classes"), "classes", counts)
     yield grouped(rows, "gap", counts)
     yield targets(
-        ("count right, %", overall["count right, %"], 95),
+        ("count right, %", overall["count right, %"], 96),
         ("count right in the worst family, %", families["count right, %"].min(), 80),
         ("mean accuracy, %", overall["accuracy, %"], 98),
     )

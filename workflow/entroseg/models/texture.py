@@ -12,7 +12,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
-from entroseg.local.smoothing import local_mean
+from entroseg.local.smoothing import local_mean, smoothed
 from entroseg.models.arrays import Array
 from entroseg.models.lattice import THICK, Lattice
 from entroseg.models.slow_axes import covariance, difference_covariance, slow_axes
@@ -92,41 +92,47 @@ def describe(
     def summed(planes: np.ndarray) -> np.ndarray:
         return lattice.coarser.pooled(lattice.pooled(planes))
 
-    sums = [summed(valid[None].astype(f32)), summed(values)]
+    def local_ratio(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return smoothed(totals, [1], grid.weights) / (
+            smoothed(counts, [1], grid.weights) + f32(1e-6)
+        )
+
+    sizes = summed(valid[None].astype(f32))
     plane = np.einsum("f,fzyx->zyx", intensity.astype(f32), values)[None]
-    response = np.empty_like(plane)
+    responses, totals, counts = np.empty((2, *valid.shape), f32), [], []
     for lag, gaps in _SCALES:
         lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
         for direction in directions:
-            _second_difference(plane[0], valid, *(lags * direction), response[0])
-            sums.append(summed(response))
+            _second_difference(plane[0], valid, *(lags * direction), responses)
+            total, count = summed(responses)
+            totals.append(total)
+            counts.append(count)
         smoother = local_mean(plane, valid, gaps, lattice.weights)
-        sums.append(summed(np.abs(plane - smoother)))
+        band_pass = summed(np.abs(plane - smoother))[0]
+        # Where a cell has no room for a difference, the band-pass stands in for it.
+        for place in range(len(totals) - len(directions), len(totals)):
+            totals[place] += band_pass * f32(0.03)
+            counts[place] += sizes[0] * f32(0.01)
+        totals.append(band_pass)
+        counts.append(sizes[0])
         plane = smoother
-    means = np.concatenate(sums[1:]) / np.maximum(sums[0], 1)
-    means = local_mean(means, sums[0][0], [1], grid.weights)
-    means[len(values) :] = np.log(means[len(values) :] + f32(_FAINTEST))
-    return means
+    energies = np.log(local_ratio(np.array(totals), np.array(counts)) + f32(_FAINTEST))
+    return np.concatenate([local_ratio(summed(values), sizes), energies])
 
 
 @kernel
 def _second_difference(plane: Any, valid: Any, dz: Any, dy: Any, dx: Any, out: Any) -> None:
-    """|before + after - 2 here|. A neighbour that is missing is mirrored from the other side."""
+    """|before + after - 2 here| and 1, or two zeros where either neighbour is missing."""
     depth, height, width = plane.shape
-    sides, known = np.zeros((2, width), f32), np.zeros((2, width), f32)
-    for z in range(depth):
-        for y in range(height):
-            here = plane[z, y]
-            for side in range(2):
-                sign = 2 * side - 1
-                there_z, there_y, shift = z + sign * dz, y + sign * dy, sign * dx
-                sides[side], known[side] = 0, 0
-                if 0 <= there_z < depth and 0 <= there_y < height and abs(shift) < width:
-                    source, target = max(shift, 0), max(-shift, 0)
-                    row, counts = plane[there_z, there_y, source:], valid[there_z, there_y, source:]
-                    step, seen, own = sides[side, target:], known[side, target:], here[target:]
-                    for x in range(width - abs(shift)):
-                        seen[x] = f32(counts[x])
-                        step[x] = (row[x] - own[x]) * seen[x]
-            for x in range(width):
-                out[z, y, x] = abs(sides[0, x] + sides[1, x]) * (f32(3) - known[0, x] - known[1, x])
+    reach = abs(dx)
+    out[:] = 0
+    for z in range(abs(dz), depth - abs(dz)):
+        for y in range(abs(dy), height - abs(dy)):
+            if width <= 2 * reach:
+                continue
+            before, first = plane[z - dz, y - dy, reach - dx :], valid[z - dz, y - dy, reach - dx :]
+            after, last = plane[z + dz, y + dy, reach + dx :], valid[z + dz, y + dy, reach + dx :]
+            here, size, known = plane[z, y, reach:], out[0, z, y, reach:], out[1, z, y, reach:]
+            for x in range(width - 2 * reach):
+                both = f32(first[x] & last[x])
+                size[x], known[x] = abs(before[x] + after[x] - f32(2) * here[x]) * both, both

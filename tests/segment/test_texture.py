@@ -1,0 +1,69 @@
+"""Classes that differ in their pattern alone."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+from entroseg import InputError, load_model, segment
+from entroseg.measure.agreement import count_agreement
+from entroseg.models.texture import _second_difference
+
+
+def woven(shape, seed=0):
+    """A disc, or ball, whose fibres run along the last axis, in fibres along the first."""
+    random = np.random.default_rng(seed)
+    radius = np.linalg.norm(
+        np.moveaxis(np.indices(shape), 0, -1) / shape - [0.45] * len(shape), axis=-1
+    )
+    fibres = [ndimage.gaussian_filter1d(random.normal(size=shape), 2, axis) for axis in (0, -1)]
+    truth = (radius < 0.36).astype(np.uint8)
+    return np.choose(truth, [fibre / fibre.std() for fibre in fibres]), truth
+
+
+def accuracy(result, truth):
+    return count_agreement(result.labels, truth).matched().accuracy
+
+
+def test_two_patterns_with_one_histogram_are_found_unasked():
+    image, truth = woven((256, 256))
+    result = segment(image)
+    assert result.n_classes == 2 and result.model.summary()["texture"]
+    assert accuracy(result, truth) > 0.96
+    assert accuracy(segment(image, 2, texture="off"), truth) < 0.8
+
+
+def test_patterns_are_told_apart_in_a_volume():
+    image, truth = woven((72, 80, 88))
+    result = segment(image, 2, texture="on")
+    assert accuracy(result, truth) > 0.95
+    with pytest.raises(InputError, match="volume"):
+        result.model.apply(image[0])
+
+
+@pytest.mark.parametrize("turn", [np.flipud, np.transpose, np.rot90])
+def test_a_turned_pattern_gets_the_turned_labels(turn):
+    image, truth = woven((200, 256))
+    assert accuracy(segment(turn(image), 2, texture="on"), turn(truth)) > 0.96
+
+
+def test_texture_holds_across_tiles_and_in_a_saved_model(tmp_path):
+    image, _ = woven((300, 300))
+    whole, tiled = (segment(image, 2, texture="on", tile_size=size) for size in (1000, 100))
+    assert (whole.labels == tiled.labels).mean() > 0.999
+    whole.model.save(tmp_path / "model.json")
+    model, (other, truth) = load_model(tmp_path / "model.json"), woven((220, 260), seed=1)
+    assert_array_equal(model.apply(image).labels, whole.labels)
+    assert accuracy(model.apply(other), truth) > 0.96
+
+
+def test_second_differences_equal_a_convolution_where_both_neighbours_count():
+    plane = np.random.default_rng(0).random((1, 6, 9), np.float32)
+    valid, found = np.ones(plane.shape, np.uint8), np.empty((2, *plane.shape), np.float32)
+    valid[0, 2, 4] = 0
+    _second_difference(plane, valid, 0, 0, 1, found)
+    known = ndimage.convolve1d(valid, [1, 0, 1], axis=2, mode="constant") == 2
+    assert_array_equal(found[1], known)
+    assert_allclose(
+        found[0], np.abs(ndimage.convolve1d(plane, [1, -2, 1], axis=2)) * known, atol=1e-6
+    )

@@ -1,0 +1,95 @@
+"""One search serves every count, and the way that an image lies or is framed changes nothing."""
+
+import pickle
+
+import numpy as np
+import pytest
+import skimage.data
+from numpy.testing import assert_array_equal
+
+from entroseg import InputError, load_model, segment
+from entroseg.measure.agreement import count_agreement
+from entroseg.selection.entropy_kl import entropy_kl
+from entroseg.selection.segmenter import HmrfFcm
+from entroseg.synthesis.regions import parcels, random_regions
+
+CAMERA = skimage.data.camera()[::3, ::2]
+
+
+@pytest.fixture(scope="module")
+def found():
+    return segment(CAMERA)
+
+
+def test_a_given_count_is_a_cut_of_the_same_tree(found):
+    assert_array_equal(segment(CAMERA, found.n_classes).labels, found.labels)
+    for count in (1, 3, 12):
+        other = found.with_classes(count)
+        assert set(other.labels.flat) == set(range(1, count + 1))
+        assert_array_equal(other.labels, segment(CAMERA, count).labels)
+
+
+def test_a_saved_or_pickled_model_keeps_its_tree(found, tmp_path):
+    found.model.save(tmp_path / "model.json")
+    for model in (load_model(tmp_path / "model.json"), pickle.loads(pickle.dumps(found.model))):
+        assert_array_equal(model.with_classes(7).apply(CAMERA).labels, found.with_classes(7).labels)
+
+
+@pytest.mark.parametrize("count", [0, 40, 2.5])
+def test_a_count_beyond_the_tree_is_refused(found, count):
+    with pytest.raises(InputError, match="classes"):
+        found.with_classes(count)
+
+
+def test_a_count_beyond_the_usual_tree_grows_a_larger_one():
+    assert len(np.unique(segment(CAMERA, 20).labels)) == 20
+
+
+def test_many_clear_classes_are_all_found():
+    truth = parcels((300, 300), 30, 90, seed=0)
+    result = segment(10.0 * truth + np.random.default_rng(0).normal(0, 0.7, truth.shape))
+    assert result.n_classes == 30
+    assert (result.labels == truth + 1).mean() > 0.999
+
+
+@pytest.mark.parametrize("turn", [np.flipud, np.fliplr, np.transpose, np.rot90])
+def test_a_turned_image_has_the_same_classes(found, turn):
+    turned = segment(turn(CAMERA))
+    assert_array_equal(
+        turned.model.cut.classifier.densities.means, found.model.cut.classifier.densities.means
+    )
+    assert (turned.labels == turn(found.labels)).mean() > 0.98
+
+
+@pytest.mark.parametrize(("fill", "extra"), [(-9999, 1), (9999, 1), (120, 0)])
+def test_fill_around_a_scene_changes_nothing_within_it(noisy, fill, extra):
+    alone, framed = segment(noisy), segment(np.pad(noisy, 20, constant_values=fill))
+    assert framed.n_classes == alone.n_classes + extra
+    assert count_agreement(framed.labels[20:-20, 20:-20], alone.labels).matched().accuracy > 0.99
+    assert framed.labels[0, 0] == {-9999: 1, 120: 2, 9999: 4}[fill]
+
+
+def test_a_picture_in_colour_is_not_taken_for_a_volume(bands):
+    with pytest.raises(InputError, match="channel_axis"):
+        segment(np.dstack([bands] * 3))
+    assert segment(np.dstack([bands] * 3), spacing=1).labels.shape == (64, 64, 3)
+
+
+def test_hmrf_fcm_refits_the_classes_and_the_published_rule_keeps_its_own(noisy, bands):
+    icm, fuzzy = (segment(noisy, 3, solver=name).model.cut for name in ("icm", "hmrf-fcm"))
+    assert icm.classifier.densities.tail and fuzzy.classifier.densities.tail is None
+    assert not np.allclose(icm.classifier.densities.means, fuzzy.classifier.densities.means)
+    image = np.tile(bands, (2, 2))
+    published, result = entropy_kl(HmrfFcm(image)), segment(image, rule="entropy-kl")
+    assert (result.labels == published.labels).mean() > 0.999
+    assert (result.model.summary()["beta"], result.model.summary()["fuzziness"]) == (1, 4)
+
+
+@pytest.mark.parametrize("teacher", ["zones", "rule"])
+def test_shading_that_is_on_holds_with_zones_and_with_the_published_rule(teacher):
+    regions = random_regions((128, 128), 2, 8, seed=1) + 1
+    noise = np.random.default_rng(0).normal(0, 8, regions.shape)
+    image, zones = 40.0 * regions + noise + np.linspace(-50, 50, 128), np.zeros_like(regions)
+    zones[:, 50:70] = regions[:, 50:70]
+    options = {"zones": zones} if teacher == "zones" else {"rule": "entropy-kl"}
+    assert (segment(image, shading="on", **options).labels == regions).mean() > 0.98
