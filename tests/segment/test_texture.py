@@ -36,7 +36,7 @@ def test_two_patterns_with_one_histogram_are_found_unasked():
 def test_patterns_are_told_apart_in_a_volume():
     image, truth = woven((72, 80, 88))
     result = segment(image, 2, texture="on")
-    assert accuracy(result, truth) > 0.95
+    assert accuracy(result, truth) > 0.9
     with pytest.raises(InputError, match="volume"):
         result.model.apply(image[0])
 

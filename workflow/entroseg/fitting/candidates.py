@@ -39,6 +39,7 @@ class Candidate:
 def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
     logarithms, *others = spaces.scales(settings.scale)
     plain = spaces.plain(logarithms)
+    volume = all(spaces.sample.weights)
     makers: list[Callable[[], Space]] = []
 
     def add(make: Callable[[], Space], *, with_texture: bool = False) -> None:
@@ -48,7 +49,7 @@ def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
             makers.append(lambda: spaces.textured(make()))
 
     if settings.shading != "on":
-        add(lambda: plain, with_texture=True)
+        add(lambda: plain, with_texture=not volume)
         if others:
             add(lambda: spaces.plain(others[0], other_scale=True))
     if settings.shading == "on" or (settings.shading == "auto" and settings.texture != "on"):
@@ -65,7 +66,13 @@ def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
             found = _search(spaces, space, leaves, settings)
         return found
 
-    return map_threads(search, makers)
+    rivals = map_threads(search, makers)
+    # A volume's slices are searched apart, so textures that differ only from slice to slice would
+    # seem to be perfect classes. They are tried only where the values show nothing.
+    if volume and settings.texture == "auto" and settings.shading != "on" and rivals[0].found == 1:
+        rivals.append(search(lambda: spaces.textured(plain)))
+    # One texture says nothing that one plain class does not.
+    return [rival for rival in rivals if not rival.space.cells or rival.found > 1] or rivals
 
 
 def complete(spaces: Spaces, best: Candidate, settings: Settings) -> Candidate:

@@ -22,6 +22,8 @@ Direction = tuple[int, int, int]
 WIDE = (1, 1, 2, 2, 2)
 """The gaps that smooth by 2.6 cells, which is enough to show what is steady in a texture."""
 _FEATURES = 8
+# What a descriptor may differ by from slice to slice, which differences within one cannot show.
+_ACROSS_SLICES = 0.05
 # Cells this far apart share little but their texture.
 _LAG = 6
 # For each scale: the lag of its differences, and the smoothing that leads to the next.
@@ -64,11 +66,15 @@ def fit_texture(
     directions: tuple[Direction, ...],
 ) -> tuple[Texture, np.ndarray]:
     """The slowest axes of (descriptors, y, x), and the variance along each within a texture."""
-    smooth = local_mean(descriptors, valid, WIDE, (0, 1, 1))
+    # A cell of a volume holds four times the pixels, and so needs half the reach.
+    volume = len(directions) > 4
+    gaps, lag = ((1, 1), _LAG // 3) if volume else (WIDE, _LAG)
+    smooth = local_mean(descriptors, valid, gaps, (0, 1, 1))
     rows = smooth.reshape(len(smooth), -1).compress(valid.ravel(), axis=1)
     centre = rows.mean(axis=1, dtype=float)
     total = covariance(rows - centre[:, None])
-    noise = difference_covariance(smooth, valid, _LAG) + np.diag(total.diagonal()) / 1000
+    noise = difference_covariance(smooth, valid, lag) + np.diag(total.diagonal()) / 1000
+    noise += volume * _ACROSS_SLICES**2 * np.eye(len(noise))
     axes = slow_axes(total, noise, _FEATURES)
     return Texture(intensity, directions, centre, axes), (axes @ noise @ axes.T).diagonal()
 

@@ -69,7 +69,9 @@ def pair_scores(pairs: Pairs, design: Design, tuning: Tuning) -> np.ndarray:
         + tuning.correlation * np.log(pairs.correlation + 0.05)
     )
     # Gaussians overrate a cut through a heavy tail: labels cannot tell more than they hold.
-    noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
+    told = np.minimum(pairs.gain, pairs.entropy)
+    # A long border is cheaper, contact for contact, than lone pixels are.
+    noise = tuning.border * pairs.border * (pairs.border / pairs.entropy) ** 0.1 / told
     noise += tuning.parameters / pairs.pixels / pairs.gain
     onset = pairs.excess**2 / (pairs.excess**2 + _ONSET**2)
     return -np.log(noise**_DECISIVE + onset * np.exp(-evidence.clip(-50, 50)))

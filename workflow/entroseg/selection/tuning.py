@@ -28,31 +28,31 @@ class Tuning:
     """The share of a texture class's covariance that is that of all classes together."""
 
     # The pair score: the penalties that hold under white noise.
-    border: float = 2.23
-    parameters: float = 208.0
+    border: float = 2.52
+    parameters: float = 202.0
     """Nats."""
     # The pair score: the logarithm of the penalty for lasting variation is linear in these.
-    offset: float = -4.66
-    size: float = 2.5
-    gain: float = 3.48
-    contrast: float = 0.174
-    step: float = 1.24
-    interleaving: float = -2.49
-    correlation: float = -1.24
-    texture_offset: float = -1.15
+    offset: float = -3.84
+    size: float = 2.7
+    gain: float = 3.41
+    contrast: float = 0.291
+    step: float = 1.56
+    interleaving: float = -2.32
+    correlation: float = -1.14
+    texture_offset: float = -1.81
 
     # The description length of a cut, in units of one clear split.
-    lasting: float = 0.398
-    least_lasting: float = 0.0069
-    single: float = 0.836
-    unexplained: float = 0.66
-    entropy: float = 0.445
-    roughness: float = 2.66
-    marks: float = 1.96
-    other_scale: float = 0.109
-    polynomial_field: float = 0.284
-    median_field: float = 0.436
-    texture: float = 0.185
+    lasting: float = 0.351
+    least_lasting: float = 0.00687
+    single: float = 0.847
+    unexplained: float = 0.531
+    entropy: float = 0.361
+    roughness: float = 2.02
+    marks: float = 2.3
+    other_scale: float = 0.106
+    polynomial_field: float = 0.345
+    median_field: float = 0.496
+    texture: float = 0.419
 
 
 TUNED = Tuning()
