@@ -27,7 +27,14 @@ from entroseg.fitting.cuts import fit_level
 from entroseg.fitting.orientation import upright
 from entroseg.fitting.sample import draw_sample
 from entroseg.fitting.spaces import Spaces
-from entroseg.selection.criterion import Design, Survey, cut_lengths, pair_scores, space_length
+from entroseg.selection.criterion import (
+    Design,
+    Levels,
+    Survey,
+    cut_lengths,
+    pair_scores,
+    space_length,
+)
 from entroseg.selection.pairs import Pairs
 from entroseg.selection.tuning import TUNED
 from entroseg.source import as_source, as_volume
@@ -60,7 +67,7 @@ START = {
     "correlation": (-1.5, 1),
     "texture_offset": (0, 1),
     "lasting": (0.4, 0.1),
-    "least_lasting": (0.007, 0.0005),
+    "exact": (2.5, 0.3),
     "single": (1, 0.2),
     "unexplained": (0.4, 0.2),
     "entropy": (0.3, 0.1),
@@ -71,7 +78,7 @@ START = {
     "median_field": (0.5, 0.1),
     "texture": (0, 0.2),
 }
-_POSITIVE = ("border", "parameters", "least_lasting")
+_POSITIVE = ("border", "parameters")
 _COUNTS, _WEAKEST_PAIRS, _PULL = 16, 2, 3e-4
 # A soft choice first: it has fewer local optima, and rewards a margin.
 _SHARPNESS = (6, 12)
@@ -156,6 +163,8 @@ class Forest:
         self.places, self.design = tuple(np.transpose(places)), Design(*designs)
         self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
         self.survey = Survey(*surveys)
+        self.excess = np.full(shape, np.nan)
+        self.excess[self.places] = self.pairs.excess.min(axis=1)
         self.pair_design = Design(*designs[:, *self.places[:2]])
         self.exists = np.isfinite(self.rewards).reshape(len(trees_by_case), -1)
         self.rewards = np.nan_to_num(self.rewards).reshape(self.exists.shape)
@@ -164,7 +173,9 @@ class Forest:
         """Of each cut: a soft choice, so that the reward has a gradient."""
         weakest = np.full(self.lasting.shape, np.nan)
         weakest[self.places] = pair_scores(self.pairs, self.pair_design, tuning).min(axis=1)
-        lengths = cut_lengths(weakest, self.lasting, self.design, tuning)
+        lengths = cut_lengths(
+            Levels(weakest, self.excess, self.lasting), self.design, self.survey, tuning
+        )
         lengths += space_length(self.design, self.survey, tuning)
         return softmax(
             np.where(self.exists, -sharpness * lengths.reshape(self.exists.shape), -1e3), 1

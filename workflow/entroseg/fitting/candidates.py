@@ -75,12 +75,15 @@ def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
     return [rival for rival in rivals if not rival.space.cells or rival.found > 1] or rivals
 
 
-def complete(spaces: Spaces, best: Candidate, settings: Settings) -> Candidate:
-    """Finish the winner: fit its field with its classes, and give its tree the leaves it needs."""
+def choose(spaces: Spaces, rivals: list[Candidate], settings: Settings) -> Candidate:
+    """The shortest, with its field fitted in full and with the leaves that a given count needs."""
+    best = min(rivals, key=lambda rival: rival.length)
     leaves = max(LEAVES, settings.initial_classes)
     if best.space.kind is not None:
         space, shading = fit_fields(spaces, best.space, best.tree.partition(best.found))
-        best = _search(spaces, space, leaves, settings, shading)
+        refined = _search(spaces, space, leaves, settings, shading)
+        unshaded = [rival for rival in rivals if rival.space.kind is None]
+        best = min([refined, *unshaded], key=lambda rival: rival.length)
     wanted = settings.classes
     if wanted != "auto" and wanted > max(best.tree.leaves.n_classes, best.found):
         best = _search(spaces, best.space, wanted + wanted // 2, settings, best.shading)

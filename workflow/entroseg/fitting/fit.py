@@ -9,7 +9,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Shading
-from entroseg.fitting.candidates import Candidate, complete, fit_fields, search_spaces
+from entroseg.fitting.candidates import Candidate, choose, fit_fields, search_spaces
 from entroseg.fitting.cuts import LazyCuts, fit_cut, make_cut
 from entroseg.fitting.fill import WithoutFill, find_fill
 from entroseg.fitting.fitted import Cut
@@ -62,7 +62,7 @@ def _by_description_length(sources: Sequence[Source], settings: Settings, tuning
         scenes = [scene]
     spaces = Spaces(draw_sample(scenes), scenes, tuning)
     rivals = search_spaces(spaces, settings)
-    best = complete(spaces, min(rivals, key=lambda rival: rival.length), settings)
+    best = choose(spaces, rivals, settings)
     side = 0 if fill is None else _side_of(fill, best)
     extra = abs(side)
     most = min(best.tree.leaves.n_classes + extra, MAX_CLASSES)

@@ -14,6 +14,9 @@ from entroseg.selection.tuning import Tuning
 
 # An intraclass correlation this far above chance brings half of its penalty.
 _ONSET = 0.012
+_NEARLY_WHITE = 0.05
+# Lasting variance under this share of the image's is as good as none.
+_LEAST_LASTING = 0.007
 # The skewness of print or vessels on their background, and their share of it.
 _MARKED, _INKED = 2.5, 0.05
 _RULED_OUT, _UNMARKED = 10, 3
@@ -56,6 +59,18 @@ class Survey:
     """Of those two: 0 for large regions, and 1 for salt and pepper."""
 
 
+@dataclass(frozen=True)
+class Levels:
+    """For each count of a tree. With no pair, the first two are NaN."""
+
+    weakest: Any
+    """The least pair score."""
+    excess: Any
+    """How far the intraclass correlation is above chance."""
+    lasting: Any
+    """The variance within the classes that lasts over a few pixels."""
+
+
 def pair_scores(pairs: Pairs, design: Design, tuning: Tuning) -> np.ndarray:
     """The logarithm of what each pair gains by staying apart, over what it must gain."""
     evidence = (
@@ -69,25 +84,21 @@ def pair_scores(pairs: Pairs, design: Design, tuning: Tuning) -> np.ndarray:
         + tuning.correlation * np.log(pairs.correlation + 0.05)
     )
     # Gaussians overrate a cut through a heavy tail: labels cannot tell more than they hold.
-    told = np.minimum(pairs.gain, pairs.entropy)
-    # A long border is cheaper, contact for contact, than lone pixels are.
-    noise = tuning.border * pairs.border * (pairs.border / pairs.entropy) ** 0.1 / told
+    noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
     onset = pairs.excess**2 / (pairs.excess**2 + _ONSET**2)
     return -np.log(noise**_DECISIVE + onset * np.exp(-evidence.clip(-50, 50)))
 
 
 def cut_lengths(
-    weakest: np.ndarray, lasting: np.ndarray, design: Design, tuning: Tuning, detail: float = 1.0
+    levels: Levels, design: Design, survey: Survey, tuning: Tuning, detail: float = 1.0
 ) -> np.ndarray:
-    """For each count on the last axis, from its least pair score and its lasting variance.
-
-    A count with no pair has a score of NaN, and gains nothing.
-    """
-    gains = np.nan_to_num(np.tanh(weakest / 2 + np.log(detail)))
-    lengths = tuning.lasting * np.log(lasting + tuning.least_lasting / detail) - gains.cumsum(
-        axis=-1
-    )
+    """For each count, on the last axis."""
+    lasting, gains = levels.lasting, np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail)))
+    lengths = tuning.lasting * np.log(lasting + _LEAST_LASTING / detail) - gains.cumsum(axis=-1)
+    # Classes that explain the image and leave only noise are the model at its word.
+    exact = np.nan_to_num(np.exp(-levels.excess / _NEARLY_WHITE)) * (1 - survey.unexplained)
+    lengths -= tuning.exact * min(detail, 1) * exact * (1 - design.texture) * (1 - design.median)
     # Classes can be merged but not recovered, so one class must be nearly level to stand alone.
     lengths[..., :1] += (
         tuning.single * detail * np.minimum(lasting[..., :1], 1) * (1 - design.texture)

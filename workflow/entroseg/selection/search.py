@@ -5,7 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from entroseg.selection.criterion import Design, Survey, cut_lengths, pair_scores, space_length
+from entroseg.selection.criterion import (
+    Design,
+    Levels,
+    Survey,
+    cut_lengths,
+    pair_scores,
+    space_length,
+)
 from entroseg.selection.em import EM, Partition
 from entroseg.selection.pairs import Pairs, measure_pairs
 from entroseg.selection.tuning import Tuning
@@ -77,9 +84,13 @@ class Tree:
     def lengths(self, detail: float = 1.0) -> dict[int, float]:
         """The description length of each level."""
         counts = sorted(self.levels)
-        weakest = np.array([self.weakest.get(k, np.nan) for k in counts])
-        lasting = np.array([self.levels[k].lasting for k in counts])
-        lengths = cut_lengths(weakest, lasting, self.design, self.tuning, detail)
+        levels = [self.levels[k] for k in counts]
+        measured = Levels(
+            weakest=np.array([self.weakest.get(k, np.nan) for k in counts]),
+            excess=np.array([min(level.pairs.excess, default=np.nan) for level in levels]),
+            lasting=np.array([level.lasting for level in levels]),
+        )
+        lengths = cut_lengths(measured, self.design, self.survey, self.tuning, detail)
         lengths += space_length(self.design, self.survey, self.tuning)
         return dict(zip(counts, lengths.tolist(), strict=True))
 

@@ -28,31 +28,31 @@ class Tuning:
     """The share of a texture class's covariance that is that of all classes together."""
 
     # The pair score: the penalties that hold under white noise.
-    border: float = 2.52
-    parameters: float = 202.0
+    border: float = 2.12
+    parameters: float = 190.0
     """Nats."""
     # The pair score: the logarithm of the penalty for lasting variation is linear in these.
-    offset: float = -3.84
-    size: float = 2.7
-    gain: float = 3.41
-    contrast: float = 0.291
-    step: float = 1.56
-    interleaving: float = -2.32
-    correlation: float = -1.14
-    texture_offset: float = -1.81
+    offset: float = -5.66
+    size: float = 3.0
+    gain: float = 4.38
+    contrast: float = 0.223
+    step: float = 1.76
+    interleaving: float = -3.15
+    correlation: float = -1.49
+    texture_offset: float = -1.83
 
     # The description length of a cut, in units of one clear split.
-    lasting: float = 0.351
-    least_lasting: float = 0.00687
-    single: float = 0.847
-    unexplained: float = 0.531
-    entropy: float = 0.361
-    roughness: float = 2.02
-    marks: float = 2.3
-    other_scale: float = 0.106
-    polynomial_field: float = 0.345
-    median_field: float = 0.496
-    texture: float = 0.419
+    lasting: float = 0.199
+    exact: float = 2.24
+    single: float = 0.688
+    unexplained: float = 0.538
+    entropy: float = 0.488
+    roughness: float = 2.43
+    marks: float = 2.18
+    other_scale: float = 0.117
+    polynomial_field: float = 0.25
+    median_field: float = 0.368
+    texture: float = 0.00844
 
 
 TUNED = Tuning()
