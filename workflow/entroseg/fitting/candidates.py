@@ -39,6 +39,8 @@ class Candidate:
 def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
     logarithms, *others = spaces.scales(settings.scale)
     plain = spaces.plain(logarithms)
+    # A volume's slices are searched apart, so a change from slice to slice would seem to be a
+    # perfect class of texture. There, texture must be asked for.
     volume = all(spaces.sample.weights)
     makers: list[Callable[[], Space]] = []
 
@@ -67,10 +69,6 @@ def search_spaces(spaces: Spaces, settings: Settings) -> list[Candidate]:
         return found
 
     rivals = map_threads(search, makers)
-    # A volume's slices are searched apart, so textures that differ only from slice to slice would
-    # seem to be perfect classes. They are tried only where the values show nothing.
-    if volume and settings.texture == "auto" and settings.shading != "on" and rivals[0].found == 1:
-        rivals.append(search(lambda: spaces.textured(plain)))
     # One texture says nothing that one plain class does not.
     return [rival for rival in rivals if not rival.space.cells or rival.found > 1] or rivals
 

@@ -44,7 +44,7 @@ class Tuning:
     # The description length of a cut, in units of one clear split.
     lasting: float = 0.199
     exact: float = 2.24
-    single: float = 0.688
+    single: float = 1.5
     unexplained: float = 0.538
     entropy: float = 0.488
     roughness: float = 2.43

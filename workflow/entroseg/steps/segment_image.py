@@ -189,7 +189,7 @@ def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model,
         if sample.inputs.model:
             model = load_model(sample.inputs.model)
             _match_bands(sample, model.n_bands, f"the model {sample.inputs.model}")
-            if settings.classes != "auto":
+            if settings.classes not in ("auto", model.settings.classes):
                 model = model.with_classes(settings.classes)
             names = name_zones([sample], model)
         else:
