@@ -59,6 +59,16 @@ def fast_exp(x: Any) -> Any:
 
 
 @inline
+def fast_odds(bits: Any) -> Any:
+    """2 ** bits to a relative 1e-4, for float32 up to 0. Below -60, or for NaN, it is 2 ** -60."""
+    held = bits if bits > f32(-60) else f32(-60)
+    whole = np.floor(held)
+    t = held - whole
+    power = f32(0.9999252) + t * (f32(0.69583356) + t * (f32(0.22606716) + t * f32(0.078024521)))
+    return _float_from_bits(np.int32(_bits_from_float(power) + (np.int32(whole) << np.int32(23))))
+
+
+@inline
 def fast_log(x: Any) -> Any:
     """The natural logarithm of a positive float32, to 1e-5."""
     bits = _bits_from_float(f32(x))

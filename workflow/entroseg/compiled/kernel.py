@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
 from filelock import FileLock
 from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -23,6 +24,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
+_MOST_UNROLLED = 8
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -42,6 +44,14 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small function into the kernels that call it."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def unrolled(count: int) -> Any:
+    """Something of this length, for a kernel's loops over features.
+
+    A tuple's length is part of its type, so each small count gets code of its own, without them.
+    """
+    return (0,) * count if count <= _MOST_UNROLLED else np.empty(count)
 
 
 class _CheckedFiles(IndexDataCacheFile):

@@ -1,5 +1,6 @@
 """Gaussian-like smoothing by cascades of [1 2 1] with gaps, whose cost ignores the scale."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ def smoothed(planes: np.ndarray, gaps: Sequence[int], weights: Sequence[float]) 
             step = max(round(gap * weight), 1)
             side = min((gap * weight / step) ** 2 / 4, 1 / 3)
             if side > 0:
-                inner = int(np.prod(planes.shape[axis + 1 :]))
+                inner = math.prod(planes.shape[axis + 1 :])
                 lines = (-1, planes.shape[axis] * inner)
                 _blend(planes.reshape(lines), step * inner, f32(side), spare[0].reshape(lines))
                 planes = spare[0]
@@ -38,22 +39,41 @@ def local_mean(
     sums[0] = mass
     np.multiply(as_volume(planes, 1), sums[0], out=sums[1:])
     sums = smoothed(sums, gaps, weights)
-    return (sums[1:] / (sums[0] + f32(1e-12))).reshape(planes.shape)
+    sums[0] += f32(1e-12)
+    return (sums[1:] / sums[0]).reshape(planes.shape)
 
 
 def interpolated(field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
     """Float32 (planes, z, y, x), linearly, at the given places along each axis."""
-    for axis in (3, 1, 2):
-        cells = field.shape[axis]
-        place = places[axis - 1] if cells > 1 else np.zeros(len(places[axis - 1]))
-        below = np.clip(np.floor(place), 0, max(cells - 2, 0)).astype(np.intp)
-        beyond = (place - below).astype(f32).reshape([-1 if n == axis else 1 for n in range(4)])
-        low = field.take(below, axis)
-        field = field.take(np.minimum(below + 1, cells - 1), axis)
-        field -= low
-        field *= beyond
-        field += low
+    for axis in (3, 2, 1):
+        cells, place = field.shape[axis], places[axis - 1]
+        if cells == len(place) == 1:
+            continue
+        below = np.clip(np.floor(place), 0, max(cells - 2, 0))
+        beyond = ((place - below) * (cells > 1)).astype(f32)
+        lines = np.ascontiguousarray(field, f32).reshape(math.prod(field.shape[:axis]), cells, -1)
+        field = np.empty((*field.shape[:axis], len(place), *field.shape[axis + 1 :]), f32)
+        _interpolate(
+            lines, below.astype(np.uint64), beyond, field.reshape(len(lines), len(place), -1)
+        )
     return field
+
+
+@kernel
+def _interpolate(lines: Any, below: Any, beyond: Any, out: Any) -> None:
+    """Along the middle axis of three."""
+    following = np.uint64(lines.shape[1] > 1)
+    for line in range(len(lines)):
+        if lines.shape[2] == 1:
+            for at in range(len(below)):
+                low = lines[line, below[at], 0]
+                out[line, at, 0] = low + beyond[at] * (lines[line, below[at] + following, 0] - low)
+        else:
+            for at in range(len(below)):
+                first, second, share = below[at], below[at] + following, beyond[at]
+                for i in range(lines.shape[2]):
+                    low = lines[line, first, i]
+                    out[line, at, i] = low + share * (lines[line, second, i] - low)
 
 
 @kernel

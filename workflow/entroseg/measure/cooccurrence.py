@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.kernel import kernel, unrolled
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +29,13 @@ def cooccurrence(
     Given only the number of classes in place of their `means`, it leaves the covariances at 0.
     """
     classes, bands = means if isinstance(means, int) else len(means), len(values)
-    centres = np.zeros((0, bands)) if isinstance(means, int) else np.ascontiguousarray(means)
+    centres = np.array(np.zeros((0, bands)) if isinstance(means, int) else means, f32, order="C")
     counts = np.zeros((classes + 1, classes + 1), np.int64)
     steps, products = np.zeros((*counts.shape, bands)), np.zeros((classes, bands, bands))
-    _tabulate(values, labels, centres, lag, stride, counts, steps, products)
+    _tabulate(values, unrolled(bands), labels, centres, lag, stride, counts, steps, products)
     counts = (counts + counts.T)[1:, 1:]
-    covariances = (products + products.swapaxes(1, 2)) / counts.diagonal().clip(1)[:, None, None]
+    products += products.swapaxes(1, 2) * (1 - np.eye(bands))
+    covariances = products / counts.diagonal().clip(1)[:, None, None]
     return Cooccurrence(counts, (steps - steps.swapaxes(0, 1))[1:, 1:], covariances)
 
 
@@ -46,6 +48,7 @@ def unlike_neighbours(labels: np.ndarray) -> int:
 @kernel
 def _tabulate(
     values: Any,
+    bands: Any,
     labels: Any,
     means: Any,
     lag: Any,
@@ -54,18 +57,24 @@ def _tabulate(
     steps: Any,
     products: Any,
 ) -> None:
+    """Of the products, which are symmetric, it fills the lower triangles."""
+    own, other = np.empty(len(bands), f32), np.empty(len(bands), f32)
     for down, right in ((lag, 0), (0, lag)):
-        for y in range(0, len(labels) - down, 1 if down else stride):
-            for x in range(0, labels.shape[1] - right, stride if down else 1):
-                first, second = labels[y, x], labels[y + down, x + right]
+        for row in range(0, len(labels) - down, 1 if down else stride):
+            y, far_y = np.uint64(row), np.uint64(row + down)
+            for column in range(0, labels.shape[1] - right, stride if down else 1):
+                x, far_x = np.uint64(column), np.uint64(column + right)
+                first, second = labels[y, x], labels[far_y, far_x]
                 counts[first, second] += 1
                 if first != second:
-                    for a in range(len(values)):
-                        steps[first, second, a] += values[a, y + down, x + right] - values[a, y, x]
+                    for a in range(len(bands)):
+                        steps[first, second, a] += values[a, far_y, far_x] - values[a, y, x]
                 elif 0 < first <= len(means):
                     k = np.uint64(first - 1)
-                    for a in range(len(values)):
-                        own = values[a, y, x] - means[k, a]
-                        for b in range(len(values)):
-                            other = values[b, y + down, x + right] - means[k, b]
-                            products[k, a, b] += own * other
+                    for a in range(len(bands)):
+                        own[a] = values[a, y, x] - means[k, a]
+                        other[a] = values[a, far_y, far_x] - means[k, a]
+                    for a in range(len(bands)):
+                        for b in range(len(bands)):
+                            if b <= a:
+                                products[k, a, b] += own[a] * other[b] + own[b] * other[a]

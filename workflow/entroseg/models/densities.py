@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_log
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.arithmetic import f32, fast_log, greater
+from entroseg.compiled.kernel import kernel, unrolled
 from entroseg.models.arrays import Array
 
 STUDENT_TAIL = 30.0
@@ -46,11 +46,12 @@ class Densities:
         costs = np.empty((len(self.means), *values.shape[1:]), f32)
         _costs(
             values.reshape(len(values), -1),
-            (values if gradients is None else gradients).reshape(len(values), -1),
+            None if gradients is None else gradients.reshape(len(values), -1),
+            unrolled(len(values)),
             np.ascontiguousarray(self.means, f32),
             np.ascontiguousarray(np.linalg.inv(roots), f32),
             offsets.astype(f32),
-            f32(0 if gradients is None else self.reach),
+            f32(self.reach),
             f32(self.tail or 0),
             f32(1 / fuzziness),
             costs.reshape(len(costs), -1),
@@ -71,6 +72,7 @@ def bin_of(values: np.ndarray, limits: tuple[float, float], bins: int) -> np.nda
 def _costs(
     values: Any,
     gradients: Any,
+    bands: Any,
     means: Any,
     whitening: Any,
     offsets: Any,
@@ -79,35 +81,31 @@ def _costs(
     trust: Any,
     costs: Any,
 ) -> None:
-    run = 512
-    bands, pixels = values.shape
-    power = tail + f32(bands)
-    # In whitened units: one component of the offset and of the gradient, and their products.
-    offset, slope = np.zeros(run, f32), np.zeros(run, f32)
-    distance, overlap, widening = np.zeros(run, f32), np.zeros(run, f32), np.ones(run, f32)
+    run, pixels = 1024, values.shape[1]
+    power, per_tail = tail + f32(len(bands)), f32(1) / tail
     for start in range(0, pixels, run):
-        length = min(run, pixels - start)
         for k in range(len(means)):
-            for a in range(bands):
-                for b in range(a + 1):
-                    band, tilt = values[b, start:], gradients[b, start:]
-                    mean, weight = means[k, b], whitening[k, a, b]
-                    for i in range(length):
-                        offset[i] += weight * (band[i] - mean)
-                        slope[i] += weight * reach * tilt[i]
-                for i in range(length):
-                    distance[i] += offset[i] * offset[i]
-                    overlap[i] += offset[i] * slope[i]
-                    widening[i] += slope[i] * slope[i]
-                    offset[i] = slope[i] = 0
-            # Sherman and Morrison's formula for the widened covariance, then its determinant.
-            for i in range(length if reach else 0):
-                distance[i] = max(distance[i] - overlap[i] * overlap[i] / widening[i], f32(0))
-                overlap[i] = fast_log(widening[i])
-            for i in range(length if tail else 0):
-                distance[i] = power * fast_log(f32(1) + distance[i] / tail)
-            cost, constant = costs[k, start:], offsets[k]
-            for i in range(length):
-                cost[i] = (constant + f32(0.5) * (distance[i] + overlap[i])) * trust
-                distance[i] = overlap[i] = 0
-                widening[i] = 1
+            constant = offsets[k]
+            for place in range(min(run, pixels - start)):
+                i = np.uint64(start + place)
+                # In whitened units: the products of the offset and the gradient.
+                distance, overlap, widening = f32(0), f32(0), f32(1)
+                for a in range(len(bands)):
+                    offset = slope = f32(0)
+                    for b in range(len(bands)):
+                        if b <= a:
+                            offset += whitening[k, a, b] * (values[b, i] - means[k, b])
+                            if gradients is not None:
+                                slope += whitening[k, a, b] * gradients[b, i]
+                    slope *= reach
+                    distance += offset * offset
+                    overlap += offset * slope
+                    widening += slope * slope
+                volume = f32(0)
+                if gradients is not None:
+                    # Sherman and Morrison's formula for the widened covariance.
+                    distance = greater(distance - overlap * overlap / widening, f32(0))
+                    volume = fast_log(widening)
+                if tail:
+                    distance = power * fast_log(f32(1) + distance * per_tail)
+                costs[k, i] = (constant + f32(0.5) * (distance + volume)) * trust

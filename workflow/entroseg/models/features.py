@@ -1,10 +1,12 @@
 """From an image's bands to the few standardised features in which classes are described."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.kernel import kernel
 from entroseg.models.arrays import Array
 from entroseg.models.noise import whole_blocks
 from entroseg.models.slow_axes import covariance, difference_covariance, slow_axes
@@ -27,16 +29,15 @@ class Features:
         # Single precision would lose a small signal that sits on a large offset.
         work = f32 if np.can_cast(pixels.dtype, f32) else np.float64
         values = np.zeros((len(self.projection), *pixels.shape[1:]), f32)
-        with np.errstate(invalid="ignore", over="ignore"):
-            for place, band in enumerate(self.bands):
-                plane = pixels[band].astype(work)
-                if self.log_floor is not None:
-                    np.log(np.maximum(plane, work(self.log_floor[place]), out=plane), out=plane)
-                plane -= work(self.centre[place])
-                reach = work(_FARTHEST / np.abs(self.projection[:, place]).max())
-                plane.clip(-reach, reach, out=plane)
-                for feature, weight in zip(values, self.projection[:, place], strict=True):
-                    feature += plane * work(weight)
+        plane = np.empty(pixels.shape[1:], work)
+        weights = np.array(self.projection.T, work, order="C")
+        reaches = (_FARTHEST / np.abs(self.projection).max(axis=0)).astype(work)
+        for place, band in enumerate(self.bands):
+            plane[...] = pixels[band]
+            if self.log_floor is not None:
+                np.log(np.maximum(plane, work(self.log_floor[place]), out=plane), out=plane)
+            centre, flat = work(self.centre[place]), values.reshape(len(values), -1)
+            _add_band(plane.reshape(-1), centre, reaches[place], weights[place], flat)
         if valid is not None:
             np.copyto(values, 0, where=~valid)
         return values
@@ -121,3 +122,11 @@ def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> floa
 def _counting(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """As contiguous rows, which a boolean index would not give."""
     return pixels.reshape(len(pixels), -1).compress(valid.ravel(), axis=1)
+
+
+@kernel
+def _add_band(plane: Any, centre: Any, reach: Any, weights: Any, values: Any) -> None:
+    for feature in range(len(values)):
+        weight = weights[feature]
+        for i in range(len(plane)):
+            values[feature, i] += weight * min(max(plane[i] - centre, -reach), reach)

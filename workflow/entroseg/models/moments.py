@@ -1,11 +1,15 @@
 """The size, mean and covariance of each class: all that the search needs to know of its pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.kernel import kernel, unrolled
+
+# Neighbours share a class, and would each wait for the last one's sum. So they take turns.
+_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Moments:
             np.concatenate([self.covariances, other.covariances]),
         )
 
-    @property
+    @cached_property
     def shares(self) -> np.ndarray:
         return self.sizes / self.sizes.sum()
 
@@ -36,12 +40,12 @@ class Moments:
     def label_entropy(self) -> float:
         return float(-self.shares @ np.log(self.shares))
 
-    @property
+    @cached_property
     def within(self) -> np.ndarray:
         """The covariance inside the classes, pooled."""
         return np.einsum("k,kij->ij", self.shares, self.covariances)
 
-    @property
+    @cached_property
     def between(self) -> np.ndarray:
         """The covariance of the class means."""
         offsets = self.means - self.shares @ self.means
@@ -57,9 +61,10 @@ class Moments:
 
 def class_moments(values: np.ndarray, labels: np.ndarray, classes: int) -> Moments:
     """The moments of float32 (bands, *shape) values under labels 1..`classes`."""
-    sums = np.zeros((classes + 1, len(values) + 1, len(values) + 1))
-    _sum_products(values.reshape(len(values), -1), labels.reshape(-1), sums)
-    return _from_sums(sums[1:])
+    bands = len(values)
+    sums = np.zeros((classes + 1, _TURNS, bands + 1, bands + 1))
+    _sum_products(values.reshape(bands, -1), unrolled(bands), labels.reshape(-1), sums.reshape(-1))
+    return _from_sums(sums[1:].sum(axis=1))
 
 
 def fuzzy_moments(values: np.ndarray, memberships: np.ndarray) -> Moments:
@@ -74,23 +79,26 @@ def _from_sums(sums: np.ndarray) -> Moments:
     """From each class's lower triangle of products of 1 and the bands."""
     sizes = sums[:, 0, 0]
     products = sums / np.maximum(sizes, 1e-300)[:, None, None]
-    products += np.tril(products, -1).swapaxes(1, 2)
+    diagonal = np.eye(len(products.T))
+    products += products.swapaxes(1, 2) * (1 - diagonal)
     means, squares = products[:, 0, 1:], products[:, 1:, 1:]
     # Rounding must not make the covariance of bands that move together negative.
-    margin = 1e-11 * squares * np.eye(means.shape[1])
+    margin = 1e-11 * squares * diagonal[1:, 1:]
     return Moments(sizes, means, squares - means[:, :, None] * means[:, None] + margin)
 
 
 @kernel
-def _sum_products(values: Any, labels: Any, sums: Any) -> None:
+def _sum_products(values: Any, bands: Any, labels: Any, sums: Any) -> None:
+    side = len(bands) + 1
     for i in range(len(labels)):
-        k = labels[i]
-        sums[k, 0, 0] += 1
-        for a in range(len(values)):
+        own = np.uint64((labels[i] * _TURNS + (i & (_TURNS - 1))) * side * side)
+        sums[own] += 1
+        for a in range(len(bands)):
             value = np.float64(values[a, i])
-            sums[k, a + 1, 0] += value
-            for b in range(a + 1):
-                sums[k, a + 1, b + 1] += value * values[b, i]
+            sums[own + np.uint64((a + 1) * side)] += value
+            for b in range(len(bands)):
+                if b <= a:
+                    sums[own + np.uint64((a + 1) * side + b + 1)] += value * values[b, i]
 
 
 @kernel

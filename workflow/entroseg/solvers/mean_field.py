@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entroseg.compiled.arithmetic import f32, fast_exp, greater
+from entroseg.compiled.arithmetic import f32, fast_odds, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.models.lattice import Lattice
 from entroseg.models.potts import Spacing, relative_weights
@@ -19,6 +19,7 @@ from entroseg.solvers.problem import Observer, Solution, check_count, make_probl
 _COARSE_SWEEPS = 4
 # The first sweeps take these shares of beta, so that thin structures can come back.
 _WARMING = (0.3, 0.6)
+_BITS_PER_NAT = f32(1 / np.log(2))
 
 
 class Beliefs:
@@ -101,11 +102,12 @@ def _coarse_start(costs: np.ndarray, beta: float, lattice: Lattice, depth: int) 
 @kernel
 def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> None:
     classes, depth, height, width = costs.shape
-    along_z, along_y, along_x, pull = stencil[0], stencil[1], stencil[2], stencil[3] * beta
+    along_z, along_y, along_x = stencil[0], stencil[1], stencil[2]
+    pull = stencil[3] * beta * _BITS_PER_NAT
     # Whole vectors: a scalar remainder of the exponentials would cost as much as the rest.
     room = (width + 31) // 32 * 32
     columns, scores = np.empty(width + 2, f32), np.zeros((classes, room), f32)
-    best, total = np.empty(room, f32), np.empty(room, f32)
+    best, total = np.zeros(room, f32), np.zeros(room, f32)
     for z in range(depth):
         for y in range(height):
             present = np.uint8(0)
@@ -113,8 +115,8 @@ def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> Non
                 present |= valid[z, y, x]
             if not present:
                 continue
-            for x in range(room):
-                best[x], total[x] = -1e30, 0
+            for x in range(width):
+                best[x], total[x] = -np.inf, 0
             for k in range(classes):
                 for x in range(width + 2):
                     beside = beliefs[k, z, y, x] + beliefs[k, z, y + 2, x]
@@ -126,20 +128,17 @@ def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> Non
                             columns[x] += along_z * (beliefs[k, other, y + 1, x] + along_y * beside)
                 for x in range(width):
                     votes = columns[x + 1] + along_x * (columns[x] + columns[x + 2])
-                    score = pull * (votes - beliefs[k, z, y + 1, x + 1]) - costs[k, z, y, x]
-                    # A cost that is NaN, under the mask, must not spread.
-                    scores[k, x] = min(score, f32(1e30)) if score > f32(-1e30) else f32(-1e30)
-                for x in range(room):
-                    best[x] = greater(best[x], scores[k, x])
+                    votes -= beliefs[k, z, y + 1, x + 1]
+                    score = pull * votes - _BITS_PER_NAT * costs[k, z, y, x]
+                    scores[k, x], best[x] = score, greater(best[x], score)
             for k in range(classes):
                 for x in range(room):
-                    odds = fast_exp(scores[k, x] - best[x])
+                    # It is finite even for a cost that is NaN, under the mask.
+                    odds = fast_odds(scores[k, x] - best[x])
                     scores[k, x] = odds
                     total[x] += odds
-            for x in range(room):
-                total[x] = f32(1) / total[x]
             for x in range(width):
-                total[x] *= f32(valid[z, y, x])
+                total[x] = f32(valid[z, y, x]) / total[x]
             for k in range(classes):
                 for x in range(width):
                     beliefs[k, z, y + 1, x + 1] = scores[k, x] * total[x]
