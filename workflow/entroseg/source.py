@@ -1,5 +1,6 @@
 """Pixels that can be read a window at a time, from an array or from a file."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -133,7 +134,8 @@ def _looks_coloured(pixels: np.ndarray) -> bool:
 def checked_spacing(spacing: Sequence[float] | float | None, ndim: int) -> tuple[float, ...] | None:
     if spacing is None:
         return None
-    steps = np.asarray(spacing, dtype=float)
-    if steps.shape not in ((), (ndim,)) or not (np.isfinite(steps) & (steps > 0)).all():
+    given = np.asarray(spacing, dtype=float)
+    steps = given.ravel().tolist() * (1 if given.ndim else ndim)
+    if given.ndim > 1 or len(steps) != ndim or not all(0 < step < math.inf for step in steps):
         raise InputError(f"`spacing` must be {ndim} positive numbers, not {spacing!r}.")
-    return tuple(np.broadcast_to(steps, ndim).tolist())
+    return tuple(steps)

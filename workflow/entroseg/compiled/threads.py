@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
-
 from entroseg.errors import InputError
 
 Item = TypeVar("Item")
@@ -17,7 +15,9 @@ Outcome = TypeVar("Outcome")
 # Below this, waking a thread costs more than it saves.
 _BLOCK_PIXELS = 1 << 18
 
-_threads = int(numba.config.NUMBA_NUM_THREADS)
+# numba's own rule, without the fifth of a second that importing it takes.
+_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+_threads = int(os.environ.get("NUMBA_NUM_THREADS") or _cores or 1)
 _state = threading.local()
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,23 @@ def local_mean(
     planes: np.ndarray, mass: np.ndarray, gaps: Sequence[int], weights: Sequence[float]
 ) -> np.ndarray:
     """`smoothed`, as a mean weighted by each pixel's `mass`: edges and masks pull nothing."""
-    mass = as_volume(mass)
+    mass, volumes = as_volume(mass), as_volume(planes, 1)
+    if mass.min() == mass.max() == 1:  # Then the smoothed mass is a product of three profiles.
+        sums = smoothed(np.ascontiguousarray(volumes, f32), gaps, weights)
+        z, y, x = (_profile(n, tuple(gaps), w) for n, w in zip(mass.shape, weights, strict=True))
+        return (sums / (z[:, None, None] * y[:, None] * x)).reshape(planes.shape)
     sums = np.empty((len(planes) + 1, *mass.shape), f32)
     sums[0] = mass
-    np.multiply(as_volume(planes, 1), sums[0], out=sums[1:])
+    np.multiply(volumes, sums[0], out=sums[1:])
     sums = smoothed(sums, gaps, weights)
     sums[0] += f32(1e-12)
     return (sums[1:] / sums[0]).reshape(planes.shape)
+
+
+@lru_cache(256)
+def _profile(length: int, gaps: tuple[int, ...], weight: float) -> np.ndarray:
+    """Ones, smoothed along one axis."""
+    return smoothed(np.ones((1, 1, 1, length), f32), gaps, (0, 0, weight)).ravel()
 
 
 def interpolated(field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:

@@ -52,14 +52,14 @@ class SiteCounts:
         """For each of `labels`: its sites, and its entropies in bits (equations 7, 8 and 4)."""
         keys, counts = self.cells[band]
         pattern, grey = keys // N_LEVELS, keys & (N_LEVELS - 1)
-        owners = self.patterns[:, 0].astype(np.int64)
-        owner = owners[pattern]
-        sites = np.bincount(owner, counts, len(self.labels))
+        owners, counts = self.patterns[:, 0].astype(np.int64), counts.astype(float)
+        owner, of_patterns = owners[pattern], np.bincount(pattern, counts, len(owners))
+        sites = np.bincount(owners, of_patterns, len(self.labels))
         tones, tone_counts = _tally(owner * N_LEVELS + grey, counts)
         return {
             "pixels": sites.astype(np.int64),
             "radiometric": _entropies(tones // N_LEVELS, tone_counts, sites),
-            "spatial": _entropies(owners, np.bincount(pattern, counts, len(owners)), sites),
+            "spatial": _entropies(owners, of_patterns, sites),
             "joint": _entropies(owner, counts, sites),
         }
 
@@ -71,7 +71,7 @@ class SiteCounts:
         """One band's `entropies`, indexed by label, with its bins in `attrs["limits"]`."""
         import pandas as pd
 
-        table = pd.DataFrame(self.entropies(band), index=pd.Index(self.labels, name="label"))
+        table = pd.DataFrame(self.entropies(band), pd.Index(self.labels, name="label"), copy=False)
         table.attrs["limits"] = (self.levels[band].low, self.levels[band].high)
         return table
 

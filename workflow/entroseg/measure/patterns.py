@@ -18,6 +18,7 @@ from entroseg.measure.levels import N_LEVELS
 _MOST_ROWS = 1 << 15
 _FEW_ROWS = 1 << 10
 _RUN = 4096
+_FOUR_TIMES = np.uint64(0x0001_0001_0001_0001)
 _SITES_PER_THREAD = 1 << 19
 
 Cells = tuple[np.ndarray, np.ndarray]
@@ -42,17 +43,16 @@ def count_patterns(
     flat_valid = np.empty(0, np.uint8) if valid is None else valid.ravel().view(np.uint8)
 
     def count(share: np.ndarray) -> list[tuple[np.ndarray, list[Cells]]]:
-        tables = np.zeros((len(greys), rows + 1, N_LEVELS), np.uint32)
-        # The last code, and row 0, take the sites that do not count or are listed.
-        row_of = np.full(rows + 1, -1) if rows >= _FEW_ROWS else np.arange(1, rows + 2)
-        row_of[-1] = 0
+        tables = np.empty((len(greys), rows + 1, N_LEVELS), np.uint32)
+        # The last code takes the sites that do not count or are listed.
+        row_of = np.full(rows + 1, -1) if rows >= _FEW_ROWS else np.arange(rows + 1)
         listed = np.empty(0 if dense else share[:, 1].sum() + 1, np.int64)
         for grey, table in zip(flat_greys, tables, strict=True):
             base = n_labels if dense else 0
             n_listed = _count(
                 share, offsets, flat_index, flat_valid, grey, base, table.ravel(), row_of, listed
             )
-        codes = np.flatnonzero(row_of > 0)
+        codes = np.flatnonzero(row_of[:-1] >= 0)
         codes = codes[tables[0][row_of[codes]].any(axis=1)]
         filled = [_filled(table[row_of[codes]]) for table in tables]
         if dense:
@@ -76,12 +76,12 @@ def _filled(table: np.ndarray) -> Cells:
     return keys, table.ravel()[keys].astype(np.int64)
 
 
-def _offsets(shape: tuple[int, ...], connectivity: int) -> np.ndarray:
+def _offsets(shape: tuple[int, ...], connectivity: int) -> tuple[int, ...]:
     """The site, then its neighbours, in the flattened array. An axis of length 1 has none."""
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     moves = product(*[(0, -1, 1) if length > 1 else (0,) for length in shape])
     near = [move for move in moves if sum(map(abs, move)) <= connectivity]
-    return np.array(near) @ strides
+    return tuple((np.array(near) @ strides).tolist())  # A kernel unrolls its loops over a tuple.
 
 
 def _runs(shape: tuple[int, ...]) -> np.ndarray:
@@ -111,13 +111,14 @@ def _count(
 ) -> int:
     """Fill `table`, with patterns coded as numbers in `base`; if that is 0, list the mixed sites.
 
-    In a small table, code c has row c + 1. In a large one, codes get their rows as they turn up, so
-    that the part in use stays in the cache.
+    In a small table, a code is its own row. In a large one, codes get their rows as they turn up,
+    so that the part in use stays in the cache.
     """
     spare, last_row = np.uint16(len(row_of) - 1), row_of.max()
     codes, cells = np.empty(_RUN, np.uint16), np.empty(_RUN, np.uint32)
     whole, mixed = np.ones(_RUN, np.uint8), np.zeros(_RUN, np.uint8)
-    eights = mixed.view(np.uint64)
+    eights, fours = mixed.view(np.uint64), codes.view(np.uint64)
+    table[: (last_row + 1) * N_LEVELS] = 0
     n_listed = 0
     for run in range(len(runs)):
         start, length = runs[run, 0], runs[run, 1]
@@ -129,38 +130,46 @@ def _count(
                 inside = valid[start + offset :]
                 for x in range(length):
                     whole[x] &= np.uint8(inside[x] != 0)
-        for x in range(length):
-            codes[x] = own[x]
         if base:
-            for offset in offsets[1:]:
-                near = index[start + offset :]
-                for x in range(length):
-                    codes[x] = np.uint16(codes[x] * np.uint16(base) + near[x])
+            for x in range(length):
+                code = np.uint16(0)
+                for place in range(len(offsets)):
+                    near = index[np.uint64(start + offsets[place]) + np.uint64(x)]
+                    code = np.uint16(code * np.uint16(base) + near)
+                codes[x] = code
         else:
             for x in range(length):
-                mixed[x] = own[x] >= spare
-            for offset in offsets[1:]:
-                near = index[start + offset :]
+                codes[x], mixed[x] = own[x], own[x] >= spare
+            for place in range(1, len(offsets)):
+                others = index[start + offsets[place] :]
                 for x in range(length):
-                    mixed[x] |= np.uint8(near[x] != own[x])
+                    mixed[x] |= np.uint8(others[x] != own[x])
             for eight in range((length + 7) // 8):
                 if eights[eight]:
                     for x in range(8 * eight, min(8 * eight + 8, length)):
                         listed[n_listed] = start + x
                         n_listed += mixed[x] & whole[x]
+        for x in range(length if len(valid) or not base else 0):
+            codes[x] = np.uint16(np.uint16(whole[x] > mixed[x]) * (codes[x] - spare) + spare)
         if spare < _FEW_ROWS:
             for x in range(length):
-                cells[x] = (codes[x] + 1) * (whole[x] > mixed[x]) * N_LEVELS + levels[x]
+                cells[x] = codes[x] * N_LEVELS + levels[x]
             for x in range(length):
                 table[cells[x]] += np.uint32(1)
             continue
-        for x in range(length):
-            code = codes[x]
-            codes[x] = code if whole[x] > mixed[x] else spare
-        for x in range(length):
-            row = row_of[codes[x]]
-            if row < 0:
-                last_row += 1
-                row_of[codes[x]] = row = last_row
-            table[np.uint64(row * N_LEVELS + levels[x])] += np.uint32(1)
+        for eight in range((length + 7) // 8):
+            first, end = np.uint64(8 * eight), np.uint64(min(8 * eight + 8, length))
+            row, four = row_of[codes[first]], codes[first] * _FOUR_TIMES
+            unlike = (fours[2 * eight] ^ four) | (fours[2 * eight + 1] ^ four)
+            if not unlike and row >= 0 and end - first == 8:  # One row serves a region's inside.
+                for x in range(8):
+                    table[np.uint64(row * N_LEVELS) + levels[first + np.uint64(x)]] += np.uint32(1)
+                continue
+            for site in range(first, end):
+                row = row_of[codes[site]]
+                if row < 0:
+                    last_row += 1
+                    row_of[codes[site]] = row = last_row
+                    table[row * N_LEVELS : (row + 1) * N_LEVELS] = 0
+                table[np.uint64(row * N_LEVELS) + levels[site]] += np.uint32(1)
     return n_listed

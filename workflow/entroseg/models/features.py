@@ -84,8 +84,10 @@ def independent_bands(pixels: np.ndarray, valid: np.ndarray) -> list[int]:
     varied = np.flatnonzero(np.ptp(values, axis=1) > 0)
     if len(varied) < 2:
         return varied.tolist()
-    centred = values[varied] - values[varied].mean(axis=1, keepdims=True)
-    left, kept = covariance(centred / centred.std(axis=1, keepdims=True), values=1_000_000), []
+    values = values if len(varied) == len(values) else values[varied]
+    values -= values.mean(axis=1, keepdims=True)
+    values /= np.sqrt(np.einsum("an,an->a", values, values) / values.shape[1])[:, None]
+    left, kept = covariance(values, values=1_000_000), []
     for place, band in enumerate(varied.tolist()):
         if left[place, place] > 1e-9:
             kept.append(band)
@@ -97,9 +99,10 @@ def log_floor(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     """For each band, the least value to take a logarithm of. None if the values have a sign."""
     counting = _counting(pixels, valid)
     # Noise removal leaves a few negative values in radar intensities.
-    if (counting < 0).mean() >= 0.02 or not (counting > 0).any():
+    if np.count_nonzero(counting < 0) >= 0.02 * counting.size or counting.max() <= 0:
         return None
-    return np.array([np.quantile(b[b > 0], 0.001) / 2 if (b > 0).any() else 1.0 for b in counting])
+    positive = (band[band > 0] for band in counting)
+    return np.array([np.quantile(band, 0.001) / 2 if len(band) else 1.0 for band in positive])
 
 
 def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> float:
@@ -120,7 +123,7 @@ def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> floa
 
 
 def _counting(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """As contiguous rows, which a boolean index would not give."""
+    """A copy as contiguous rows, which a boolean index would not give."""
     return pixels.reshape(len(pixels), -1).compress(valid.ravel(), axis=1)
 
 

@@ -1,5 +1,6 @@
 """A grid of pixels with its neighbour weights, and the coarser grids above it."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -30,12 +31,12 @@ class Lattice:
 
     @cached_property
     def coarser(self) -> "Lattice":
-        weights = np.divide(self.weights, self.factors)
+        weights = [w / factor for w, factor in zip(self.weights, self.factors, strict=True)]
         shape = [-(-n // factor) for n, factor in zip(self.valid.shape, self.factors, strict=True)]
         valid = np.zeros(shape, np.uint8)
         _pool_valid(self.valid, *self.factors, valid)
-        face = self.face * np.prod(self.factors) * weights.max()
-        return Lattice(valid, (weights / weights.max()).tolist(), float(face))
+        face = self.face * math.prod(self.factors) * max(weights)
+        return Lattice(valid, [weight / max(weights) for weight in weights], face)
 
     def pooled(self, planes: np.ndarray) -> np.ndarray:
         """Float32 (planes, z, y, x) summed onto `coarser`, over the pixels that count."""
@@ -46,8 +47,8 @@ class Lattice:
     @cached_property
     def stencil(self) -> np.ndarray:
         """The three one-step weights, and what brings a flat border's total to `face`."""
-        steps = _DIAGONAL * np.array(self.weights) ** 2
-        crossing = _DIAGONAL * np.prod(1 + 2 * steps) / (1 + 2 * _DIAGONAL)
+        steps = [_DIAGONAL * weight**2 for weight in self.weights]
+        crossing = _DIAGONAL * math.prod(1 + 2 * step for step in steps) / (1 + 2 * _DIAGONAL)
         return np.array([*steps, self.face / crossing], f32)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import kernel
 
 _BLOCK = 8
@@ -42,7 +43,9 @@ def whole_blocks(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         cut = cut.reshape(bands, rows, _BLOCK, columns, _BLOCK).swapaxes(2, 3)
         return cut.reshape(bands, -1, _BLOCK**2)
 
-    return squares(values)[:, squares(valid[None])[0].all(axis=1)]
+    if valid.all():
+        return squares(values)
+    return squares(values).compress(squares(valid[None])[0].all(axis=1), axis=1)
 
 
 def noise_correlation(band: np.ndarray, valid: np.ndarray) -> float:
@@ -66,39 +69,50 @@ def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     width = valid.shape[1]
     steps = [1, width - 1, width, width + 1]
     offsets = np.array([sign * step for step in steps for sign in (1, -1)])
-    kept = valid.copy()
+    sites = np.flatnonzero(valid)
+    if len(sites) < 2:
+        return valid.copy()
+    step, flat = valid.size // _MOST_RUNS + 1, values.reshape(len(values), -1)
+    firsts = flat.take(sites[:-1:step], axis=1)
+    typicals = np.median(np.abs(flat.take(sites[1::step], axis=1) - firsts), axis=1)
+    centres, kept = np.median(firsts[:, ::16], axis=1), valid.copy()
     for _ in range(2):  # The second pass finds those that hid behind a neighbour.
         known = kept.copy()
-        for band in values:
-            pairs = np.abs(np.diff(band[valid]))[:: band.size // _MOST_RUNS + 1]
-            typical = float(np.median(pairs)) if len(pairs) else 0.0
-            _drop_spikes(np.where(known, band, np.nan).ravel(), offsets, typical, kept.reshape(-1))
+        for band, typical, centre in zip(values, typicals, centres, strict=True):
+            _drop_spikes(band.ravel(), known.ravel(), centre, offsets, typical, kept.reshape(-1))
         if (known ^ kept).sum() < 0.005 * kept.size:
             break
     return kept
 
 
 @kernel
-def _drop_spikes(band: Any, offsets: Any, typical: Any, kept: Any) -> None:
-    run = 512
-    extremes = np.empty((4, run))
-    top, second_top, bottom, second_bottom = extremes[0], extremes[1], extremes[2], extremes[3]
+def _drop_spikes(band: Any, known: Any, centre: Any, offsets: Any, typical: Any, kept: Any) -> None:
+    run, reach, far = 2048, offsets.max(), f32(np.inf)
+    # The run and its surroundings in single precision. What is unknown is never an extreme.
+    highs, lows = np.empty(run + 2 * reach, f32), np.empty(run + 2 * reach, f32)
+    top, second_top = np.empty(run, f32), np.empty(run, f32)
+    bottom, second_bottom = np.empty(run, f32), np.empty(run, f32)
+    floor = f32(3 * typical)
     for start in range(0, len(band), run):
-        end = min(start + run, len(band))
-        extremes[:2], extremes[2:] = -np.inf, np.inf
+        length = min(run, len(band) - start)
+        first, end = max(start - reach, 0), min(start + length + reach, len(band))
+        highs[:], lows[:] = -far, far
+        seen, counts, skip = band[first:end], known[first:end], np.uint64(first - start + reach)
+        for j in range(end - first):
+            value, at = f32(seen[j] - centre), np.uint64(j) + skip
+            highs[at], lows[at] = value if counts[j] else -far, value if counts[j] else far
+        top[:], second_top[:], bottom[:], second_bottom[:] = -far, -far, far, far
         for offset in offsets:
-            first, last = max(start, -offset), min(end, len(band) - offset)
-            others, skip = band[first + offset :], np.uint64(first - start)
-            for j in range(last - first):
-                value, at = others[j], np.uint64(j) + skip
-                high = value if value == value else -np.inf
-                low = value if value == value else np.inf
-                second_top[at] = max(second_top[at], min(top[at], high))
-                second_bottom[at] = min(second_bottom[at], max(bottom[at], low))
-                top[at], bottom[at] = max(top[at], high), min(bottom[at], low)
-        own, keep = band[start:end], kept[start:end]
-        for i in range(end - start):
+            high, low = highs[reach + offset :], lows[reach + offset :]
+            for i in range(length):
+                second_top[i] = greater(second_top[i], lesser(top[i], high[i]))
+                top[i] = greater(top[i], high[i])
+            for i in range(length):
+                second_bottom[i] = lesser(second_bottom[i], greater(bottom[i], low[i]))
+                bottom[i] = lesser(bottom[i], low[i])
+        own, keep = highs[reach:], kept[start:]
+        for i in range(length):
             spread = second_top[i] - second_bottom[i]
-            margin = 2 * spread + 3 * typical
+            margin = f32(2) * spread + floor
             outside = (own[i] > second_top[i] + margin) | (own[i] < second_bottom[i] - margin)
             keep[i] &= not (outside & (spread >= 0))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import inline, kernel
 from entroseg.models.lattice import THICK
 from entroseg.source import volume_shape
@@ -34,14 +34,14 @@ def gradients(values: np.ndarray, valid: np.ndarray, weights: Sequence[float]) -
 @inline
 def _lesser_step(before: Any, here: Any, after: Any) -> Any:
     up, on = here - before, after - here
-    return max(min(up, on), f32(0)) + min(max(up, on), f32(0))
+    return greater(lesser(up, on), f32(0)) + lesser(greater(up, on), f32(0))
 
 
 @kernel
 def _gradients(values: Any, valid: Any, strides: Any, lengths: Any, used: Any, found: Any) -> None:
     bands, pixels = values.shape
     width = lengths[2]
-    steps = np.empty((bands, width), f32)
+    steps = np.zeros((bands, width), f32)
     size, largest, total = np.empty(width, f32), np.empty(width, f32), np.empty(width, f32)
     for start in range(0, pixels, width):
         largest[:] = 0
@@ -66,12 +66,14 @@ def _gradients(values: Any, valid: Any, strides: Any, lengths: Any, used: Any, f
             for band in range(bands):
                 step, out = steps[band], found[band, start:]
                 for x in range(width):
-                    new, held = step[x], out[x]
-                    out[x] = new if size[x] > largest[x] else held
+                    steeper = f32(1) if size[x] > largest[x] else f32(0)
+                    out[x] = steeper * step[x] + (f32(1) - steeper) * out[x]
             for x in range(width):
                 total[x] += size[x]
-                largest[x] = max(largest[x], size[x])
+                largest[x] = greater(largest[x], size[x])
+        for x in range(width):
+            total[x] = np.sqrt(total[x] / (largest[x] + f32(1e-30)))
         for band in range(bands):
             out = found[band, start:]
             for x in range(width):
-                out[x] *= np.sqrt(total[x] / (largest[x] + f32(1e-30)))
+                out[x] *= total[x]
