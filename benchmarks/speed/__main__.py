@@ -20,7 +20,7 @@ from benchmarks.stopwatch import THREAD_VARIABLES
 def main():
     known = [module.name for module in pkgutil.iter_modules(groups.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(known)}; default: all")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(known)}; default: headline")
     parser.add_argument(
         "-k", "--match", default="", help="run only the cases with this in the name"
     )
@@ -30,7 +30,7 @@ def main():
         parser.error(f"no group is called {', '.join(unknown)}")
     options.output.mkdir(parents=True, exist_ok=True)
     failed = False
-    for name in options.groups or known:
+    for name in options.groups or ["headline"]:
         group = import_module(f"{groups.__name__}.{name}")
         rows = {
             case.name: run_case(name, index, case)
@@ -56,6 +56,8 @@ def run_case(group, index, case):
         file = Path(folder, "row.json")
         command = [sys.executable, "-m", "benchmarks.speed.measurement", group, str(index), file]
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(case.threads))
+        if case.package:
+            environment["PYTHONPATH"] = str(Path(case.package).resolve())
         done = subprocess.run(command, env=environment, stdout=sys.stderr)
         return {} if done.returncode else json.loads(file.read_text())
 

@@ -166,3 +166,20 @@ def test_one_model_gives_a_label_the_same_meaning_across_a_batch(bands, truth):
 def test_a_batch_of_unlike_images_is_refused(bands):
     with pytest.raises(InputError, match="bands"):
         fit_model([as_source(bands), as_source([bands, bands], channel_axis=0)], Settings())
+
+
+@pytest.mark.parametrize("copied", [True, False])
+def test_a_later_change_to_the_array_never_gives_wrong_memberships(copied, monkeypatch):
+    if not copied:
+        monkeypatch.setattr("entroseg.source._COPIED_BYTES", 0)
+    steps = np.repeat([0.0, 4.0], 24)[:, None, None]
+    image = (steps + np.random.default_rng(0).standard_normal((48, 96, 3)))[:, ::2]
+    result = segment(image, 2, channel_axis=-1)
+    expected = result.with_classes(2).memberships
+    image[40, 7, 2] = -50
+    if copied:
+        assert np.array_equal(result.memberships, expected)
+        return
+    for use in ("memberships", "trace", "classes"):
+        with pytest.raises(InputError, match="changed after it was segmented"):
+            getattr(result, use)

@@ -1,8 +1,9 @@
 """Pixels that can be read a window at a time, from an array or from a file."""
 
 import math
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,9 @@ from entroseg.dataarray import Coordinates, is_labelled, unpack
 from entroseg.errors import InputError
 
 Window = tuple[slice, ...]
+
+_COPIED_BYTES = 16 << 20
+_COPIED_PER_PIXEL = 8
 
 
 class Source(Protocol):
@@ -43,6 +47,8 @@ class ArraySource:
     spacing: tuple[float, ...] | None = None
     coordinates: Coordinates | None = None
     """Those of the xarray that it came from."""
+    checksum: int | None = None
+    """Of bands that are still the caller's."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,10 +64,49 @@ class ArraySource:
             pixels = pixels.real**2 + pixels.imag**2
         return pixels, counted(pixels, None if self.mask is None else self.mask[window])
 
-    def copy(self) -> "ArraySource":
-        """One that the caller's later changes to the arrays do not reach."""
+    def kept(self) -> "ArraySource":
+        """One that the caller's later changes to the arrays cannot silently reach.
+
+        It is a copy, unless the bands are many and large: then `unchanged` checks them.
+        """
         mask = None if self.mask is None else self.mask.copy()
-        return ArraySource(self.bands.copy(order="K"), mask, self.spacing, self.coordinates)
+        if self.bands.nbytes <= max(_COPIED_BYTES, _COPIED_PER_PIXEL * math.prod(self.shape)):
+            return replace(self, bands=self.bands.copy(order="K"), mask=mask)
+        return replace(self, mask=mask, checksum=_checksum(self.bands))
+
+    def unchanged(self) -> "ArraySource":
+        if self.checksum is not None and self.checksum != _checksum(self.bands):
+            raise InputError(
+                "The image was changed after it was segmented, and a result keeps no copy of so "
+                "large an image. Segment `image.copy()` if you go on changing the array."
+            )
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """The base of a source that is computed from another, on the same grid."""
+
+    source: Source
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.source.shape
+
+    @property
+    def n_bands(self) -> int:
+        return self.source.n_bands
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        return self.source.spacing
+
+
+def _checksum(array: np.ndarray) -> int:
+    total = 0
+    for run in np.nditer(array, ["external_loop", "buffered"], buffersize=1 << 16):
+        total = zlib.crc32(np.ascontiguousarray(run).view(np.uint8).data, total)
+    return total
 
 
 def whole(shape: Sequence[int]) -> Window:

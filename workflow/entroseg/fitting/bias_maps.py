@@ -6,11 +6,11 @@ import numpy as np
 
 from entroseg.fitting.bias_correction import correct_window
 from entroseg.fitting.fitted import Fitted
-from entroseg.source import Source, Window, as_volume
+from entroseg.source import Derived, Window, as_volume
 
 
-@dataclass(frozen=True)
-class BiasMap:
+@dataclass(frozen=True, eq=False)
+class BiasMap(Derived):
     """One band of the corrected image or, if not `corrected`, of the field. NaN is missing.
 
     The field is the image over the corrected one where the model takes logarithms, and otherwise
@@ -18,16 +18,10 @@ class BiasMap:
     """
 
     model: Fitted
-    source: Source
     shading: np.ndarray | None
     band: int
     corrected: bool
     n_bands = 1
-    spacing = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.source.shape
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
         features, (pixels, valid) = self.model.features, self.source.read(window)

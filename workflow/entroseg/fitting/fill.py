@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from entroseg.fitting.blocks import overview
-from entroseg.source import Source, Window
+from entroseg.source import Derived, Source, Window
 from entroseg.tiles import widened
 
 _CORNER = 3
@@ -52,23 +52,10 @@ def is_fill(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class WithoutFill:
+class WithoutFill(Derived):
     """A source whose fill is masked."""
 
-    source: Source
     value: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.source.shape
-
-    @property
-    def n_bands(self) -> int:
-        return self.source.n_bands
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        return self.source.spacing
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         outer, inner = widened(window, 2, self.shape)

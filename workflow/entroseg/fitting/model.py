@@ -34,7 +34,7 @@ class Model(Fitted):
     ) -> "Segmentation[Model]":
         """Label another image with these classes. Its shading is fitted anew."""
         source, header = opened(image, mask, channel_axis, spacing)
-        return Segmentation(self, source.copy(), header=header)
+        return Segmentation(self, source.kept(), header=header)
 
     def summary(self) -> dict[str, Any]:
         """What was chosen, and why."""

@@ -42,7 +42,7 @@ class Segmentation(Generic[AnyModel]):
         self.converged = model.converged
         self.stop_reason = model.stop_reason
         self.warnings = model.warnings
-        self._source, self._header = source, header
+        self._kept, self._header = source, header
         self._shading = fit_shading(model, source) if shading is None else shading
         self._tiles = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
         self._unfinished = np.empty(source.shape, np.uint8)
@@ -62,6 +62,10 @@ class Segmentation(Generic[AnyModel]):
         for name in ("classes", "memberships", "uncertainty"):
             vars(self).pop(name, None)
         return self
+
+    @property
+    def _source(self) -> ArraySource:
+        return self._kept.unchanged()
 
     def _sample(self) -> Any:
         return in_memory().ArraySample(self._source, self._header)
@@ -112,9 +116,9 @@ class Segmentation(Generic[AnyModel]):
 
     def to_xarray(self, name: str = "labels") -> Any:
         """`labels`, `memberships` or `uncertainty` on the coordinates of an xarray image."""
-        if self._source.coordinates is None:
+        if self._kept.coordinates is None:
             raise InputError("The image was no xarray, so it has no coordinates.")
-        return self._source.coordinates.wrap(getattr(self, name), name)
+        return self._kept.coordinates.wrap(getattr(self, name), name)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -124,10 +128,10 @@ class Segmentation(Generic[AnyModel]):
     @cached_property
     def memberships(self) -> np.ndarray:
         """float32 (K, *shape): sums to 1 inside `mask`, and is 0 outside."""
-        shares = np.empty((self.n_classes, *self.labels.shape), np.float32)
+        source, shares = self._source, np.empty((self.n_classes, *self.labels.shape), np.float32)
 
         def fill(window: Window) -> None:
-            job = Labelling(self.model, self._source, window, self._shading)
+            job = Labelling(self.model, source, window, self._shading)
             shares[:, *window] = merged(np.asarray(job.solve(memberships=True)[1]), self.model)
 
         map_threads(fill, self._tiles)

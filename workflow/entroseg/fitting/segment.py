@@ -51,4 +51,4 @@ def segment(
     )
     if name_classes:
         model = replace(model, legend=name_classes(model))
-    return Segmentation(model, source.copy(), header=header)
+    return Segmentation(model, source.kept(), header=header)

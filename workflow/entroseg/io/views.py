@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from entroseg.io.windows import BlockCache, Scratch, extent
-from entroseg.source import Source, Window
+from entroseg.source import Derived, Source, Window
 
 _MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
@@ -15,27 +15,14 @@ _CELL_SIDE = {2: 1024, 3: 128}
 _PAST_THE_EDGE = 1e-6
 
 
-@dataclass(frozen=True)
-class Masked:
+@dataclass(frozen=True, eq=False)
+class Masked(Derived):
     """An image of which only the pixels inside a mask count."""
 
-    image: Source
     mask: Source
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.image.shape
-
-    @property
-    def n_bands(self) -> int:
-        return self.image.n_bands
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        return self.image.spacing
-
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels, counted = self.image.read(window)
+        pixels, counted = self.source.read(window)
         inside = self.mask.read(window)[0][0]
         inside = inside if counted is None else inside & counted
         return pixels, None if inside.all() else inside

@@ -78,7 +78,7 @@ def write_results(
     if extras.bias_field:
         for name, corrected in (("bias_field", False), ("corrected", True)):
             bands = range(image.n_bands)
-            maps[name] = [BiasMap(model, sample.source, shading, b, corrected) for b in bands]
+            maps[name] = [BiasMap(sample.source, model, shading, b, corrected) for b in bands]
         if shading is None:
             warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
     for name, planes in maps.items():

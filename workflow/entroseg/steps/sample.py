@@ -20,7 +20,7 @@ from entroseg.io.result_folder import digest
 from entroseg.io.vectors import is_vector
 from entroseg.io.views import Masked, Repeated
 from entroseg.io.windows import Scratch
-from entroseg.source import Source, Window
+from entroseg.source import Derived, Source, Window
 from entroseg.steps.request import Inputs
 from entroseg.tiles import tiles
 
@@ -147,35 +147,19 @@ def _digest_while(file: Path, *unchanged: int) -> str:
     return digest(file)
 
 
-@dataclass(frozen=True)
-class _Zones:
+class _Zones(Derived):
     """Training zones, in which whatever is missing is unlabelled."""
 
-    labels: Source
-    n_bands = 1
-    spacing = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.labels.shape
-
     def read(self, window: Window) -> tuple[np.ndarray, None]:
-        values, mask = self.labels.read(window)
+        values, mask = self.source.read(window)
         return values if mask is None else values * mask, None
 
 
-@dataclass(frozen=True)
-class _Equal:
+@dataclass(frozen=True, eq=False)
+class _Equal(Derived):
     """True where a source has one value."""
 
-    source: Source
     value: int
-    n_bands = 1
-    spacing = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.source.shape
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
         return self.source.read(window)[0] == self.value, None
