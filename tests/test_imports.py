@@ -15,6 +15,7 @@ BASE = {
     "dataarray",
     "errors",
     "legend",
+    "schema",
     "settings",
     "sizes",
     "source",

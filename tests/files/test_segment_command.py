@@ -183,10 +183,10 @@ def test_the_two_studies_run_on_a_users_volume(command, stripes):
         ("zeros.npy --nodata 0", 1, "zeros.npy: every pixel is nodata"),
         ("zeros.npy --classes 3", 1, "zeros.npy"),
         ("a.npy --classes 0", 1, "`classes` must be"),
-        ("a.npy --classes three", 2, "not a whole number or auto"),
+        ("a.npy --classes three", 2, "from 1 to 64, or auto, not"),
         ("a.npy --betta 1", 2, "--beta"),
         ("a.npy --memory lots", 2, "such as 800M"),
-        ("a.npy --studies all", 1, "filters and schedules"),
+        ("a.npy --studies all", 2, "filters, schedules"),
         ("a.npy --model m.json --beta 2", 2, "--beta has no effect"),
     ],
 )

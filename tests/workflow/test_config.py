@@ -4,7 +4,7 @@ from entroseg.errors import InputError
 from entroseg.pipeline.config import load_config, read_yaml, save_config
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.launch import configure
-from entroseg.pipeline.values import hints_of
+from entroseg.schema import fields_of
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
 
@@ -16,9 +16,9 @@ def from_text(folder, text, **options):
 
 def test_config_yaml_lists_every_field_with_its_default():
     listed, config = read_yaml(HOME / "config.yaml"), load_config({})
-    assert set(listed["segmentation"]) == set(hints_of(Settings))
-    assert set(listed["extras"]) == set(hints_of(Extras))
-    assert {"image", *listed["inputs"]} == set(hints_of(Inputs))
+    assert set(listed["segmentation"]) == set(fields_of(Settings))
+    assert set(listed["extras"]) == set(fields_of(Extras))
+    assert {"image", *listed["inputs"]} == set(fields_of(Inputs))
     assert (config.segmentation, config.extras) == (Settings(), Extras())
     assert Inputs(image=HOME, **config.inputs) == Inputs(image=HOME)
 
@@ -60,7 +60,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, text):
         ("segmentation:\n  seed: 1\n  seed: 2", "line 3: `seed` is set twice"),
         ("segmentation:\n\tseed: 1", "line 2"),
         ("batch: {memory: lots}", "not an amount of memory"),
-        ("extras: {studies: [filter]}", "filters and schedules"),
+        ("extras: {studies: [filter]}", "filters, schedules"),
         ("experiments: {filters: [../up]}", "cannot be part of a path"),
         ("version: 2", "reads version 1"),
         ("- a\n- b", "key: value"),

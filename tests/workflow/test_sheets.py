@@ -69,7 +69,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text):
         ("image,beta\na.png,0,5", "line 2: '5' stands under no heading"),
         ("image;beta\na.png;1,000", "write 1000 or 1.000"),
         ("image;spacing\na.png;1,5", "part the axes with spaces"),
-        ("image,classes\na.png,many", "line 2: `classes` must be .*'auto', not 'many'"),
+        ("image,classes\na.png,many", "line 2: `classes` must be .* or auto, not 'many'"),
         ("image,classes\na.png,0", "line 2: `classes` must be a whole number"),
         ('image,name\na.png,"x\nb.png,y\n', "line 2.*quote"),
     ],

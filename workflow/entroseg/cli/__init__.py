@@ -75,7 +75,8 @@ def main(log: Path | None) -> None:
       entroseg run scans/ -o results
       entroseg reproduce -o papers
     """
-    # Python's last collection, of all that numba and pandas hold, would take a tenth of a second.
+    # Each full collection, of all that numba and pandas hold, takes up to a tenth of a second.
+    gc.set_threshold(5000, 20, 100)
     atexit.register(gc.freeze)
     logger = logging.getLogger("entroseg")
     logger.handlers = [_Messages()]

@@ -6,57 +6,37 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, fields
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any
 
 import click
 
 from entroseg.errors import InputError
 from entroseg.io.memory import parse_bytes
+from entroseg.schema import Field, fields_of
 
-_NUMBERS = {int: "a whole number", float: "a number"}
 _METAVARS = {int: "N", float: "NUMBER", str: "TEXT", Path: "FILE"}
 
 
-class _Field(click.ParamType):
-    """Reads a value as a field's type hint asks: words, numbers, a path, or a list by commas."""
-
-    def __init__(self, hint: Any) -> None:
-        choices = (hint, *get_args(hint))
-        self.words = [w for c in choices if get_origin(c) is Literal for w in get_args(c)]
-        lists = [get_args(choice)[0] for choice in choices if get_origin(choice) is tuple]
-        self.is_list = bool(lists)
-        kinds = [kind for each in (*lists, *choices) for kind in (each, *get_args(each))]
-        # Where a name may stand for a number, the dataclass tells them apart.
-        self.kind = str if str in kinds else next((k for k in kinds if k in _METAVARS), None)
-        self.optional_number = type(None) in choices and self.kind in _NUMBERS
-        form = "N|NAME" if str in kinds and int in kinds else _METAVARS.get(self.kind or object)
-        forms = [form + ",..." * self.is_list] if form else []
-        self.name = "|".join(forms + self.words)
+class _Value(click.ParamType):
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        kinds = [str] if field.kinds == [float, str] else field.kinds
+        form = "N|NAME" if kinds == [int, str] else "|".join(_METAVARS[kind] for kind in kinds)
+        self.name = "|".join(filter(None, [form, *field.words])) + ",..." * field.many
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return self.name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value.lower() in self.words:
-            return value.lower()
-        if self.optional_number and value.lower() == "auto":
-            return None
-        try:
-            if self.kind is not None and self.is_list:
-                return tuple(self.kind(item.strip()) for item in value.split(","))
-            if self.kind is not None:
-                return self.kind(value)
-        except ValueError:
-            pass
-        wanted = " or ".join([*([_NUMBERS[self.kind]] if self.kind else []), *self.words])
-        self.fail(
-            f"{value!r} is not {wanted}{', or several with commas' * self.is_list}.", param, ctx
-        )
+        try:  # A shell has kept its spaces on purpose, so only commas part a list.
+            return self._field.parsed(value.split(",") if self._field.many else value)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
 
 
 def options_of(kind: type, *, skip: Collection[str] = ()) -> Callable[[Any], Any]:
     """Add an option for each field. Its value is None unless the user gives one."""
-    hints, helps = get_type_hints(kind), _docstrings(kind)
+    schema, helps = fields_of(kind), _docstrings(kind)
 
     def decorate(command: Any) -> Any:
         for field in reversed(fields(kind)):
@@ -66,12 +46,12 @@ def options_of(kind: type, *, skip: Collection[str] = ()) -> Callable[[Any], Any
             text = text.replace("None estimates", "The default estimates").replace(
                 "None is", "The default is"
             )
-            if hints[field.name] is bool:
+            if schema[field.name].kinds == [bool]:
                 option = click.option(flag, is_flag=True, default=None, help=text)
             else:
                 if field.default not in (None, (), MISSING):
                     text += f"  [default: {field.default}]"
-                option = click.option(flag, type=_Field(hints[field.name]), help=text)
+                option = click.option(flag, type=_Value(schema[field.name]), help=text)
             command = option(command)
         return command
 

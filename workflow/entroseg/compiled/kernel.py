@@ -8,6 +8,7 @@ import hashlib
 import logging
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 # Everything but the assumptions that no value is NaN or infinite.
 _OPTIONS: dict[str, Any] = {
@@ -84,7 +86,11 @@ class _LockedCache(FunctionCache):
         self._cache_file.__class__ = _CheckedFiles
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)
+        # numba would first load its whole compiler, which takes longer than a small image does.
+        rtsys.initialize(target_context)
+        found = None
+        with suppress(OSError):
+            found = self._load_overload(sig, target_context)
         if found is None:
             _announce_compilation()
         return found

@@ -24,7 +24,8 @@ from entroseg.pipeline.experiments import Experiments
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.papers_config import PapersConfig
 from entroseg.pipeline.section import Section, explain, plain_key, refuse_unknown
-from entroseg.pipeline.values import hints_of, located_all, typed
+from entroseg.pipeline.values import located_all, typed
+from entroseg.schema import fields_of
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
 
@@ -35,7 +36,7 @@ def _mapping(given: Any) -> Mapping[str, Any]:
     return given
 
 
-def _fields_of(kind: type) -> BeforeValidator:
+def _section_of(kind: type) -> BeforeValidator:
     """A section that mirrors a dataclass, which does its own checks."""
     return BeforeValidator(lambda given: kind(**typed(kind, _mapping(given))))
 
@@ -65,8 +66,8 @@ class Config(Section):
     samples: list[Path]
     batch: Batch
     inputs: dict[str, Any]
-    segmentation: Annotated[Settings, _fields_of(Settings)]
-    extras: Annotated[Extras, _fields_of(Extras)]
+    segmentation: Annotated[Settings, _section_of(Settings)]
+    extras: Annotated[Extras, _section_of(Extras)]
     experiments: Experiments
     papers: PapersConfig
 
@@ -121,7 +122,7 @@ class Config(Section):
     @field_validator("inputs", mode="before")
     @classmethod
     def _type_inputs(cls, given: Any, info: ValidationInfo) -> dict[str, Any]:
-        refuse_unknown(_mapping(given), [name for name in hints_of(Inputs) if name != "image"])
+        refuse_unknown(_mapping(given), [name for name in fields_of(Inputs) if name != "image"])
         return typed(Inputs, given, info.context or Path())
 
 

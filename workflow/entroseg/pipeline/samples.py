@@ -20,12 +20,13 @@ from entroseg.pipeline.contents import Contents
 from entroseg.pipeline.finding import images_below
 from entroseg.pipeline.records import STATE
 from entroseg.pipeline.section import plain_key
-from entroseg.pipeline.values import hints_of, located, typed
+from entroseg.pipeline.values import located, typed
+from entroseg.schema import fields_of
 from entroseg.settings import Settings
 from entroseg.steps.request import Extras, Inputs
 
 MAX_SAMPLES = 100_000
-_COLUMNS = ["name", *hints_of(Inputs), *hints_of(Settings), *hints_of(Extras)]
+_COLUMNS = ["name", *fields_of(Inputs), *fields_of(Settings), *fields_of(Extras)]
 _EMPTY = ("na", "n/a", "#n/a")  # As R and spreadsheets write an empty cell.
 _OTHER_WORKBOOKS = (".xls", ".ods")
 
@@ -119,7 +120,7 @@ def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
                 raise InputError(f"`spacing` is {cells['spacing']}: part the axes with spaces.")
             image = _files_in(cells.pop("image"), path.parent)
             inputs, settings, extras = (
-                typed(kind, {k: v for k, v in cells.items() if k in hints_of(kind)}, path.parent)
+                typed(kind, {k: v for k, v in cells.items() if k in fields_of(kind)}, path.parent)
                 for kind in (Inputs, Settings, Extras)
             )
             if not (config.inputs | inputs).get("mask"):

@@ -10,10 +10,10 @@ from itertools import combinations
 import numpy as np
 
 from entroseg.errors import InputError
+from entroseg.schema import check_count, check_number
 from entroseg.selection.em import Partition
 from entroseg.selection.segmenter import Segmenter
 from entroseg.settings import MAX_CLASSES
-from entroseg.solvers.problem import check_count, check_number
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from entroseg.models.features import Features, choose_features
 from entroseg.models.moments import fuzzy_moments
 from entroseg.models.noise import rounding_variance
 from entroseg.models.potts import Spacing, axis_weights
+from entroseg.schema import check_count, check_number
 from entroseg.selection.em import EM, Method, Partition
-from entroseg.solvers.problem import check_count, check_number
 from entroseg.source import as_source, whole
 
 PUBLISHED = Method(beta=1.0, fuzziness=4.0, fuzzy=True, tail=None)

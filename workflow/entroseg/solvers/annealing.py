@@ -7,15 +7,9 @@ from numpy.typing import ArrayLike
 
 from entroseg.errors import InputError
 from entroseg.models.potts import Spacing
+from entroseg.schema import check_count, check_number
 from entroseg.solvers.checkerboard import Checkerboard
-from entroseg.solvers.problem import (
-    Observer,
-    Problem,
-    Solution,
-    check_count,
-    check_number,
-    make_problem,
-)
+from entroseg.solvers.problem import Observer, Problem, Solution, make_problem
 
 # The default schedule, in units of beta. The Ising field orders below 1.13.
 _FIRST_TEMPERATURE = 1.1

@@ -10,8 +10,9 @@ from entroseg.compiled.arithmetic import f32, fast_exp
 from entroseg.compiled.kernel import inline, kernel
 from entroseg.compiled.threads import over_grid
 from entroseg.models.potts import Spacing
+from entroseg.schema import check_number
 from entroseg.solvers.icm import run_icm
-from entroseg.solvers.problem import Observer, Problem, Solution, check_number, make_problem
+from entroseg.solvers.problem import Observer, Problem, Solution, make_problem
 
 
 def hmrf_fcm(

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.models.potts import Spacing
+from entroseg.schema import check_count
 from entroseg.solvers.checkerboard import Checkerboard
-from entroseg.solvers.problem import Observer, Problem, Solution, check_count, make_problem
+from entroseg.solvers.problem import Observer, Problem, Solution, make_problem
 
 _SWEEPS_BETWEEN_CHECKS = 4
 

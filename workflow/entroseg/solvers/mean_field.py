@@ -14,7 +14,8 @@ from entroseg.compiled.arithmetic import f32, fast_odds, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.models.lattice import Lattice
 from entroseg.models.potts import Spacing, relative_weights
-from entroseg.solvers.problem import Observer, Solution, check_count, make_problem
+from entroseg.schema import check_count
+from entroseg.solvers.problem import Observer, Solution, make_problem
 
 _COARSE_SWEEPS = 4
 # The first sweeps take these shares of beta, so that thin structures can come back.

@@ -1,10 +1,8 @@
 """What every solver is given, checked once, and what it gives back."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +12,7 @@ from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import over_grid, over_rows
 from entroseg.errors import InputError
 from entroseg.models.potts import Spacing, as_floats, potts_energy, volume_weights
+from entroseg.schema import check_number
 from entroseg.source import as_volume
 
 MAX_LABEL = 255
@@ -116,17 +115,6 @@ def make_problem(
         start *= inside
     couplings = (beta * np.array(volume_weights(spacing, shape))).astype(np.float32)
     return Problem(single, as_volume(start), couplings, given, float(beta), spacing)
-
-
-def check_number(name: str, value: object, *, positive: bool = False) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (positive and not value):
-        wanted = "above 0" if positive else "0 or more"
-        raise InputError(f"`{name}` must be a finite number, {wanted}, not {value!r}.")
-
-
-def check_count(name: str, value: object, lowest: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < lowest:
-        raise InputError(f"`{name}` must be a whole number, {lowest} or more, not {value!r}.")
 
 
 def _on_grid(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

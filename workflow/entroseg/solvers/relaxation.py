@@ -10,8 +10,9 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import over_grid
 from entroseg.models.potts import Spacing, volume_weights
+from entroseg.schema import check_count
 from entroseg.solvers.hmrf_fcm import scale_couplings, update_memberships
-from entroseg.solvers.problem import Observer, Problem, Solution, check_count, make_problem
+from entroseg.solvers.problem import Observer, Problem, Solution, make_problem
 
 # The run has converged when a sweep moves less probability than this, per pixel.
 _TOLERANCE = 1e-4

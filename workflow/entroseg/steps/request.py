@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from entroseg.errors import InputError
+from entroseg.schema import Schema
 from entroseg.sizes import Size
 
-STUDIES = ("filters", "schedules")
 _COMPANIONS = ("mask", "truth", "zones", "model", "legend", "trained_on")
 _READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs:
+class Inputs(Schema):
     """An image, how to read it, and the files that go with it."""
 
     image: Path | tuple[Path, ...]
@@ -60,17 +60,11 @@ class Inputs:
     """The unit of the spacing, such as m, mm or um."""
 
     def __post_init__(self) -> None:
-        images = tuple(map(Path, self.images))
-        if not images:
+        super().__post_init__()
+        if not self.images:
             raise InputError("Give an image.")
-        object.__setattr__(self, "image", images if len(images) > 1 else images[0])
-        for name in _COMPANIONS:
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, Path(getattr(self, name)))
-        if self.bands is not None:
-            object.__setattr__(self, "bands", tuple(map(_number_or_name, self.bands)))
-        if self.subimage is not None:
-            object.__setattr__(self, "subimage", _number_or_name(self.subimage))
+        if len(self.images) == 1:
+            object.__setattr__(self, "image", self.images[0])
         if self.model is not None and self.zones is not None:
             raise InputError("Give training zones or a saved model, not both.")
         if self.mask_exclude and self.mask is None:
@@ -78,7 +72,7 @@ class Inputs:
 
     @property
     def images(self) -> tuple[Path, ...]:
-        return tuple(self.image) if isinstance(self.image, tuple | list) else (self.image,)
+        return self.image if isinstance(self.image, tuple) else (self.image,)
 
     @property
     def title(self) -> str:
@@ -100,7 +94,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extras:
+class Extras(Schema):
     """How the labels are finished, and outputs that are written only on request."""
 
     min_size: float | str | None = None
@@ -117,16 +111,10 @@ class Extras:
     """Write a map of uncertainty, from 0 to 1."""
     search_figure: bool = False
     """Draw the search for the number of classes as search.png."""
-    studies: tuple[str, ...] = ()
+    studies: tuple[Literal["filters", "schedules"], ...] = ()
     """Compare `filters` or annealing `schedules` by entropy, as Maitre et al. do."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.min_size is not None:
             Size.parse(self.min_size)
-        for study in self.studies:
-            if study not in STUDIES:
-                raise InputError(f"`studies` may hold {' and '.join(STUDIES)}, not {study!r}.")
-
-
-def _number_or_name(value: int | str) -> int | str:
-    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
