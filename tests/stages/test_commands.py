@@ -1,5 +1,8 @@
 """Each stage's command, against the plain way to do the same on arrays."""
 
+from pathlib import Path
+
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,3 +129,16 @@ def test_a_mistake_is_named_and_writes_nothing(line, status, cause, tmp_path):
     assert cause in entroseg(line, status)
     assert [path.name for path in tmp_path.iterdir()] == ["grey.png"]
     assert np.array_equal(Image.open("grey.png"), GREY)
+
+
+@pytest.mark.parametrize("stage", ["filter --name median3", "threshold --level 125"])
+def test_a_medical_image_keeps_its_place_in_the_patient(stage):
+    affine = np.array([[0, -2, 0, 30], [1, 0, 0, -7], [0, 0, 3, 5], [0, 0, 0, 1.0]])
+    voxels = np.repeat(np.where(TRUTH[..., None], 170, 80), 5, axis=2).astype(np.int16)
+    nibabel.save(nibabel.Nifti1Image(voxels, affine), "scan.nii")
+    assert ".nii.gz" in entroseg(f"{stage} scan.nii -o out.tif", status=1)
+    entroseg(f"{stage} scan.nii -o out.nii.gz")
+    written = nibabel.load("out.nii.gz")
+    assert np.allclose(written.affine, affine)
+    assert np.array_equal(written.dataobj, voxels if "filter" in stage else 1 + (voxels > 125))
+    assert sorted(path.name for path in Path().iterdir()) == ["grey.png", "out.nii.gz", "scan.nii"]

@@ -87,7 +87,7 @@ def test_the_saved_config_gives_the_same_run(tmp_path):
     assert configure(tmp_path / "provenance/config.yaml", {"output": tmp_path}) == config
 
 
-def test_this_releases_config_opens():
+def test_release_0_1s_config_opens():
     config = configure(HOME / "tests/stored/0.1/config.yaml", {})
     assert (config.segmentation.classes, config.segmentation.solver) == (4, "anneal")
     assert config.batch.shared_model and config.extras.studies == ("filters",)

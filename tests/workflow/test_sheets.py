@@ -112,7 +112,7 @@ def test_ids_are_safe_whatever_the_name(tmp_path):
         assert not set(id) & set("/{}=, ")
 
 
-def test_this_releases_sheet_opens():
+def test_release_0_1s_sheet_opens():
     stored = HOME / "tests/stored/0.1"
     samples = samples_of(stored / "samples.csv")
     assert list(samples) == ["coast", "brain", "page"]

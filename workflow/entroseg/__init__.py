@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `entroseg --help` and Snakemake never pay for numba or pandas.
 _HOMES = {

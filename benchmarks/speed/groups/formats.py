@@ -1,6 +1,7 @@
 """Each file format, for a noisy 16-bit scene of 2,048 x 2,048 or 64 x 256 x 256 pixels.
 
-JPEG and BMP hold 8 bits. "read" is `read_image`; "write" is the label file for that input.
+JPEG, BMP, GIF and WebP hold 8 bits. "read" is `read_image`; "write" is the label
+file for that input.
 """
 
 from functools import partial
@@ -9,12 +10,14 @@ import imagecodecs
 import nibabel
 import numpy as np
 import pydicom
+import rasterio.shutil
 import tifffile
 from PIL import Image
 from pydicom import uid
 
 from benchmarks.speed.case import Case, Job
 from benchmarks.speed.files import scratch, write_geotiff
+from benchmarks.speed.groups.delivered import ome_zarr
 from benchmarks.speed.scenes import LARGE, scene
 from entroseg.io.read import open_image, read_image
 from entroseg.io.write import write_map
@@ -53,6 +56,23 @@ def nifti(path, volume):
     nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), path)
 
 
+def slices(folder, volume):
+    folder.mkdir()
+    for number, plane in enumerate(volume):
+        tifffile.imwrite(folder / f"slice{number}.tif", plane)
+
+
+def band_files(folder, image):
+    folder.mkdir()
+    for band in range(1, 5):
+        geotiff(folder / f"B0{band}.tif", image)
+
+
+def copied_by_gdal(path, image, driver):
+    geotiff(path.with_name("source.tif"), image)
+    rasterio.shutil.copy(path.with_name("source.tif"), path, driver)
+
+
 FORMATS = {
     "PNG": ("a.png", picture, LARGE),
     "JPEG": ("a.jpg", picture, LARGE),
@@ -76,6 +96,19 @@ FORMATS = {
     "DICOM series": ("series", dicom_series, VOLUME),
     "NIfTI": ("a.nii", nifti, VOLUME),
     "NIfTI, gzip": ("a.nii.gz", nifti, VOLUME),
+    "NIfTI pair": ("a.img", nifti, VOLUME),
+    "GIF": ("a.gif", picture, LARGE),
+    "WebP": ("a.webp", picture, LARGE),
+    "NetCDF": ("a.nc", partial(copied_by_gdal, driver="netCDF"), LARGE),
+    "ENVI": ("a.img", partial(copied_by_gdal, driver="ENVI"), LARGE),
+    "VRT": ("a.vrt", partial(copied_by_gdal, driver="VRT"), LARGE),
+    "four band files": ("bands", band_files, LARGE),
+    "TIFF slices": ("slices", slices, VOLUME),
+    "OME-Zarr": (
+        "a.ome.zarr",
+        lambda path, volume: ome_zarr(path.parent, volume, (64,) * 3),
+        VOLUME,
+    ),
     ".npy": ("a.npy", np.save, LARGE),
 }
 
@@ -100,6 +133,6 @@ def writing(*kind):
 
 CASES = [Case(f"read {name}", partial(reading, *kind)) for name, kind in FORMATS.items()] + [
     Case(f"write {name}", partial(writing, *FORMATS[name]))
-    for name in ("PNG", "TIFF", "GeoTIFF", "NIfTI")
+    for name in ("PNG", "TIFF", "GeoTIFF", "NIfTI", "OME-Zarr")
 ]
 TARGETS = []

@@ -11,7 +11,7 @@ _SHADING = {
 
 def explain(summary: dict[str, Any]) -> list[str]:
     """From the content of summary.json."""
-    model, count = summary["model"], summary["n_classes"]
+    model, count = summary["model"], summary["model"]["n_classes"]
     first = f"{count} class{'es' * (count > 1)}"
     if "found" not in model:
         first += f" ({summary['stop_reason']})"
@@ -32,4 +32,6 @@ def explain(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"Label {model['fill_label']} is the fill around the scene. --nodata leaves it out."
         )
+    if summary["n_classes"] < count:
+        lines.append(f"The legend merges the classes into {summary['n_classes']}.")
     return [first, "  " + " ".join(lines[:2]), "  " + " ".join(lines[2:])]

@@ -31,11 +31,8 @@ class _Stage(click.Command):
     """Hands its function the `Inputs`, and the other options that were given."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        from entroseg.io.arrays import check_name
-
         options = {name: value for name, value in ctx.params.items() if value is not None}
         files = {name: path for name, path in options.items() if isinstance(path, Path)}
-        check_name(files["output"])
         for name in files.keys() & _OUTPUTS:
             path = files[name]
             if any(path.resolve() == file.resolve() for key, file in files.items() if key != name):
@@ -47,10 +44,15 @@ class _Stage(click.Command):
 
 
 def _stage(function: Callable[..., None]) -> click.Command:
-    """A command with an IMAGE, the options for reading it, and a TIFF file to write."""
+    """A command with an IMAGE, the options for reading it, and a file to write."""
     command = click.command(cls=_Stage)(function)
     shared = click.command()(options_of(Inputs, skip=_NOT_FOR_STAGES)(resource_options(lambda: 0)))
-    output = click.Option(["-o", "--output"], type=_FILE, required=True, help="A .tif file.")
+    output = click.Option(
+        ["-o", "--output"],
+        type=_FILE,
+        required=True,
+        help="A .tif file, or .nii.gz for DICOM and NIfTI.",
+    )
     command.params = [click.Argument(["image"], type=_FILE), output, *command.params]
     command.params += shared.params
     return command

@@ -2,6 +2,8 @@
 
 numba misses changes to compiled functions in other files. So a kernel may call only those of its
 own file and of `arithmetic.py`, whose digest names the cache folder.
+
+Avoid an array's own `max`, `sum` and the like in a kernel: loading it would then import SciPy.
 """
 
 import hashlib

@@ -114,7 +114,7 @@ def _count(
     In a small table, a code is its own row. In a large one, codes get their rows as they turn up,
     so that the part in use stays in the cache.
     """
-    spare, last_row = np.uint16(len(row_of) - 1), row_of.max()
+    spare, last_row = np.uint16(len(row_of) - 1), max(row_of)
     codes, cells = np.empty(_RUN, np.uint16), np.empty(_RUN, np.uint32)
     whole, mixed = np.ones(_RUN, np.uint8), np.zeros(_RUN, np.uint8)
     eights, fours = mixed.view(np.uint64), codes.view(np.uint64)

@@ -87,7 +87,7 @@ def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 @kernel
 def _drop_spikes(band: Any, known: Any, centre: Any, offsets: Any, typical: Any, kept: Any) -> None:
-    run, reach, far = 2048, offsets.max(), f32(np.inf)
+    run, reach, far = 2048, max(offsets), f32(np.inf)
     # The run and its surroundings in single precision. What is unknown is never an extreme.
     highs, lows = np.empty(run + 2 * reach, f32), np.empty(run + 2 * reach, f32)
     top, second_top = np.empty(run, f32), np.empty(run, f32)

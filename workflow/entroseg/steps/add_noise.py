@@ -33,7 +33,7 @@ def add_noise(
             band = degrade.correlated_noise(band, correlated, seed=random)
         return degrade.impulse_noise(band, impulse, limits, random) if impulse else band
 
-    with whole_image(inputs, memory) as image:
+    with whole_image(inputs, memory, output) as image:
         inside = ... if image.mask is None else image.mask
         bands = np.stack([noisy(band, band[inside]) for band in image.bands])
         if (dtype := image.bands.dtype).kind in "iu":

@@ -25,7 +25,7 @@ def anneal_labels(
     memory: int | None = None,
 ) -> dict[str, Any]:
     """The classes are learnt on `zones`, or else on `start`. Returns the row of `table`."""
-    with whole_image(inputs, memory) as image:
+    with whole_image(inputs, memory, output) as image:
         initial = marks = numbered(image.read_labels(start))
         if zones not in (None, start):
             marks = numbered(np.ma.masked_equal(image.read_labels(zones), 0))

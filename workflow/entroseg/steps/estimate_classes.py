@@ -32,7 +32,7 @@ def estimate_classes(
         strays = settings.keys() & {*_OF_ENTROPY_KL_ALONE}
     if strays:
         raise InputError(f"`{min(strays)}` has no effect with the rule `{rule}`.")
-    with whole_image(inputs, memory) as image:
+    with whole_image(inputs, memory, output) as image:
         estimate = _by_entropy_kl if rule == "entropy-kl" else _by_description_length
         row = {"rule": rule} | estimate(image, output, **settings)
     if table:

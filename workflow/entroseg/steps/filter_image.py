@@ -12,5 +12,5 @@ from entroseg.steps.whole_image import whole_image
 def filter_image(inputs: Inputs, output: Path, *, name: str, memory: int | None = None) -> None:
     """Each band is filtered alone."""
     smooth = filter_named(name)
-    with whole_image(inputs, memory) as image:
+    with whole_image(inputs, memory, output) as image:
         image.write_image(output, np.stack([smooth(band, mask=image.mask) for band in image.bands]))

@@ -24,7 +24,7 @@ def threshold_image(
     if isinstance(level, str) and level_from not in (None, inputs.image):
         with whole_image(replace(inputs, image=level_from), memory) as other:
             level = histogram_threshold(_grey(other), level, mask=other.mask)
-    with whole_image(inputs, memory) as image:
+    with whole_image(inputs, memory, output) as image:
         grey = _grey(image)
         if isinstance(level, str):
             level = histogram_threshold(grey, level, mask=image.mask)

@@ -45,9 +45,13 @@ class WholeImage:
 
 
 @contextmanager
-def whole_image(inputs: Inputs, memory: int | None = None) -> Iterator[WholeImage]:
-    """Read the image. The numerical code's refusals get its name here."""
+def whole_image(
+    inputs: Inputs, memory: int | None = None, output: Path | None = None
+) -> Iterator[WholeImage]:
+    """Read the image, if `output` suits it. The numerical code's refusals get its name here."""
     sample = Sample(inputs, Scratch())
+    if output:
+        arrays.check_name(output, sample.image)
     values = math.prod(sample.image.shape) * sample.image.max_bands
     if values > _ALWAYS_FITS and values * _BYTES_A_VALUE > (memory or available_memory()):
         raise InputError(

@@ -41,6 +41,8 @@ def open(path: Path, choice: Choice) -> "Stored":
 
 
 def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
-    from entroseg.io.formats.nifti.writer import write_maps
+    from entroseg.io.formats.nifti.writer import write_colours, write_maps
 
     write_maps(path, maps, like, legend)
+    if legend:
+        write_colours(path.with_name("labels.txt"), legend)

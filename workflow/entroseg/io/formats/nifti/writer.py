@@ -17,20 +17,21 @@ from entroseg.source import Source, whole
 _SLAB_BYTES = 16 << 20
 
 
-def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None) -> None:
+def write_maps(
+    path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None, dtype: str = "<f4"
+) -> None:
     """A .nii.gz on the input's grid. Several maps lie along the fourth axis."""
     geometry = like.geometry
     shape = like.shape[::-1] if geometry.axes_reversed else like.shape
-    dtype = np.dtype("<u1" if legend else "<f4")
+    stored = np.dtype("<u1" if legend else dtype)
     header = _header(geometry, shape, len(maps), like.unit)
-    header.set_data_dtype(dtype)
+    header.set_data_dtype(stored)
     header.set_slope_inter(1, 0)
     if legend:
         header.set_intent("label")
         header["descrip"] = SIGNATURE
-        _write_colours(path.with_name("labels.txt"), legend)
     slowest = 0 if geometry.axes_reversed else len(shape) - 1
-    step = max(1, _SLAB_BYTES // (math.prod(shape[:-1]) * dtype.itemsize))
+    step = max(1, _SLAB_BYTES // (math.prod(shape[:-1]) * stored.itemsize))
     # No name and no date in the gzip header, so that the bytes depend on the voxels alone.
     with path.open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, mtime=0) as file:
         header.write_to(file)
@@ -40,10 +41,10 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Lege
                 window[slowest] = slice(start, min(start + step, shape[-1]))
                 slab = source.read(tuple(window))[0][0]
                 slab = slab if geometry.axes_reversed else slab.T
-                file.write(np.ascontiguousarray(slab, dtype).data)
+                file.write(np.ascontiguousarray(slab, stored).data)
 
 
-def _write_colours(path: Path, legend: Legend) -> None:
+def write_colours(path: Path, legend: Legend) -> None:
     """NIfTI has no place for names or colours. ITK-SNAP reads them as label descriptions."""
     lines = ['0 0 0 0 0 0 0 "Clear Label"']
     for label, name in legend.names.items():
