@@ -1,6 +1,7 @@
 """Run groups of the speed benchmark, print their tables and save them."""
 
 import argparse
+import compileall
 import json
 import os
 import pkgutil
@@ -13,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
+import entroseg
 from benchmarks.speed import groups
 from benchmarks.stopwatch import THREAD_VARIABLES
 
@@ -29,6 +31,8 @@ def main():
     if unknown := set(options.groups) - set(known):
         parser.error(f"no group is called {', '.join(unknown)}")
     options.output.mkdir(parents=True, exist_ok=True)
+    # As after an install, or each command would compile the modules that have changed.
+    compileall.compile_dir(Path(entroseg.__file__).parent, quiet=1)
     failed = False
     for name in options.groups or ["headline"]:
         group = import_module(f"{groups.__name__}.{name}")

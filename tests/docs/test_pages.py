@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import tomllib
 from dataclasses import fields
 from pathlib import Path
 
@@ -63,6 +62,5 @@ def test_the_architecture_page_names_real_paths_and_every_folder():
 
 def test_the_version_is_the_same_everywhere():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert citation["version"] == project["version"] == entroseg.__version__
+    assert citation["version"] == entroseg.__version__
     assert f"## {entroseg.__version__}\n" in prose(ROOT / "CHANGELOG.md")

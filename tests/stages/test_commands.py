@@ -100,6 +100,8 @@ def test_annealing_mends_a_users_binary_mask_and_reports_its_curves():
     assert (
         np.mean(tifffile.imread("better.tif") == TRUTH + 1) > 0.995 > np.mean((GREY > 125) == TRUTH)
     )
+    entroseg("anneal grey.png start.png -o unwatched.tif")
+    assert Path("unwatched.tif").read_bytes() == Path("better.tif").read_bytes()
     entroseg("entropy grey.png better.tif -o entropies.csv")
     last = pd.read_csv("curves.csv").tail(2)["spatial"]
     assert last.tolist() == pytest.approx(pd.read_csv("entropies.csv")["spatial"].tolist())

@@ -19,9 +19,8 @@ RELEASES = sorted(path.parent.name for path in STORED.glob("*/result"))
 MODELS = [str(path.relative_to(STORED)) for path in sorted(STORED.glob("*/models/*.npz"))]
 
 
-def test_this_release_is_stored_and_cited():
+def test_this_release_is_stored():
     assert entroseg.__version__.rpartition(".")[0] in RELEASES
-    assert read_yaml(STORED.parent.parent / "CITATION.cff")["version"] == entroseg.__version__
 
 
 @pytest.mark.parametrize("labels", MODELS)

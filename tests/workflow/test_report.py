@@ -35,6 +35,10 @@ def browser():
 
 
 def shown(browser):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    # On a busy machine the page's script may not have ended yet.
+    WebDriverWait(browser, 60).until(lambda _: browser.find_element("id", "shown").text)
     return browser.execute_script(
         "return [...document.querySelectorAll('article:not([hidden]) h2 span')]"
         ".map(name => name.textContent)"

@@ -128,7 +128,7 @@ def reading(*kind):
 def writing(*kind):
     path, truth = saved(*kind)
     labels, image = ArraySource(truth[None] + 1), open_image(path)
-    return Job(lambda: write_map(path.parent, "labels", [labels], image), pixels=truth.size)
+    return Job(lambda: write_map(scratch(), "labels", [labels], image), pixels=truth.size)
 
 
 CASES = [Case(f"read {name}", partial(reading, *kind)) for name, kind in FORMATS.items()] + [

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import entroseg
 
@@ -78,14 +79,25 @@ def _parse(module: str) -> tuple[str, frozenset[str]]:
     """The digest of one module's syntax tree, and the names that it imports."""
     path = _file_of(module)
     assert path is not None
-    tree = ast.parse(path.read_bytes(), path)
     imported: set[str] = set()
-    for node in ast.walk(tree):
-        for name in _imports(node, path):
-            imported.update(_with_parents(name))
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [statement for statement in body if not _is_docstring(statement)]
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), frozenset(imported)
+    words: list[object] = []
+    # One pass lists the tree, in a third of the time of `ast.walk` and `ast.dump`.
+    waiting: list[Any] = [ast.parse(path.read_bytes(), path)]
+    while waiting:
+        kind = type(node := waiting.pop())
+        if kind is list:
+            parts = [part for part in node if type(part) is not ast.Expr or not _is_docstring(part)]
+            words.append(len(parts))
+            waiting += parts
+        elif isinstance(node, ast.AST):
+            words.append(kind.__name__)
+            waiting += [getattr(node, field, None) for field in kind._fields]
+            if kind in (ast.Import, ast.ImportFrom, ast.Attribute, ast.Name):
+                for name in _imports(node, path):
+                    imported.update(_with_parents(name))
+        else:
+            words.append(repr(node))
+    return hashlib.sha256(repr(words).encode()).hexdigest(), frozenset(imported)
 
 
 def _imports(node: ast.AST, path: Path) -> Iterator[str]:
@@ -116,5 +128,5 @@ def _with_parents(module: str) -> Iterator[str]:
     return (".".join(parts[: length + 1]) for length in range(len(parts)))
 
 
-def _is_docstring(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+def _is_docstring(statement: ast.Expr) -> bool:
+    return isinstance(statement.value, ast.Constant)

@@ -34,7 +34,7 @@ def anneal_labels(
                     f"{zones} marks {marks.max()} classes, but {start} has {initial.max()}."
                 )
         reclassifier = Reclassifier(image.bands, initial, marks, image.sample.image.spacing)
-        run = reclassifier.run(schedule)
+        run = (reclassifier.run if curves or table else reclassifier.run_unwatched)(schedule)
         image.write_labels(output, run.labels)
     if curves:
         write_csv(run.curves, curves)

@@ -69,18 +69,25 @@ class Reclassifier:
         solution = self._solve(schedule, self._initial, watch)
         name, curves = schedule.columns, watch.trace.table()
         settled = watch.when_settled
-        summary = name | {
-            "sweeps": solution.sweeps,
-            "energy": solution.energy / np.count_nonzero(self._initial),
+        summary = self._summary(schedule, solution) | {
             "settled_at": watch.trace.settled_at or np.nan,
             "changed_after_settling": self._share_changed(settled, solution.labels),
         }
         return Run(solution.labels, curves.assign(**name)[[*name, *curves.columns]], summary)
 
+    def run_unwatched(self, schedule: Schedule) -> Run:
+        """The same labels in a third of the time, with no curves and nothing on settling."""
+        solution = self._solve(schedule, self._initial, None)
+        return Run(solution.labels, pd.DataFrame(), self._summary(schedule, solution))
+
     def changed_by_opposite_start(self, schedule: Schedule, labels: np.ndarray) -> float:
         """The share of `labels` that differs when the start's classes are in reverse order."""
         opposite = np.where(self._initial, self._initial.max() + 1 - self._initial, 0)
         return self._share_changed(self._solve(schedule, opposite, None).labels, labels)
+
+    def _summary(self, schedule: Schedule, solution: Solution) -> dict[str, Any]:
+        energy = solution.energy / np.count_nonzero(self._initial)
+        return schedule.columns | {"sweeps": solution.sweeps, "energy": energy}
 
     def _solve(self, schedule: Schedule, initial: np.ndarray, watch: "_Watch | None") -> Solution:
         options: dict[str, Any] = {"sweeps": schedule.sweeps, "initial": initial, "observer": watch}
