@@ -141,3 +141,15 @@ def test_a_strangers_files_are_left_alone(project, name):
 
 def test_an_input_among_the_results_is_refused(finished):
     assert "is an input" in finished.run("--model", "out/samples/a/model.json", status=1)
+
+
+def test_painted_pixels_keep_their_label_under_a_shared_model(project):
+    truth = project.image("a.png") + 1
+    project.image("b.png", seed=1)
+    zones = truth * (np.arange(64) < 8)[:, None]
+    zones[40, 3] = 3
+    np.save(project.root / "zones.npy", zones)
+    (project.root / "sheet.csv").write_text("image,zones\nimages/a.png,zones.npy\nimages/b.png,")
+    project.run("--shared-model", inputs="sheet.csv")
+    assert (project.labels("a")[40, 3], project.labels("b")[40, 3]) == (3, 1)
+    assert (project.labels("b") == truth).mean() > 0.99

@@ -17,7 +17,7 @@ from entroseg.fitting.model import Model
 from entroseg.fitting.orientation import upright
 from entroseg.fitting.sample import draw_sample
 from entroseg.fitting.spaces import Space, Spaces
-from entroseg.fitting.zones import fit_zones
+from entroseg.fitting.teaching.training import fit_zones
 from entroseg.models.noise import rounding_variance
 from entroseg.selection.em import EM
 from entroseg.selection.entropy_kl import Search, entropy_kl
@@ -43,14 +43,12 @@ def fit_model(
     """
     _check_alike(sources)
     if zones is not None and any(zone is not None for zone in zones):
-        spaces = Spaces(draw_sample(sources), sources, tuning)
-        space, shading, cut, names = fit_zones(spaces, sources, zones, settings)
-        return replace(
-            _model(sources, space, shading, {len(cut): cut}, settings), zone_labels=names
-        )
-    if settings.rule == "entropy-kl" and settings.classes == "auto":
-        return _by_published_rule(sources, settings, tuning)
-    return _by_description_length(sources, settings, tuning)
+        model = fit_zones(sources, zones, settings)
+    elif settings.rule == "entropy-kl" and settings.classes == "auto":
+        model = _by_published_rule(sources, settings, tuning)
+    else:
+        model = _by_description_length(sources, settings, tuning)
+    return model.with_profile(sources)
 
 
 def _by_description_length(sources: Sequence[Source], settings: Settings, tuning: Tuning) -> Model:

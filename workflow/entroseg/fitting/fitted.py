@@ -1,17 +1,22 @@
 """What a fit leaves behind, as plain data. A saved model is exactly this."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Shading
+from entroseg.fitting.profile import Profile, band_order, other_bands, profile_of
 from entroseg.legend import MAX_LABEL, Legend
 from entroseg.models.arrays import Array
 from entroseg.models.classifier import Classifier
+from entroseg.models.evidence import Evidence
 from entroseg.models.features import Features
 from entroseg.models.texture import Texture
 from entroseg.settings import Settings, SolverName
+from entroseg.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,19 @@ class Cut:
 
 
 @dataclass(frozen=True, eq=False)
+class Correction:
+    """What zones changed in a model. Classes are counted from 0, in the order of memberships."""
+
+    features: Features
+    evidence: Evidence
+    beta: float
+    classes: tuple[int, ...]
+    """The model's class for each of the evidence's."""
+    moves: tuple[tuple[int, int], ...]
+    """From a class to another: pixels move where the evidence finds the second."""
+
+
+@dataclass(frozen=True, eq=False)
 class Fitted:
     n_bands: int
     features: Features
@@ -51,6 +69,12 @@ class Fitted:
     """How the number of classes was found."""
     legend: Legend | None = None
     """The names and colours of the cut that labels."""
+    evidence: Evidence | None = None
+    """What training zones taught. It gives the costs, in place of the cut's densities."""
+    corrections: tuple[Correction, ...] = ()
+    """In the order in which they were made. They may add classes to those of the cut."""
+    profile: Profile | None = None
+    """Of the images that it was fitted on. Release 0.1 saved none."""
 
     @property
     def labels(self) -> tuple[int, ...]:
@@ -83,6 +107,42 @@ class Fitted:
             )
         legend = self.legend if classes == self.n_classes else None
         return replace(self, n_classes=int(classes), settings=settings, legend=legend)
+
+    def with_band_names(self, names: Sequence[str] | None) -> Self:
+        profile = self.profile and replace(self.profile, names=tuple(names) if names else None)
+        return replace(self, profile=profile)
+
+    def for_bands(self, names: Sequence[str] | None, by_number: bool = False) -> Self:
+        """For an image with these bands, in any order. Bands picked by number may have any name."""
+        if not (names and self.profile and self.profile.names):
+            return self
+        order = band_order(self.profile.names, names)
+        if order is None and not by_number:
+            raise other_bands(self.profile.names, names, "the model")
+        if order is None or order == sorted(order):
+            return self
+
+        def reordered(features: Features) -> Features:
+            return replace(features, bands=tuple(map(order.index, features.bands)))
+
+        return replace(
+            self,
+            features=reordered(self.features),
+            fill=None if self.fill is None else self.fill[order],
+            corrections=tuple(replace(c, features=reordered(c.features)) for c in self.corrections),
+            profile=self.profile[order],
+        )
+
+    def with_profile(self, sources: Sequence[Source]) -> Self:
+        """Its ranges hold the classes' means too, which a sample of a large image could miss."""
+        profile, features = profile_of(sources, self.fill), self.features
+        if profile is None:
+            return self
+        means = np.linalg.pinv(features.projection) @ self.cut.classifier.densities.means.T
+        means += features.centre[:, None]
+        values = np.full((self.n_bands, means.shape[1]), np.nan)
+        values[list(features.bands)] = means if features.log_floor is None else np.exp(means)
+        return replace(self, profile=profile.including(values))
 
     @property
     def converged(self) -> bool:

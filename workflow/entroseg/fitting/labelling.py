@@ -9,7 +9,9 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Overview, correct_window
 from entroseg.fitting.fill import WithoutFill, is_fill
-from entroseg.fitting.fitted import Fitted
+from entroseg.fitting.fitted import Correction, Fitted
+from entroseg.fitting.surroundings import Surroundings
+from entroseg.fitting.teaching.painted import read_marks
 from entroseg.local.smoothing import interpolated, local_mean
 from entroseg.models.classifier import Classifier
 from entroseg.models.lattice import Lattice
@@ -27,6 +29,7 @@ from entroseg.tiles import widened
 _HALO = {2: 16, 3: 8}
 _TEXTURE_HALO = {2: 64, 3: 32}
 _TEXTURE_BLOCK = 16
+_TAUGHT_HALO = {2: 24, 3: 8}
 _SWEEPS = 5
 # The cost of a class that is ruled out.
 _NEVER = 1e4
@@ -35,52 +38,109 @@ _CELL_GAPS = (1, 1)
 _CELL_FLOOR = 1e-4
 
 
+def check_image(model: Fitted, source: Source) -> None:
+    """Refuse an image that a model from elsewhere does not fit."""
+    _check_layout(model, source)
+    if model.profile:
+        model.profile.check(source, model.features.bands, model.fill)
+
+
 def fit_shading(model: Fitted, source: Source) -> np.ndarray | None:
     """The image's own bias field, which its labelling needs. It also checks the image."""
-    if source.n_bands != model.n_bands:
-        raise InputError(
-            f"The model was fitted on {model.n_bands} band(s), but the image has {source.n_bands}."
-        )
-    if model.texture and len(source.shape) == 2 and any(z for z, _, _ in model.texture.directions):
-        raise InputError("The model knows the textures of a volume, but the image has two axes.")
+    _check_layout(model, source)
     if model.shading is None:
         return None
     scene = source if model.fill is None else WithoutFill(source, model.fill)
     return Overview(scene, model.features).fit(model.shading)
 
 
+def _check_layout(model: Fitted, source: Source) -> None:
+    if source.n_bands != model.n_bands:
+        raise InputError(
+            f"The model was fitted on {model.n_bands} band(s), but the image has {source.n_bands}."
+        )
+    taught = filter(None, [model.evidence, *(each.evidence for each in model.corrections)])
+    patterns = filter(None, [model.texture, *(evidence.context for evidence in taught)])
+    if len(source.shape) == 2 and any(z for each in patterns for z, _, _ in each.directions):
+        raise InputError("The model knows the textures of a volume, but the image has two axes.")
+
+
 class Labelling:
     """The costs of a window and its halo. `inner` is where the window lies among them."""
 
     def __init__(
-        self, model: Fitted, source: Source, window: Window, shading: np.ndarray | None
+        self,
+        model: Fitted,
+        source: Source,
+        window: Window,
+        shading: np.ndarray | None,
+        zones: Source | None = None,
     ) -> None:
         self._model, self._cut, self.spacing = model, model.cut, source.spacing
-        self._outer, self.inner = widened(window, _HALO[len(window)], source.shape)
+        halo, block = _HALO[len(window)], 1
         if model.texture is not None:
-            halo = _TEXTURE_HALO[len(window)]
-            self._outer, self.inner = widened(window, halo, source.shape, _TEXTURE_BLOCK)
+            halo, block = _TEXTURE_HALO[len(window)], _TEXTURE_BLOCK
+        elif model.evidence or model.corrections:
+            halo, block = _TAUGHT_HALO[len(window)], 4
+        self._outer, self.inner = widened(window, halo, source.shape, block)
         self.pixels, valid = source.read(self._outer)
         self.valid = np.ones(self.pixels.shape[1:], bool) if valid is None else valid
         fill = None
         if model.fill is not None and self._cut.fill_label is not None:
             fill = is_fill(self.pixels, model.fill)
             valid = self.valid & ~fill
-        scene = self.valid if valid is None else valid
-        lattice = Lattice(as_volume(scene), relative_weights(source.spacing, source.shape))
-        values = as_volume(model.features.of(self.pixels, valid), 1)
-        if shading is not None and model.shading is not None:
-            values = correct_window(values, shading, model.shading.kind, self._outer, source.shape)
-        classifier = self._cut.classifier
-        slopes = gradients(values, lattice.valid, lattice.weights)
-        costs = classifier.densities.costs(values, slopes, classifier.fuzziness)
-        if model.texture is not None and self._cut.cells is not None:
-            costs += _texture_costs(model.texture, self._cut.cells, values, lattice)
+        if model.evidence is None:
+            costs = self._density_costs(source, valid, shading)
+        elif not self.valid.any():
+            costs = np.zeros((len(model.evidence), *self.valid.shape), f32)
+        else:
+            context = model.evidence.context
+            around = Surroundings(context, model.features, source, self._outer, shading)
+            costs = around.costs(model.evidence)
+            costs /= f32(self._cut.classifier.fuzziness)
         self.costs = costs.reshape(-1, *self.valid.shape)
         if fill is not None and self._cut.fill_label is not None:
             self.costs[:, fill] = _NEVER
             own = np.where(fill, f32(0), self.costs.max(axis=0) + f32(_NEVER))
             self.costs = np.insert(self.costs, self._cut.fill_label - 1, own, axis=0)
+        self.costs = _padded(self.costs, model.n_classes)
+        for correction in model.corrections if self.valid.any() else ():
+            self._correct(correction, source)
+        if zones is not None and model.zone_labels:
+            _pin(self.costs, read_marks(zones, self._outer), model.zone_labels)
+
+    def _correct(self, correction: Correction, source: Source) -> None:
+        """Move chances from class to class where the correction finds what was painted."""
+        evidence, classes = correction.evidence, correction.classes
+        around = Surroundings(evidence.context, correction.features, source, self._outer)
+        costs = around.costs(evidence).reshape(-1, *self.valid.shape)
+        found = mean_field(costs, correction.beta, mask=self.valid, spacing=self.spacing)
+        assert found.memberships is not None
+        before = self.costs.copy()
+        for target in {target for _, target in correction.moves}:
+            own = classes.index(target)
+            familiar = evidence.appearances.hold(around.fine, own).reshape(self.valid.shape)
+            sites = (found.memberships[own] > 0.5) & familiar
+            for origin in (origin for origin, to in correction.moves if to == target):
+                self.costs[origin, sites] = _NEVER + before[origin, sites]
+                self.costs[target, sites] = np.minimum(
+                    self.costs[target, sites], before[origin, sites]
+                )
+
+    def _density_costs(
+        self, source: Source, valid: np.ndarray | None, shading: np.ndarray | None
+    ) -> np.ndarray:
+        model, classifier = self._model, self._cut.classifier
+        scene = self.valid if valid is None else valid
+        lattice = Lattice(as_volume(scene), relative_weights(source.spacing, source.shape))
+        values = as_volume(model.features.of(self.pixels, valid), 1)
+        if shading is not None and model.shading is not None:
+            values = correct_window(values, shading, model.shading.kind, self._outer, source.shape)
+        slopes = gradients(values, lattice.valid, lattice.weights)
+        costs = classifier.densities.costs(values, slopes, classifier.fuzziness)
+        if model.texture is not None and self._cut.cells is not None:
+            costs += _texture_costs(model.texture, self._cut.cells, values, lattice)
+        return costs
 
     def solve(
         self, memberships: bool = False, observer: Callable[[np.ndarray], Any] | None = None
@@ -115,6 +175,22 @@ class Labelling:
         else:  # The others only descend, so they start where the mean field ends.
             own = {"initial": run("mean-field", **own).labels}
         return run(self._cut.solver, sweeps=settings.max_iterations, observer=observer, **own)
+
+
+def _padded(costs: np.ndarray, classes: int) -> np.ndarray:
+    """With classes that are ruled out, up to this count."""
+    if len(costs) >= classes:
+        return costs
+    never = costs.max(axis=0) + f32(_NEVER)
+    return np.concatenate([costs, np.broadcast_to(never, (classes - len(costs), *never.shape))])
+
+
+def _pin(costs: np.ndarray, marks: np.ndarray, numbers: tuple[int, ...]) -> None:
+    """Rule out every other class where one is painted."""
+    sites = np.unravel_index(np.flatnonzero(marks), marks.shape)
+    own = np.equal.outer(numbers, marks[sites])
+    for cost, painted in zip(costs, own, strict=True):
+        cost[sites] = np.where(own.any(axis=0), _NEVER * ~painted, cost[sites])
 
 
 def _texture_costs(

@@ -1,6 +1,6 @@
 """An image in memory, labelled by a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -15,8 +15,8 @@ from entroseg.errors import InputError
 from entroseg.fitting.fitted import Fitted
 from entroseg.fitting.labelling import Labelling, fit_shading
 from entroseg.fitting.trace import trace
-from entroseg.legend import listed
-from entroseg.source import ArraySource, Window, as_source
+from entroseg.legend import Legend, listed
+from entroseg.source import ArraySource, Source, Window, as_source
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
@@ -38,17 +38,19 @@ class Segmentation(Generic[AnyModel]):
         source: ArraySource,
         shading: np.ndarray | None = None,
         header: Any = None,
+        zones: Source | None = None,
     ) -> None:
         self.converged = model.converged
         self.stop_reason = model.stop_reason
         self.warnings = model.warnings
-        self._kept, self._header = source, header
+        self._kept, self._header, self._zones = source, header, zones
         self._shading = fit_shading(model, source) if shading is None else shading
         self._tiles = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
         self._unfinished = np.empty(source.shape, np.uint8)
 
         def label(window: Window) -> None:
-            self._unfinished[window] = Labelling(model, source, window, self._shading).solve()[0]
+            job = Labelling(model, source, window, self._shading, zones)
+            self._unfinished[window] = job.solve()[0]
 
         map_threads(label, self._tiles)
         self._finish(model, None)
@@ -68,12 +70,14 @@ class Segmentation(Generic[AnyModel]):
         return self._kept.unchanged()
 
     def _sample(self) -> Any:
-        return in_memory().ArraySample(self._source, self._header)
+        sample = in_memory().ArraySample(self._source, self._header)
+        sample.trained = self._zones
+        return sample
 
     def with_classes(self, classes: int) -> Self:
         """The same image under another cut of the class tree, with no new search."""
         model = self.model.with_classes(classes)
-        result = type(self)(model, self._source, self._shading, self._header)
+        result = type(self)(model, self._source, self._shading, self._header, self._zones)
         return result._finish(model, self._min_size)
 
     def with_legend(self, legend: str | Path | Mapping[int, str | tuple[str, str]]) -> Self:
@@ -131,7 +135,7 @@ class Segmentation(Generic[AnyModel]):
         source, shares = self._source, np.empty((self.n_classes, *self.labels.shape), np.float32)
 
         def fill(window: Window) -> None:
-            job = Labelling(self.model, source, window, self._shading)
+            job = Labelling(self.model, source, window, self._shading, self._zones)
             shares[:, *window] = merged(np.asarray(job.solve(memberships=True)[1]), self.model)
 
         map_threads(fill, self._tiles)
@@ -144,7 +148,7 @@ class Segmentation(Generic[AnyModel]):
     @cached_property
     def trace(self) -> "pd.DataFrame":
         """One row per sweep and class: pixels, the three entropies in bits, and the energy."""
-        return trace(self.model, self._source, self._shading)
+        return trace(self.model, self._source, self._shading, self._zones)
 
 
 def uncertainty(memberships: np.ndarray) -> np.ndarray:
@@ -177,6 +181,19 @@ def opened(
     if is_path(mask):
         source = in_memory().ArraySample(source, header, mask=mask).array
     return source, header
+
+
+def opened_zones(
+    zones: Any, class_field: str | None, source: ArraySource, header: Any, model: Fitted | None
+) -> tuple[ArraySource | None, Callable[[Fitted], Legend | None]]:
+    """A user's zones as a source, and what gives a model that learns them its legend."""
+    if is_path(zones):
+        marks, legend_of = in_memory().read_zones(source, header, zones, class_field, model)
+        return ArraySource(marks[None]), legend_of
+    if zones is None:
+        return None, lambda taught: taught.legend
+    marks = source.coordinates.values_of(zones, "zones") if source.coordinates else zones
+    return as_source(np.array(marks, subok=True), spacing=1), lambda taught: taught.legend
 
 
 def is_path(given: Any) -> bool:

@@ -5,14 +5,12 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.fitting.fit import fit_model
 from entroseg.fitting.model import Model
-from entroseg.fitting.result import Segmentation, in_memory, is_path, opened
+from entroseg.fitting.result import Segmentation, opened, opened_zones
 from entroseg.settings import Settings
-from entroseg.source import as_source
 
 
 def segment(
@@ -41,14 +39,7 @@ def segment(
     """
     chosen = Settings(classes=classes, seed=seed, **settings)
     source, header = opened(image, mask, channel_axis, spacing)
-    name_classes = None
-    if is_path(zones):
-        zones, name_classes = in_memory().read_zones(source, header, zones, class_field, None)
-    elif source.coordinates:
-        zones = source.coordinates.values_of(zones, "zones")
-    model = fit_model(
-        [source], chosen, None if zones is None else [as_source(np.asanyarray(zones))]
-    )
-    if name_classes:
-        model = replace(model, legend=name_classes(model))
-    return Segmentation(model, source.kept(), header=header)
+    marks, legend_of = opened_zones(zones, class_field, source, header, None)
+    model = fit_model([source], chosen, [marks]).with_band_names(header and header.band_names)
+    model = replace(model, legend=legend_of(model))
+    return Segmentation(model, source.kept(), header=header, zones=marks)

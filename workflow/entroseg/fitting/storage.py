@@ -10,10 +10,13 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from entroseg.errors import InputError
-from entroseg.fitting.fitted import Fitted
+from entroseg.fitting.fitted import Correction, Fitted
 from entroseg.fitting.model import FORMAT, VERSION, Model
+from entroseg.fitting.teaching.correcting import MAX_CORRECTIONS
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import STUDENT_TAIL
+from entroseg.models.evidence import Evidence
+from entroseg.models.features import Features
 from entroseg.models.texture import descriptor_count
 from entroseg.settings import MAX_CLASSES
 
@@ -74,15 +77,14 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
 
 def _faults(model: Fitted) -> Iterator[str]:
     """What the types alone do not rule out."""
-    features, texture = model.features, model.texture
-    bands, size = len(features.bands), len(features.projection)
+    texture, size = model.texture, len(model.features.projection)
+    yield from _feature_faults(model.features, model.n_bands)
     shapes: list[tuple[Any, tuple[int, ...]]] = [
-        (features.log_floor, (bands,)),
-        (features.centre, (bands,)),
-        (features.projection, (size, bands)),
         (model.fill, (model.n_bands,)),
         (model.zone_labels, (model.n_classes,)),
     ]
+    if profile := model.profile:
+        shapes += [(part, (model.n_bands,)) for part in vars(profile).values()]
     classifiers = [(model.shading.classifier, size)] if model.shading else []
     if texture:
         descriptors = descriptor_count(size, len(texture.directions))
@@ -96,7 +98,8 @@ def _faults(model: Fitted) -> Iterator[str]:
             classifiers.append((cut.cells, len(texture.projection)))
         elif texture or cut.cells:
             yield "its texture and its classes disagree"
-        if not len(cut) == count <= MAX_CLASSES:
+        added = bool(model.corrections) and len(cut) < count
+        if not (len(cut) == count or added) or count > MAX_CLASSES:
             yield f"its cut at {count} classes has {len(cut)}"
         if cut.fill_label is not None and (model.fill is None or not 0 < cut.fill_label <= count):
             yield "the label of its fill is out of range"
@@ -104,12 +107,61 @@ def _faults(model: Fitted) -> Iterator[str]:
         yield "its tables disagree in size"
     if model.n_classes not in model.cuts:
         yield f"it has no cut at {model.n_classes} classes"
-    if not 0 <= min(features.bands) <= max(features.bands) < model.n_bands:
-        yield "a band is out of range"
-    if features.log_floor is not None and features.log_floor.min() <= 0:
-        yield "the floor of its logarithms is not positive"
     for classifier, width in classifiers:
         yield from _classifier_faults(classifier, width)
+    if model.zone_labels and len({n for n in model.zone_labels if n > 0}) < model.n_classes:
+        yield "its zones' numbers are not distinct and positive"
+    if model.evidence:
+        yield from _evidence_faults(model.evidence, size, len(model.cut.classifier))
+    if len(model.corrections) > MAX_CORRECTIONS:
+        yield f"it has over {MAX_CORRECTIONS} corrections"
+    for correction in model.corrections:
+        yield from _correction_faults(correction, model)
+
+
+def _feature_faults(features: Features, n_bands: int) -> Iterator[str]:
+    floor, bands = features.log_floor, (len(features.bands),)
+    if not features.centre.shape == features.projection.shape[1:] == bands:
+        yield "its tables disagree in size"
+    if not 0 <= min(features.bands) <= max(features.bands) < n_bands:
+        yield "a band is out of range"
+    if floor is not None and (floor.shape != bands or floor.min() <= 0):
+        yield "the floor of its logarithms is not one positive number a band"
+
+
+def _correction_faults(correction: Correction, model: Fitted) -> Iterator[str]:
+    classes, size = correction.classes, len(correction.features.projection)
+    yield from _feature_faults(correction.features, model.n_bands)
+    yield from _evidence_faults(correction.evidence, size, len(classes))
+    named = {*classes, *(origin for origin, _ in correction.moves)}
+    targets = {target for _, target in correction.moves}
+    if not (named <= set(range(model.n_classes)) and targets <= set(classes)):
+        yield "a class of a correction is out of range"
+    if correction.beta < 0:
+        yield "the beta of a correction is negative"
+
+
+def _evidence_faults(evidence: Evidence, size: int, classes: int) -> Iterator[str]:
+    appearances, (fine, coarse) = evidence.appearances, evidence.context.counts(size)
+    densities = appearances.densities
+    yield from _classifier_faults(
+        Classifier(densities, 1, 0, 0), min(densities.means.shape[-1], size)
+    )
+    shapes = [
+        (evidence.near.weights, (classes, fine + classes)),
+        (evidence.wide.weights, (classes, fine + classes + coarse)),
+        *(
+            (part, (classes,))
+            for part in (evidence.near.offsets, evidence.wide.offsets, evidence.prior)
+        ),
+        *((part, densities.means.shape[:1]) for part in (appearances.owners, appearances.shares)),
+    ]
+    if any(np.shape(part) != shape for part, shape in shapes):
+        yield "what its zones taught and its features disagree in size"
+    if set(appearances.owners) != set(range(classes)) or appearances.shares.min() <= 0:
+        yield "an appearance of its classes is out of range"
+    if np.abs(evidence.context.directions).max(initial=0) > 1:
+        yield "a direction of its texture is out of range"
 
 
 def _classifier_faults(classifier: Classifier, size: int) -> Iterator[str]:

@@ -22,9 +22,13 @@ if TYPE_CHECKING:
 TRACED_PIXELS = 1 << 20
 
 
-def trace(model: Fitted, source: Source, shading: np.ndarray | None) -> "pd.DataFrame":
+def trace(
+    model: Fitted, source: Source, shading: np.ndarray | None, zones: Source | None = None
+) -> "pd.DataFrame":
     """Of the first band: over the whole image or, past TRACED_PIXELS, a spread of its tiles."""
-    jobs = [Labelling(model, source, window, shading) for window in _traced_tiles(model, source)]
+    jobs = [
+        Labelling(model, source, window, shading, zones) for window in _traced_tiles(model, source)
+    ]
     levels = Levels.of(np.concatenate([job.pixels[0][job.valid] for job in jobs]))
     runs = map_threads(lambda job: _observe(job, levels, model.cut.classifier.beta), jobs)
     records = []

@@ -29,9 +29,9 @@ class Inputs(Schema):
     zones: Path | None = None
     """Training zones: a label map in which 0 is unlabelled, or polygons, lines or points."""
     model: Path | None = None
-    """A saved model.json, to apply in place of fitting."""
+    """A saved model.json, to apply in place of fitting. Zones then correct it."""
     trained_on: Path | None = None
-    """The zones that the saved model learnt from in this image, to leave out of the score."""
+    """The zones that the saved model learnt from in this image: kept, and not scored."""
     legend: Path | None = None
     """An edited copy of classes.csv, which names and colours classes. One name merges several."""
     class_field: str | None = None
@@ -65,8 +65,6 @@ class Inputs(Schema):
             raise InputError("Give an image.")
         if len(self.images) == 1:
             object.__setattr__(self, "image", self.images[0])
-        if self.model is not None and self.zones is not None:
-            raise InputError("Give training zones or a saved model, not both.")
         if self.mask_exclude and self.mask is None:
             raise InputError("`mask_exclude` lists values of a mask, and no mask is given.")
 

@@ -87,7 +87,7 @@ def write_results(
         write_regions(folder, labels, legend, image, extras)
     classes, counts = class_table(sample, labels, legend)
     write_csv(classes, folder / "classes.csv")
-    write_csv(trace(model, sample.source, shading), folder / "trace.csv")
+    write_csv(trace(model, sample.source, shading, sample.trained), folder / "trace.csv")
     model.save(folder / "model.json")
     write_overview(folder / "overview.png", sample, labels, legend, classes)
     explanation = model.summary()

@@ -53,10 +53,10 @@ class Sample:
             self.zone_shapes = self._shapes(inputs.zones, inputs.zones_layer, inputs.class_field)
             self.zones = _Zones(self.zone_shapes or self.open_labels(inputs.zones))
         self.trained = self.zones
-        """Where the model was trained."""
+        """Where the model was trained. These pixels keep their label, and are not scored."""
         if (path := inputs.trained_on) and not inputs.zones:
-            shapes = self._shapes(path, inputs.zones_layer, inputs.class_field)
-            self.trained = _Zones(shapes or self.open_labels(path))
+            self.zone_shapes = self._shapes(path, inputs.zones_layer, inputs.class_field)
+            self.trained = _Zones(self.zone_shapes or self.open_labels(path))
         self.edits = read_legend(inputs.legend) if inputs.legend else []
         """The rows of the user's legend."""
         if inputs.model and not inputs.model.is_file():

@@ -18,10 +18,13 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.fitting.fit import fit_model
-from entroseg.fitting.labelling import Labelling, fit_shading
+from entroseg.fitting.labelling import Labelling, check_image, fit_shading
 from entroseg.fitting.model import Model
+from entroseg.fitting.profile import band_order
 from entroseg.fitting.result import merged, uncertainty
 from entroseg.fitting.storage import load_model
+from entroseg.fitting.teaching.classroom import teaching_bytes
+from entroseg.fitting.teaching.correcting import corrected
 from entroseg.io.atomic import atomic_file, atomic_folder
 from entroseg.io.result_folder import ResultFolder, result_folder
 from entroseg.io.stored import blamed_on, check_length
@@ -78,16 +81,16 @@ def fit_batch(
     """Fit one model across several images, so that a label means the same in all, and save it."""
     with atomic_file(path) as partial:
         scratch = Scratch(partial.parent)
-        samples = [Sample(each, scratch) for each in inputs]
+        samples, band_names = _with_common_bands([Sample(each, scratch) for each in inputs])
         largest = max(samples, key=lambda sample: np.prod(sample.image.shape))
-        with within_budget(memory, largest.image, None, _FIT_BYTES_PER_PIXEL):
+        with within_budget(memory, largest.image, None, _fit_bytes(samples)):
             widest = max(samples, key=lambda sample: sample.image.n_bands)
             for sample in samples:
                 _match_bands(sample, widest.image.n_bands, widest.inputs.title)
             names = name_zones(samples)
             zones = [sample.zones for sample in samples]
             sources = [sample.source for sample in samples]
-            model = fit_model(sources, settings, zones if any(zones) else None)
+            model = fit_model(sources, settings, zones).with_band_names(band_names)
             replace(model, legend=final_legend(model, names)).save(partial)
 
 
@@ -184,21 +187,67 @@ def _naming(sample: Sample) -> Iterator[None]:
 
 
 def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model, np.ndarray | None]:
-    with within_budget(memory, sample.image, None, _FIT_BYTES_PER_PIXEL), _naming(sample):
+    with within_budget(memory, sample.image, None, _fit_bytes([sample])), _naming(sample):
         sample.check_not_empty()
         if sample.inputs.model:
-            model = load_model(sample.inputs.model)
-            _match_bands(sample, model.n_bands, f"the model {sample.inputs.model}")
-            if settings.classes not in ("auto", model.settings.classes):
-                model = model.with_classes(settings.classes)
-            names = name_zones([sample], model)
-        else:
-            names = name_zones([sample])
-            if len(tiles(sample.image.shape, bands=sample.image.max_bands)) > 16:
-                logging.getLogger("entroseg").info("Fitting the classes.")
-            model = fit_model([sample.source], settings, [sample.zones] if sample.zones else None)
+            return _from_saved(sample, sample.inputs.model, settings, memory)
+        names = name_zones([sample])
+        if len(tiles(sample.image.shape, bands=sample.image.max_bands)) > 16:
+            logging.getLogger("entroseg").info("Fitting the classes.")
+        model = fit_model([sample.source], settings, [sample.zones])
+        model = model.with_band_names(sample.image.band_names)
         model = replace(model, legend=final_legend(model, names, sample))
         return model, fit_shading(model, sample.source)
+
+
+def _from_saved(
+    sample: Sample, path: Path, settings: Settings, memory: int | None
+) -> tuple[Model, np.ndarray | None]:
+    model = load_model(path)
+    _match_bands(sample, model.n_bands, f"the model {path}")
+    model = model.for_bands(sample.image.band_names, _by_number(sample))
+    if settings.classes not in ("auto", model.settings.classes):
+        model = model.with_classes(settings.classes)
+    check_image(model, sample.source)
+    shading = fit_shading(model, sample.source)
+    if sample.zones:  # They may use the names and merges of the legend that comes with them.
+        edits = [edit for edit in sample.edits if edit.label in model.labels]
+        model = replace(model, legend=model.full_legend.edited(edits))
+    names = name_zones([sample], model)
+    if sample.zones:
+        with _budget(sample, model, memory):
+            model = corrected(model, sample.source, sample.zones, shading)
+    return replace(model, legend=final_legend(model, names, sample)), shading
+
+
+def _fit_bytes(samples: Sequence[Sample]) -> int:
+    taught = any(sample.zones for sample in samples)
+    return teaching_bytes(samples[0].source) if taught else _FIT_BYTES_PER_PIXEL
+
+
+def _by_number(sample: Sample) -> bool:
+    return any(isinstance(band, int) for band in sample.inputs.bands or ())
+
+
+def _with_common_bands(samples: list[Sample]) -> tuple[list[Sample], tuple[str, ...] | None]:
+    """The band names that most samples have, and those that can have them, in that order.
+
+    The others are refused when the model is applied. Names that few share say nothing.
+    """
+    named = [names for sample in samples if (names := sample.image.band_names)]
+    common = max(named[:50], key=lambda a: sum(bool(band_order(a, b)) for b in named), default=None)
+    if not common or 2 * sum(bool(band_order(common, names)) for names in named) <= len(named):
+        return samples, None
+    usable = []
+    for sample in samples:
+        names = sample.image.band_names or common
+        order = band_order(common, names)
+        if order and order != sorted(order):
+            picked = tuple(names[order.index(band)] for band in range(len(order)))
+            usable.append(Sample(replace(sample.inputs, bands=picked), sample.scratch))
+        elif order or _by_number(sample):
+            usable.append(sample)
+    return usable, common
 
 
 def _resume(inputs: Inputs, fitted: Path, scratch: Path) -> tuple[Sample, Model, np.ndarray | None]:
@@ -251,7 +300,9 @@ def _label(
     soft, legend = extras.memberships or extras.uncertainty, model.full_legend
 
     def label(window: Window) -> dict[str, Piece]:
-        labels, memberships = Labelling(model, sample.source, window, shading).solve(soft)
+        labels, memberships = Labelling(
+            model, sample.source, window, shading, sample.trained
+        ).solve(soft)
         labels = legend.lookup[labels] if legend.merges else labels
         memberships = None if memberships is None else merged(memberships, model)
         floats = []

@@ -1,0 +1,62 @@
+"""The pieces that zones are learnt with, against SciPy, scikit-image and scikit-learn."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage, special, stats
+from sklearn.linear_model import LogisticRegression
+
+from entroseg.models.context import Context
+from entroseg.models.densities import Densities
+from entroseg.models.evidence import FLOOR, Appearances
+from entroseg.models.lattice import Lattice
+from entroseg.models.logistic import fit_logistic
+
+
+def test_the_regression_equals_scikit_learn_s():
+    random = np.random.default_rng(0)
+    labels = random.choice(3, 600, p=[0.6, 0.3, 0.1])
+    points = (random.normal(size=(7, 3))[:, labels] + random.normal(5, 2, (7, 600))).astype("f4")
+    scales, ridge = random.uniform(0.2, 1, 7), 0.05
+    ours = special.softmax(fit_logistic(points, labels, 3, scales, ridge).scores(points), axis=0)
+    theirs = LogisticRegression(C=1 / (ridge * 600), class_weight="balanced", max_iter=1000)
+    theirs.fit(points.T * scales, labels)
+    assert_allclose(ours, theirs.predict_proba(points.T * scales).T, atol=0.02)
+
+
+def test_a_class_s_appearances_add_up_as_a_mixture():
+    means, owners, shares = np.array([[0.0], [5], [2]]), (0, 0, 1), np.array([0.3, 0.7, 1])
+    deviations, values = np.array([1, 0.5, 2]), np.linspace(-5, 9, 700, dtype="f4")
+    densities = Densities(means, deviations[:, None, None] ** 2, 10.0)
+    each = stats.t.pdf(values, 10, means, deviations[:, None]) * shares[:, None]
+    posterior = np.array([each[0] + each[1], each[2]]) / each.sum(axis=0)
+    costs = Appearances(densities, owners, shares).costs(values[None])
+    assert_allclose(costs, -np.log(posterior + FLOOR), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(1, 40, 37), (19, 21, 23)], ids=str)
+def test_blurs_edges_and_ridges_equal_finite_differences(shape):
+    volume, image = shape[0] > 1, np.random.default_rng(1).normal(size=shape).astype("f4")
+    axes = [axis for axis in range(3) if shape[axis] > 1]
+    lattice = Lattice(np.ones(shape, bool), (float(volume), 1, 1))
+    fine = Context(volume, True, ()).of(image[None], lattice)[0]
+
+    def filtered(plane, taps, axis):
+        return ndimage.correlate1d(plane, taps, axis, mode="nearest")
+
+    blurred = image
+    for axis in axes:
+        blurred = filtered(blurred, np.array([1, 4, 6, 4, 1]) / 16, axis)
+    slopes = [filtered(blurred, [-1, 0, 1], axis) for axis in axes]
+    hessian = np.array([[filtered(s, [-0.25, 0, 0.25], axis) for axis in axes] for s in slopes])
+    for place, axis in enumerate(axes):
+        hessian[place, place] = filtered(blurred, [1, -2, 1], axis)
+    curvatures = np.linalg.eigvalsh(np.moveaxis(hessian, (0, 1), (-2, -1)))
+    expected = [
+        blurred,
+        np.log(np.linalg.norm(slopes, axis=0) + 0.05),
+        curvatures.std(axis=-1) * np.sqrt(len(axes)),
+        curvatures.mean(axis=-1),
+    ]
+    inside = tuple(slice(3, -3) if length > 1 else slice(None) for length in shape)
+    assert_allclose(fine[[1, 5, 6, 7]][:, *inside], np.array(expected)[:, *inside], atol=1e-4)

@@ -1,0 +1,56 @@
+"""A model refuses an image in other units, and takes the ordinary variation of a batch."""
+
+import numpy as np
+import pytest
+
+from entroseg import InputError, Settings, segment
+from entroseg.fitting.fit import fit_model
+from entroseg.fitting.profile import band_order
+from entroseg.source import as_source
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda image: image * 257, "times as wide"),
+        (lambda image: image / 255, "times as narrow"),
+        (lambda image: image + 1000, "offset"),
+    ],
+)
+@pytest.mark.parametrize("darkest", [0, 60])
+def test_other_units_are_refused_with_their_cause(bands, change, cause, darkest):
+    image = np.maximum(bands - 60 + darkest, 0)
+    with pytest.raises(InputError, match=f"fits none.*{cause}"):
+        segment(image, 3).model.apply(change(image))
+
+
+def test_decibels_and_linear_values_are_told_apart(truth):
+    linear = 0.02 * 5.0**truth * np.random.default_rng(0).gamma(4, 1 / 4, truth.shape) / 5
+    decibels = 10 * np.log10(linear)
+    with pytest.raises(InputError, match="fitted on decibels"):
+        segment(decibels, 3).model.apply(linear)
+    with pytest.raises(InputError, match="image in decibels"):
+        segment(linear, 3).model.apply(decibels)
+
+
+def test_ordinary_variation_and_a_tile_of_one_class_pass(bands, truth):
+    model = segment(bands).model
+    for image in (0.6 * bands, 1.5 * bands, bands + 40, 0 * bands, np.full((9, 9), 255)):
+        assert model.apply(image).mask.all()
+    for label in (1, 2, 3):
+        assert (model.apply(bands[:, truth[0] == label]).labels == label).mean() > 0.99
+    assert (model.apply(60.0 * truth).labels == truth).all()
+
+
+def test_every_image_of_a_shared_fit_passes(bands):
+    batch = [bands, bands / 1000, bands + 5000]
+    model = fit_model([as_source(image) for image in batch], Settings())
+    assert all(model.apply(image).mask.all() for image in batch)
+
+
+def test_bands_are_matched_whatever_their_case_padding_and_dates():
+    assert band_order(["B04", "B8", "B11"], ["b11", "B4", "B08"]) == [2, 0, 1]
+    assert band_order(["ndvi_2020-05-01"], ["NDVI 2021-06-03"]) == [0]
+    assert band_order(["2020", "2021"], ["2021", "2020"]) == [1, 0]
+    assert band_order(["VV", "VH"], ["HH", "HV"]) is None
+    assert band_order(["B1", "B2"], ["B10", "B2"]) is None

@@ -1,0 +1,1 @@
+"""Learning from training zones: a new model, or a correction of a saved one."""

@@ -1,0 +1,103 @@
+"""The features in which zones are learnt, and the passes over the painted tiles that get them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from entroseg.compiled.threads import map_threads
+from entroseg.errors import InputError
+from entroseg.fitting.surroundings import Surroundings
+from entroseg.fitting.teaching.learner import Lesson
+from entroseg.fitting.teaching.painted import Examples, Painted
+from entroseg.models.context import Context
+from entroseg.models.features import Features, choose_features, log_floor, log_saving
+from entroseg.models.potts import relative_weights
+from entroseg.models.texture import directions_of
+from entroseg.settings import Settings
+from entroseg.source import Source, volume_shape
+
+_FEATURES = 12
+# Nats per value that logarithms must save, and the share of zeros that rules them out.
+_LOG_MARGIN, _ZEROS = 0.012, 0.1
+# So many painted tiles are also kept whole, at every fourth pixel.
+_SURVEYED = 8
+SURVEY_STEP = 4
+
+Survey = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+
+
+def choose_context(painted: Painted, settings: Settings) -> Context:
+    """A volume gets oriented textures only on request: they triple its time."""
+    source = painted.sources[0]
+    volume = min(volume_shape(source.shape)) > 1
+    oriented = settings.texture == "on" or (settings.texture == "auto" and not volume)
+    directions = directions_of(relative_weights(source.spacing, source.shape)) if oriented else ()
+    return Context(volume, settings.texture != "off", directions)
+
+
+def teaching_bytes(source: Source) -> int:
+    """For each pixel of a tile, at most."""
+    directions = directions_of(relative_weights(None, source.shape))
+    context = Context(len(source.shape) == 3, True, directions)
+    return context.bytes_per_pixel(min(source.n_bands, _FEATURES))
+
+
+def painted_features(painted: Painted, examples: Examples, scale: str) -> Features:
+    """The principal components of the examples, each with a deviation of 1 among them."""
+    pixels = examples.pixels[:, None]
+    everywhere = np.ones(pixels.shape[1:], bool)
+    features = choose_features(pixels, everywhere, _floor(painted, scale), 0.0, _FEATURES)
+    deviations = features.of(examples.pixels, None).std(axis=1, dtype=float)
+    scaled = features.projection / np.where(deviations > 1e-6, deviations, 1)[:, None]
+    return replace(features, projection=scaled)
+
+
+def _floor(painted: Painted, scale: str) -> np.ndarray | None:
+    """That of the logarithms, if the noise of the most painted tile multiplies."""
+    if scale == "linear":
+        return None
+    image, window = painted.tiles[np.bincount(painted.examples.tiles).argmax()]
+    pixels, valid = painted.sources[image].read(window)
+    pixels = pixels.reshape(len(pixels), -1, pixels.shape[-1])
+    valid = np.ones(pixels.shape[1:], bool) if valid is None else valid.reshape(pixels.shape[1:])
+    rows = np.arange(len(valid)) // 8 % (np.count_nonzero(valid) * len(pixels) // 30_000 + 1) == 0
+    pixels, valid = np.where(valid[rows], pixels[:, rows], 0).astype(float), valid[rows]
+    seen = np.hstack([pixels[:, valid], painted.examples.pixels])
+    floor = log_floor(seen[:, None], np.ones((1, seen.shape[1]), bool))
+    if scale == "log" and floor is None:
+        raise InputError("`scale` is log, but the image has negative values. Is it in decibels?")
+    if scale == "log" or floor is None:
+        return floor
+    speckled = (seen <= 0).mean() <= _ZEROS and log_saving(pixels, valid, floor) > _LOG_MARGIN
+    return floor if speckled else None
+
+
+def gather(
+    painted: Painted,
+    examples: Examples,
+    labels: np.ndarray,
+    context: Context,
+    features: Features,
+    fields: Mapping[int, np.ndarray],
+) -> tuple[Lesson, Survey]:
+    """The examples' features, and a thinned copy of those of some tiles."""
+    used = np.unique(examples.tiles)
+    surveyed = used[:: -(-len(used) // _SURVEYED)]
+    points = np.empty((sum(context.counts(len(features.projection))), len(labels)), np.float32)
+
+    def read(tile: int) -> Survey:
+        (image, window), own = painted.tiles[tile], examples.tiles == tile
+        sites = examples.sites[:, own]
+        if tile not in surveyed:
+            first, last = sites.min(axis=1), sites.max(axis=1)
+            box = zip(window, first[-len(window) :], last[-len(window) :], strict=True)
+            window = tuple(slice(part.start + a, part.start + b + 1) for part, a, b in box)
+            sites = sites - first[:, None]
+        around = Surroundings(context, features, painted.sources[image], window, fields.get(image))
+        points[:, own] = around.at(sites)
+        return [around.thinned(SURVEY_STEP)] if tile in surveyed else []
+
+    survey = [part for parts in map_threads(read, used) for part in parts]
+    lesson = Lesson(context, len(features.projection), points, labels, painted.places(examples))
+    return lesson, survey

@@ -1,0 +1,142 @@
+"""The painted pixels of any number of images: checked, counted, and thinned to a fixed budget."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from entroseg.errors import InputError
+from entroseg.settings import MAX_CLASSES
+from entroseg.source import Source, Window, as_volume
+from entroseg.tiles import tiles
+
+_MOST_PER_CLASS = 1000
+_SMALLEST_ZONE = 5
+
+Tile = tuple[int, Window]
+"""An image's place in the batch, and a window of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Pixels of known class. The last axis of each array runs through them."""
+
+    numbers: np.ndarray
+    tiles: np.ndarray
+    """Indices into the painted tiles."""
+    sites: np.ndarray
+    """(3, N): z, y and x within the tile."""
+    pixels: np.ndarray
+    lots: np.ndarray
+    """Random. Thinning keeps the lowest, so it is fair however the pixels arrive."""
+
+    def __getitem__(self, chosen: np.ndarray) -> "Examples":
+        return Examples(*(part[..., chosen] for part in vars(self).values()))
+
+    def __add__(self, other: "Examples") -> "Examples":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Examples(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def thinned(self, most: int = _MOST_PER_CLASS) -> "Examples":
+        return self[_lowest(self.numbers, self.lots, most)]
+
+
+def examples_of(
+    marks: np.ndarray, pixels: np.ndarray, tile: int, most: int = _MOST_PER_CLASS
+) -> Examples:
+    """Of one tile, where `marks` is not 0."""
+    flat = np.flatnonzero(marks)
+    numbers, lots = (
+        marks.ravel()[flat].astype(np.int64),
+        np.random.default_rng(tile).random(len(flat)),
+    )
+    kept = _lowest(numbers, lots, most)
+    sites = np.array(np.unravel_index(flat[kept], as_volume(marks).shape))
+    values = as_volume(pixels, 1)[:, *sites].astype(float)
+    return Examples(numbers[kept], np.full(len(kept), tile), sites, values, lots[kept])
+
+
+def _lowest(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
+    order = np.lexsort((lots, numbers))
+    ranks = np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order])
+    return np.sort(order[ranks < most])
+
+
+class Painted:
+    def __init__(self, sources: Sequence[Source], zones: Sequence[Source | None]) -> None:
+        self.sources, self.tiles = sources, list[Tile]()
+        self.sizes = Counter[int]()
+        """By each zone's number, its pixels that count."""
+        drawn: set[int] = set()
+        found = None
+        for image, window, marks in _marked_tiles(sources, zones):
+            drawn.update(np.unique(marks[marks != 0]).tolist())
+            check_zone_names(drawn)
+            pixels, valid = sources[image].read(window)
+            marks = marks if valid is None else marks * valid
+            numbers, sizes = np.unique(marks[marks != 0], return_counts=True)
+            if len(numbers):
+                self.sizes.update(dict(zip(map(int, numbers), sizes.tolist(), strict=True)))
+                examples = examples_of(marks, pixels, len(self.tiles))
+                found = examples if found is None else (found + examples).thinned()
+                self.tiles.append((image, window))
+        check_zone_names(drawn)
+        check_zone_sizes(self.sizes or dict.fromkeys(drawn, 0), 0)
+        assert found is not None
+        self.examples = found
+        self.warnings = tuple(
+            f"Training zone {number:.0f} lies on missing pixels alone, so it is no class."
+            for number in sorted(drawn - set(self.sizes))
+        )
+
+    def places(self, examples: Examples) -> np.ndarray:
+        """(3, N) coordinates, in which the images of a batch lie far apart."""
+        corners = np.zeros((len(self.tiles), 3))
+        side = 2 * max(max(source.shape) for source in self.sources)
+        for corner, (image, window) in zip(corners, self.tiles, strict=True):
+            corner[-len(window) :] = [part.start for part in window]
+            corner[0] += image * side
+        return corners[examples.tiles].T + examples.sites
+
+
+def read_marks(zones: Source, window: Window) -> np.ndarray:
+    (marks,), known = zones.read(window)
+    return marks if known is None else np.where(known, marks, 0)
+
+
+def _marked_tiles(
+    sources: Sequence[Source], zones: Sequence[Source | None]
+) -> Iterator[tuple[int, Window, np.ndarray]]:
+    for image, (source, zone) in enumerate(zip(sources, zones, strict=True)):
+        if zone is None:
+            continue
+        if zone.shape != source.shape or zone.n_bands != 1:
+            raise InputError(
+                f"The zones' grid is {zone.shape} in {zone.n_bands} band(s), "
+                f"but must be the image's, {source.shape}, in one."
+            )
+        for window in tiles(source.shape, bands=source.n_bands):
+            if (marks := read_marks(zone, window)).any():
+                yield image, window, marks
+
+
+def check_zone_names(names: Collection[float]) -> None:
+    if not 1 <= len(names) <= MAX_CLASSES:
+        raise InputError(
+            f"The training zones must mark 1 to {MAX_CLASSES} classes, not {len(names)}. "
+            "0 is unlabelled."
+        )
+    for name in names:
+        if name < 0 or name % 1 != 0:
+            raise InputError(f"Training zone {name:g} is not a whole number above 0.")
+
+
+def check_zone_sizes(sizes: Mapping[int, int], n_bands: int) -> None:
+    needed = max(_SMALLEST_ZONE, n_bands + 2)
+    for name, size in sizes.items():
+        if size < needed:
+            raise InputError(
+                f"Training zone {name:g} has {size} of the {needed} unmasked pixels that a class "
+                "needs. Enlarge it or, if the label is a stray one, erase it."
+            )

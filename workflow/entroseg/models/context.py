@@ -1,0 +1,186 @@
+"""A pixel's surroundings as features: blurs, edges and ridges on the pixels, texture on cells."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32, fast_log
+from entroseg.compiled.kernel import kernel
+from entroseg.local.smoothing import local_mean
+from entroseg.models.lattice import THICK, Lattice
+from entroseg.models.texture import Direction, cells, describe, descriptor_count
+
+# Only the first features are searched for detail.
+_DETAILED = 3
+# These gaps blur the pixels by 1, and then by 2 in all.
+_PIXEL_GAPS = ((1, 1), (1, 1, 2))
+# These blur the cells by about 3, 8 and 16 pixels in all. A volume's halo allows less.
+_CELL_GAPS = {False: ((1,), (1, 1, 2), (2, 2, 4)), True: ((1,), (1, 1))}
+# In the features' deviations. Fainter patterns than this all count as flat.
+_FAINTEST = 0.02
+# A few strokes may share an orientation by chance, so a direction counts for less.
+_DIRECTION_WEIGHT = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """Which features there are. Each stays within `reach`, so tiles give what the whole does."""
+
+    volume: bool
+    texture: bool
+    directions: tuple[Direction, ...]
+    """Those of the oriented textures, if any."""
+
+    @property
+    def reach(self) -> int:
+        if self.volume:
+            return 32 if self.directions else 24
+        return 76
+
+    def bytes_per_pixel(self, features: int) -> int:
+        """At the peak, for a tile with the usual halo. A volume's context is mostly halo."""
+        fine, coarse = self.counts(features)
+        halo = (4 if self.directions else 3) if self.volume else 1.3
+        return int(halo * (4 * (fine + 5 * features + 12) + coarse)) + 4 * fine
+
+    def counts(self, features: int) -> tuple[int, int]:
+        """How many planes lie on the pixels, and how many on the cells."""
+        detailed = min(features, _DETAILED)
+        fine = 3 * features + 2 * detailed + 6 + self.texture
+        return fine, len(self.cell_weights(features))
+
+    def cell_weights(self, features: int) -> np.ndarray:
+        """How far a classifier may lean on each plane of the cells."""
+        weights = [1.0] * (features + self.texture * (min(features, _DETAILED) + 3))
+        if self.directions:
+            scales = descriptor_count(0, len(self.directions)) // (len(self.directions) + 1)
+            weights += [1.0] * 3 * scales + [_DIRECTION_WEIGHT] * scales * len(self.directions)
+        scales = len(_CELL_GAPS[self.volume])
+        return np.array(weights * scales + [1.0] * (scales - 1) * min(features, _DETAILED))
+
+    def of(self, values: np.ndarray, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
+        """From float32 (features, z, y, x), the planes on the pixels and those on the cells.
+
+        The first planes on the pixels are the values themselves.
+        """
+        count, detailed = len(values), min(len(values), _DETAILED)
+        fine = np.empty((self.counts(count)[0], *values.shape[1:]), f32)
+        sizes = [count] * 3 + [detailed] * 2 + [3, 3]
+        own, near, wide, grain, band, *shapes, energy = np.split(fine, np.cumsum(sizes))
+        valid, weights = lattice.valid, lattice.weights
+        own[:] = values
+        near[:] = local_mean(own, valid, _PIXEL_GAPS[0], weights)
+        wide[:] = local_mean(near, valid, _PIXEL_GAPS[1], weights)
+        np.subtract(own[:detailed], near[:detailed], out=grain)
+        np.subtract(near[:detailed], wide[:detailed], out=band)
+        used = np.greater(weights, THICK)
+        for lag, plane, out in zip((1, 2), (near[0], wide[0]), shapes, strict=True):
+            _shape(plane, lag * used, out)
+        if self.texture:
+            energy[:] = _faint_log(local_mean(np.abs(grain[:1]), valid, (1, 1, 1), weights))
+        return fine, self._on_cells(own, grain + band, shapes[1], lattice)
+
+    def _on_cells(
+        self, values: np.ndarray, detail: np.ndarray, shape: np.ndarray, lattice: Lattice
+    ) -> np.ndarray:
+        first, *wider = _CELL_GAPS[self.volume]
+        grid, detailed = cells(lattice), len(detail)
+        sizes = _summed(lattice.valid[None].astype(f32), lattice)[0]
+
+        def mean(planes: np.ndarray) -> np.ndarray:
+            return local_mean(
+                _summed(planes, lattice) / np.maximum(sizes, 1), sizes, first, grid.weights
+            )
+
+        parts = [mean(values)]
+        if self.texture:
+            size = np.abs(detail)
+            square = size[:1] * size[:1]
+            skew = mean(size[:1] * detail[:1]) / (mean(square) + f32(_FAINTEST**2))
+            parts += [_faint_log(mean(size)), skew, mean(shape[:2])]
+        if self.directions:
+            energies = describe(values[:1], lattice, np.ones(1), self.directions)[1:]
+            energies = energies.reshape(-1, len(self.directions) + 1, *sizes.shape)
+            isotropic = energies[:, :-1].mean(axis=1)
+            oriented = energies[:, :-1] - isotropic[:, None]
+            parts += [isotropic, energies[:, -1] - isotropic, np.sqrt((oriented**2).mean(axis=1))]
+            parts.append(oriented.reshape(-1, *sizes.shape))
+        scales, steps = [np.concatenate(parts)], []
+        for gaps in wider:
+            scales.append(local_mean(scales[-1], sizes, gaps, grid.weights))
+            steps.append(scales[-2][:detailed] - scales[-1][:detailed])
+        return np.concatenate(scales + steps)
+
+
+def _summed(planes: np.ndarray, lattice: Lattice) -> np.ndarray:
+    return lattice.coarser.pooled(lattice.pooled(planes))
+
+
+def _faint_log(energies: np.ndarray) -> np.ndarray:
+    return np.log(energies + f32(_FAINTEST))
+
+
+@kernel
+def _shape(plane: Any, lags: Any, out: Any) -> None:
+    """The gradient's logarithm, and the Hessian's traceless norm and mean. An axis of lag 0 is out.
+
+    In a picture the last two are the Hessian's eigenvalues, up to a change of basis.
+    """
+    depth, height, width = plane.shape
+    on_z, on_y, on_x = f32(lags[0] > 0), f32(lags[1] > 0), f32(lags[2] > 0)
+    share, lag = f32(1) / max(on_z + on_y + on_x, f32(1)), lags[2]
+    # The row's neighbours in z and y, each with its ends repeated.
+    rows = np.empty((3, 3, width + 2 * lag), f32)
+    for z in range(depth):
+        for y in range(height):
+            for a in range(3):
+                for b in range(3):
+                    if a == 1 or lags[0] or (y == 0 and z == 0):
+                        row = plane[
+                            min(max(z + (a - 1) * lags[0], 0), depth - 1),
+                            min(max(y + (b - 1) * lags[1], 0), height - 1),
+                        ]
+                        into = rows[a, b, lag:]
+                        for x in range(width):
+                            into[x] = row[x]
+                        for x in range(lag):
+                            rows[a, b, x], into[width + x] = row[0], row[width - 1]
+            here, left, right = rows[1, 1, lag:], rows[1, 1], rows[1, 1, 2 * lag :]
+            up, down, front, back = (
+                rows[1, 0, lag:],
+                rows[1, 2, lag:],
+                rows[0, 1, lag:],
+                rows[2, 1, lag:],
+            )
+            slope, spread, mean = out[0, z, y], out[1, z, y], out[2, z, y]
+            for x in range(width):
+                mean[x] = right[x] + left[x] + up[x] + down[x] - f32(4) * here[x]
+            for x in range(width):
+                zz = on_z * (front[x] + back[x] - f32(2) * here[x])
+                mean[x] = (mean[x] + zz) * share
+                spread[x] = on_z * (zz - mean[x]) ** 2
+            for x in range(width):
+                xx = right[x] + left[x] - f32(2) * here[x] - mean[x]
+                yy = up[x] + down[x] - f32(2) * here[x] - mean[x]
+                spread[x] += on_x * xx * xx + on_y * yy * yy
+            _add_mixed(rows[1, 0], rows[1, 0, 2 * lag :], rows[1, 2], rows[1, 2, 2 * lag :], spread)
+            if lags[0]:
+                far = 2 * lag
+                _add_mixed(rows[0, 1], rows[0, 1, far:], rows[2, 1], rows[2, 1, far:], spread)
+                _add_mixed(
+                    rows[0, 0, lag:], rows[0, 2, lag:], rows[2, 0, lag:], rows[2, 2, lag:], spread
+                )
+            for x in range(width):
+                spread[x] = np.sqrt(spread[x])
+            for x in range(width):
+                dx, dy, dz = right[x] - left[x], down[x] - up[x], on_z * (back[x] - front[x])
+                slope[x] = fast_log(np.sqrt(dx * dx + dy * dy + dz * dz) + f32(0.05))
+
+
+@kernel
+def _add_mixed(low_low: Any, low_high: Any, high_low: Any, high_high: Any, total: Any) -> None:
+    """A mixed derivative's square, which the Hessian holds twice."""
+    for x in range(len(total)):
+        mixed = low_low[x] - low_high[x] - high_low[x] + high_high[x]
+        total[x] += mixed * mixed * f32(0.125)

@@ -1,0 +1,127 @@
+"""Multinomial logistic regression. BLAS is avoided because its sums depend on its thread count."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32, fast_exp, greater
+from entroseg.compiled.kernel import kernel
+from entroseg.models.arrays import Array
+
+# The constant feature. At this size the ridge hardly holds the offsets back.
+_CONSTANT = 3.0
+# The steps, in roots of the condition number: each root takes about a factor e off the error.
+_ROOTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """scores = weights @ features + offsets."""
+
+    weights: Array  # (K, features)
+    offsets: Array  # (K,)
+
+    def scores(self, *parts: np.ndarray) -> np.ndarray:
+        """Float32 (K, *shape), from the first features, in one stack of planes or several."""
+        scores = np.empty((len(self.offsets), *parts[0].shape[1:]), f32)
+        flat, first = scores.reshape(len(scores), -1), 0
+        flat[:] = self.offsets[:, None]
+        for planes in parts:
+            weights = np.ascontiguousarray(self.weights[:, first : first + len(planes)], f32)
+            _add_products(weights, np.ascontiguousarray(planes).reshape(len(planes), -1), flat)
+            first += len(planes)
+        return scores
+
+
+def fit_logistic(
+    points: np.ndarray, labels: np.ndarray, classes: int, scales: np.ndarray, ridge: float
+) -> Linear:
+    """For (features, N) points of the classes 0..K-1, all of which weigh the same.
+
+    It minimises the mean loss plus ridge / 2 times the squares of the weights over their `scales`.
+    """
+    mass = (1 / (classes * np.bincount(labels)[labels])).astype(f32)
+    centre = np.einsum("fn,n->f", points, mass)
+    design = np.full((len(points) + 1, len(labels)), _CONSTANT, f32)
+    np.multiply(points - centre[:, None], scales[:, None].astype(f32), out=design[:-1])
+    # Böhning's bound on the curvature.
+    curvature = 0.5 * _top_variance(design, mass) + ridge
+    root = math.sqrt(curvature / ridge)
+    weights = np.zeros((classes, len(design)), f32)
+    momentum, steps = (root - 1) / (root + 1), math.ceil(_ROOTS * root)
+    rates = f32(ridge), f32(1 / curvature), f32(momentum)
+    _descend(design, labels.astype(np.intp), mass, *rates, steps, weights)
+    found = weights[:, :-1] * scales.astype(float)
+    return Linear(found, weights[:, -1] * _CONSTANT - (found * centre).sum(axis=1))
+
+
+def _top_variance(design: np.ndarray, mass: np.ndarray) -> float:
+    """By power iteration, with a margin for what that falls short by."""
+    along, size = design[:, np.einsum("fn,fn->n", design, design).argmax()], 0.0
+    for _ in range(8):
+        along = along / np.linalg.norm(along)
+        along = np.einsum("fn,n->f", design, np.einsum("fn,f->n", design, along) * mass)
+        size = float(np.linalg.norm(along))
+    return 1.1 * max(size, _CONSTANT**2)
+
+
+@kernel
+def _add_products(weights: Any, planes: Any, scores: Any) -> None:
+    run, (features, count) = 1024, planes.shape
+    for start in range(0, count, run):
+        length = min(run, count - start)
+        for first in range(0, features, 4):
+            # Four planes a pass. Past the last one it is taken again, with no weight.
+            second, third = min(first + 1, features - 1), min(first + 2, features - 1)
+            fourth = min(first + 3, features - 1)
+            a, b = planes[first, start:], planes[second, start:]
+            c, d = planes[third, start:], planes[fourth, start:]
+            for k in range(len(scores)):
+                p, q = weights[k, first], weights[k, second] * f32(second > first)
+                r, s = (
+                    weights[k, third] * f32(third > second),
+                    weights[k, fourth] * f32(fourth > third),
+                )
+                out = scores[k, start:]
+                for i in range(length):
+                    out[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
+
+
+@kernel
+def _descend(
+    design: Any,
+    labels: Any,
+    mass: Any,
+    ridge: Any,
+    step: Any,
+    momentum: Any,
+    steps: Any,
+    weights: Any,
+) -> None:
+    """Nesterov's accelerated gradient."""
+    classes, (features, count) = len(weights), design.shape
+    ahead, errors = weights.copy(), np.empty((classes, count), f32)
+    best, total = np.empty(count, f32), np.empty(count, f32)
+    for _ in range(steps):
+        errors[:], best[:], total[:] = 0, -1e30, 0
+        _add_products(ahead, design, errors)
+        for k in range(classes):
+            for i in range(count):
+                best[i] = greater(best[i], errors[k, i])
+        for k in range(classes):
+            for i in range(count):
+                errors[k, i] = fast_exp(errors[k, i] - best[i])
+                total[i] += errors[k, i]
+        for k in range(classes):
+            for i in range(count):
+                errors[k, i] = (errors[k, i] / total[i] - f32(labels[i] == k)) * mass[i]
+        for a in range(features):
+            for k in range(classes):
+                slope = ridge * ahead[k, a]
+                for i in range(count):
+                    slope += errors[k, i] * design[a, i]
+                moved = ahead[k, a] - step * slope
+                ahead[k, a] = moved + momentum * (moved - weights[k, a])
+                weights[k, a] = moved
