@@ -108,6 +108,10 @@ class Labelling:
             self._correct(correction, source)
         if zones is not None and model.zone_labels:
             _pin(self.costs, read_marks(zones, self._outer), model.zone_labels)
+        if model.texture is not None:  # Only the costs needed so wide a halo.
+            near, self.inner = widened(self.inner, _HALO[len(window)], self.valid.shape)
+            self.costs = np.ascontiguousarray(self.costs[:, *near])
+            self.pixels, self.valid = self.pixels[:, *near], self.valid[near]
 
     def _correct(self, correction: Correction, source: Source) -> None:
         """Move chances from class to class where the correction finds what was painted."""

@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from entroseg import __version__
+from entroseg.compiled.threads import map_threads
 from entroseg.figures.overview import draw_overview
 from entroseg.fitting.bias_maps import BiasMap
 from entroseg.fitting.trace import trace
@@ -88,6 +89,7 @@ def write_results(
     classes, counts = class_table(sample, labels, legend)
     write_csv(classes, folder / "classes.csv")
     write_csv(trace(model, sample.source, shading, sample.trained), folder / "trace.csv")
+    map_threads(model.cuts.get, model.cuts)  # The file holds every cut, and most are yet to fit.
     model.save(folder / "model.json")
     write_overview(folder / "overview.png", sample, labels, legend, classes)
     explanation = model.summary()

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
+import entroseg  # Its `load_model` imports pydantic only when it is used.
 from entroseg.errors import InputError
 from entroseg.fitting.fit import fit_model
 from entroseg.fitting.labelling import Labelling, check_image, fit_shading
 from entroseg.fitting.model import Model
 from entroseg.fitting.profile import band_order
 from entroseg.fitting.result import merged, uncertainty
-from entroseg.fitting.storage import load_model
 from entroseg.fitting.teaching.classroom import teaching_bytes
 from entroseg.fitting.teaching.correcting import corrected
 from entroseg.io.atomic import atomic_file, atomic_folder
@@ -203,7 +203,7 @@ def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model,
 def _from_saved(
     sample: Sample, path: Path, settings: Settings, memory: int | None
 ) -> tuple[Model, np.ndarray | None]:
-    model = load_model(path)
+    model = entroseg.load_model(path)
     _match_bands(sample, model.n_bands, f"the model {path}")
     model = model.for_bands(sample.image.band_names, _by_number(sample))
     if settings.classes not in ("auto", model.settings.classes):
@@ -251,7 +251,7 @@ def _with_common_bands(samples: list[Sample]) -> tuple[list[Sample], tuple[str, 
 
 
 def _resume(inputs: Inputs, fitted: Path, scratch: Path) -> tuple[Sample, Model, np.ndarray | None]:
-    sample, model = Sample(inputs, Scratch(scratch)), load_model(fitted / "model.json")
+    sample, model = Sample(inputs, Scratch(scratch)), entroseg.load_model(fitted / "model.json")
     _match_bands(sample, model.n_bands, "the fitted model")
     name_zones([sample], model)
     shading = fitted / "shading.npy"
