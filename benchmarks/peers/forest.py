@@ -20,7 +20,7 @@ def forest(image, zones, *, mask=None, channel_axis=None):
         components = PCA(COMPONENTS, random_state=0).fit(sample(values)).transform(values)
         bands = components.T.reshape(-1, *valid.shape)
     planes = multiscale_basic_features(
-        bands, sigma_min=1, sigma_max=WIDEST[valid.ndim], channel_axis=0, workers=1
+        bands, sigma_max=WIDEST[valid.ndim], channel_axis=0, workers=1
     )
     painted = valid & (zones > 0)
     trees = RandomForestClassifier(TREES, random_state=0).fit(planes[painted], zones[painted])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_log
+from entroseg.compiled.arithmetic import f32, fast_log, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.local.smoothing import local_mean
 from entroseg.models.lattice import THICK, Lattice
@@ -121,66 +121,43 @@ def _faint_log(energies: np.ndarray) -> np.ndarray:
     return np.log(energies + f32(_FAINTEST))
 
 
-@kernel
-def _shape(plane: Any, lags: Any, out: Any) -> None:
+def _shape(plane: np.ndarray, lags: np.ndarray, out: np.ndarray) -> None:
     """The gradient's logarithm, and the Hessian's traceless norm and mean. An axis of lag 0 is out.
 
     In a picture the last two are the Hessian's eigenvalues, up to a change of basis.
     """
-    depth, height, width = plane.shape
-    on_z, on_y, on_x = f32(lags[0] > 0), f32(lags[1] > 0), f32(lags[2] > 0)
-    share, lag = f32(1) / max(on_z + on_y + on_x, f32(1)), lags[2]
-    # The row's neighbours in z and y, each with its ends repeated.
-    rows = np.empty((3, 3, width + 2 * lag), f32)
-    for z in range(depth):
-        for y in range(height):
-            for a in range(3):
-                for b in range(3):
-                    if a == 1 or lags[0] or (y == 0 and z == 0):
-                        row = plane[
-                            min(max(z + (a - 1) * lags[0], 0), depth - 1),
-                            min(max(y + (b - 1) * lags[1], 0), height - 1),
-                        ]
-                        into = rows[a, b, lag:]
-                        for x in range(width):
-                            into[x] = row[x]
-                        for x in range(lag):
-                            rows[a, b, x], into[width + x] = row[0], row[width - 1]
-            here, left, right = rows[1, 1, lag:], rows[1, 1], rows[1, 1, 2 * lag :]
-            up, down, front, back = (
-                rows[1, 0, lag:],
-                rows[1, 2, lag:],
-                rows[0, 1, lag:],
-                rows[2, 1, lag:],
-            )
-            slope, spread, mean = out[0, z, y], out[1, z, y], out[2, z, y]
-            for x in range(width):
-                mean[x] = right[x] + left[x] + up[x] + down[x] - f32(4) * here[x]
-            for x in range(width):
-                zz = on_z * (front[x] + back[x] - f32(2) * here[x])
-                mean[x] = (mean[x] + zz) * share
-                spread[x] = on_z * (zz - mean[x]) ** 2
-            for x in range(width):
-                xx = right[x] + left[x] - f32(2) * here[x] - mean[x]
-                yy = up[x] + down[x] - f32(2) * here[x] - mean[x]
-                spread[x] += on_x * xx * xx + on_y * yy * yy
-            _add_mixed(rows[1, 0], rows[1, 0, 2 * lag :], rows[1, 2], rows[1, 2, 2 * lag :], spread)
-            if lags[0]:
-                far = 2 * lag
-                _add_mixed(rows[0, 1], rows[0, 1, far:], rows[2, 1], rows[2, 1, far:], spread)
-                _add_mixed(
-                    rows[0, 0, lag:], rows[0, 2, lag:], rows[2, 0, lag:], rows[2, 2, lag:], spread
-                )
-            for x in range(width):
-                spread[x] = np.sqrt(spread[x])
-            for x in range(width):
-                dx, dy, dz = right[x] - left[x], down[x] - up[x], on_z * (back[x] - front[x])
-                slope[x] = fast_log(np.sqrt(dx * dx + dy * dy + dz * dz) + f32(0.05))
+    padded = np.pad(plane, [(lag, lag) for lag in lags], "edge")
+    strides = np.array([padded[0].size, padded.shape[2], 1])
+    _differences(padded.ravel(), strides, lags * strides, out)
 
 
 @kernel
-def _add_mixed(low_low: Any, low_high: Any, high_low: Any, high_high: Any, total: Any) -> None:
-    """A mixed derivative's square, which the Hessian holds twice."""
-    for x in range(len(total)):
-        mixed = low_low[x] - low_high[x] - high_low[x] + high_high[x]
-        total[x] += mixed * mixed * f32(0.125)
+def _differences(padded: Any, strides: Any, steps: Any, out: Any) -> None:
+    """Along an axis whose step is 0, every difference is 0."""
+    _, depth, height, width = out.shape
+    dz, dy, dx = np.uint64(steps[0]), np.uint64(steps[1]), np.uint64(steps[2])
+    share = f32(1) / f32(max(np.count_nonzero(steps), 1))
+    for z in range(depth):
+        for y in range(height):
+            start = np.uint64(z * strides[0] + y * strides[1]) + dz + dy + dx
+            slope, spread, mean = out[0, z, y], out[1, z, y], out[2, z, y]
+            for x in range(width):
+                slope[x] = spread[x] = mean[x] = 0
+            for step in (dz, dy, dx):
+                for x in range(width if step else 0):
+                    at = start + np.uint64(x)
+                    rise = padded[at + step] - padded[at - step]
+                    bend = padded[at + step] + padded[at - step] - f32(2) * padded[at]
+                    slope[x] += rise * rise
+                    spread[x] += bend * bend
+                    mean[x] += bend * share
+            for a, b in ((dz, dy), (dz, dx), (dy, dx)):
+                for x in range(width if a and b else 0):
+                    at = start + np.uint64(x)
+                    mixed = padded[at + a + b] - padded[at + a - b]
+                    mixed += padded[at - a - b] - padded[at - a + b]
+                    spread[x] += mixed * mixed * f32(0.125)
+            for x in range(width):
+                spread[x] = np.sqrt(greater(spread[x] - mean[x] * mean[x] / share, f32(0)))
+            for x in range(width):
+                slope[x] = fast_log(np.sqrt(slope[x]) + f32(0.05))

@@ -1,0 +1,88 @@
+"""The real images, learnt from their strokes, beside a random forest. Labels are compared with the
+truth by number, and IoU is averaged as in `real`. "Unpainted" leaves the strokes' own pixels out.
+"Held out" is every third set, none of which was looked at while the method's numbers were chosen.
+Seconds are CPU time from the arrays to the labels, after one run to warm up.
+"""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+import entroseg
+from benchmarks.peers.forest import forest
+from benchmarks.quality.cases import UNLABELLED, real_cases
+from benchmarks.quality.tables import targets
+from benchmarks.quality.trials import Trial
+from benchmarks.stopwatch import untimed
+from entroseg.io.read import read_labels
+
+METHODS = ("entroseg", "forest")
+
+
+def measure(bench):
+    cases = {case.name: case for case in real_cases()}
+    trials = [
+        Trial(case, partial(_taught, method), {"method": method}, keep_labels=True)
+        for case in cases.values()
+        for method in METHODS
+    ]
+    rows = bench.run(trials).to_dict("records")
+    for row in rows:
+        case, labels = cases[row["case"]], row.pop("labels", None)
+        row["iou"] = row["unpainted"] = 0.0
+        if isinstance(labels, np.ndarray):
+            row["iou"] = _iou(labels, case.truth, True)
+            row["unpainted"] = _iou(labels, case.truth, _zones(case) == 0)
+    return pd.DataFrame(rows).drop(columns=["accuracy", "found", "right"], errors="ignore")
+
+
+def tables(rows):
+    sets = rows.pivot_table(["iou", "unpainted", "seconds"], "kind", "method")
+    held_out = sets.index.isin(sorted({case.kind for case in real_cases()})[2::3])
+    means = {"tuned on": sets[~held_out], "held out": sets[held_out], "all": sets}
+    table = pd.concat([sets, pd.DataFrame({name: part.mean() for name, part in means.items()}).T])
+    yield (
+        table.set_axis([", ".join(pair) for pair in table], axis=1)
+        .round(3)
+        .reset_index(names="set")
+    )
+    seconds = rows.pivot_table("seconds", "case", "method")
+    lead = sets["iou", "entroseg"] - sets["iou", "forest"]
+    yield targets(
+        ("score", sets["iou", "entroseg"].mean(), 0.75),
+        (f"least lead over the forest ({lead.idxmin()})", lead.min(), -0.05),
+        ("times as fast, in all", seconds["forest"].sum() / seconds["entroseg"].sum(), 5),
+        ("times as fast, median image", (seconds["forest"] / seconds["entroseg"]).median(), 5),
+    )
+
+
+def _taught(method, case):
+    with untimed():
+        zones = _zones(case)
+        _warm_up()
+    if method == "entroseg":
+        return entroseg.segment(case.image, zones=zones, **case.reading).labels
+    return forest(
+        case.image, zones, mask=case.reading["mask"], channel_axis=case.reading["channel_axis"]
+    )
+
+
+@cache
+def _warm_up():
+    image, zones = np.random.default_rng(0).normal(size=(64, 64)), np.indices((64, 64))[0] // 24
+    for bands in range(1, 6):
+        stack = [np.roll(image, band) + zones for band in range(bands)]
+        entroseg.segment(stack, channel_axis=0, zones=zones, shading="on")
+    forest(image, zones)
+
+
+def _zones(case):
+    return read_labels(case.files["zones_path"]).pixels
+
+
+def _iou(labels, truth, counted):
+    counted = counted & (truth != UNLABELLED) & (labels > 0)
+    found, meant = labels[counted], truth[counted] + 1
+    pairs = [(found == number, meant == number) for number in np.unique(meant)]
+    return np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs])
