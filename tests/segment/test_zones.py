@@ -67,6 +67,12 @@ def test_uneven_light_is_taken_out_where_the_strokes_show_it():
     assert lit.model.summary()["shading"] == "broad" and (lit.labels == truth).mean() > 0.98
 
 
+def test_hot_pixels_under_the_strokes_do_no_harm(bands, truth):
+    hot = np.random.default_rng(2).random(truth.shape) < 0.02
+    labels = segment(np.where(hot, 1e6, bands - 120), zones=strokes(truth)).labels
+    assert (labels == truth)[~hot].mean() > 0.995
+
+
 def test_a_class_with_little_paint_is_still_found(bands, truth):
     zones = np.where(truth < 3, truth, 0)
     zones[30:33, 52:55] = 3

@@ -19,6 +19,8 @@ _PIXEL_GAPS = ((1, 1), (1, 1, 2))
 _CELL_GAPS = {False: ((1,), (1, 1, 2), (2, 2, 4)), True: ((1,), (1, 1))}
 # In the features' deviations. Fainter patterns than this all count as flat.
 _FAINTEST = 0.02
+# A hot pixel or fill weighs on its surroundings as if it lay no farther out than this.
+_FARTHEST = 8
 # A few strokes may share an orientation by chance, so a direction counts for less.
 _DIRECTION_WEIGHT = 0.5
 
@@ -69,17 +71,17 @@ class Context:
         sizes = [count] * 3 + [detailed] * 2 + [3, 3]
         own, near, wide, grain, band, *shapes, energy = np.split(fine, np.cumsum(sizes))
         valid, weights = lattice.valid, lattice.weights
-        own[:] = values
-        near[:] = local_mean(own, valid, _PIXEL_GAPS[0], weights)
+        own[:], values = values, values.clip(-_FARTHEST, _FARTHEST)
+        near[:] = local_mean(values, valid, _PIXEL_GAPS[0], weights)
         wide[:] = local_mean(near, valid, _PIXEL_GAPS[1], weights)
-        np.subtract(own[:detailed], near[:detailed], out=grain)
+        np.subtract(values[:detailed], near[:detailed], out=grain)
         np.subtract(near[:detailed], wide[:detailed], out=band)
         used = np.greater(weights, THICK)
         for lag, plane, out in zip((1, 2), (near[0], wide[0]), shapes, strict=True):
             _shape(plane, lag * used, out)
         if self.texture:
             energy[:] = _faint_log(local_mean(np.abs(grain[:1]), valid, (1, 1, 1), weights))
-        return fine, self._on_cells(own, grain + band, shapes[1], lattice)
+        return fine, self._on_cells(values, grain + band, shapes[1], lattice)
 
     def _on_cells(
         self, values: np.ndarray, detail: np.ndarray, shape: np.ndarray, lattice: Lattice

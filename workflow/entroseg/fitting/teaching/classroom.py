@@ -45,10 +45,14 @@ def teaching_bytes(source: Source) -> int:
 
 def painted_features(painted: Painted, examples: Examples, scale: str) -> Features:
     """The principal components of the examples, each with a deviation of 1 among them."""
-    pixels = examples.pixels[:, None]
+    # A hot pixel under a stroke must not set the scale.
+    own = (examples.pixels[:, examples.numbers == n] for n in np.unique(examples.numbers))
+    ends = np.array([np.quantile(each, [0.05, 0.95], axis=1) for each in own])
+    low, high = ends[:, 0].min(axis=0)[:, None], ends[:, 1].max(axis=0)[:, None]
+    pixels = examples.pixels.clip(2 * low - high, 2 * high - low)[:, None]
     everywhere = np.ones(pixels.shape[1:], bool)
     features = choose_features(pixels, everywhere, _floor(painted, scale), 0.0, _FEATURES)
-    deviations = features.of(examples.pixels, None).std(axis=1, dtype=float)
+    deviations = features.of(pixels[:, 0], None).std(axis=1, dtype=float)
     scaled = features.projection / np.where(deviations > 1e-6, deviations, 1)[:, None]
     return replace(features, projection=scaled)
 
