@@ -42,9 +42,8 @@ class Context:
 
     def bytes_per_pixel(self, features: int) -> int:
         """At the peak, for a tile with the usual halo. A volume's context is mostly halo."""
-        fine, coarse = self.counts(features)
-        halo = (4 if self.directions else 3) if self.volume else 1.3
-        return int(halo * (4 * (fine + 5 * features + 12) + coarse)) + 4 * fine
+        halo = (3.7 if self.directions else 2.4) if self.volume else 1.3
+        return int(halo * 4 * (self.counts(features)[0] + 3 * features + 8))
 
     def counts(self, features: int) -> tuple[int, int]:
         """How many planes lie on the pixels, and how many on the cells."""
@@ -138,7 +137,7 @@ def _differences(padded: Any, strides: Any, steps: Any, out: Any) -> None:
     """Along an axis whose step is 0, every difference is 0."""
     _, depth, height, width = out.shape
     dz, dy, dx = np.uint64(steps[0]), np.uint64(steps[1]), np.uint64(steps[2])
-    share = f32(1) / f32(max(np.count_nonzero(steps), 1))
+    share = f32(1) / f32(max((steps > 0).sum(), 1))
     for z in range(depth):
         for y in range(height):
             start = np.uint64(z * strides[0] + y * strides[1]) + dz + dy + dx

@@ -83,7 +83,7 @@ def fit_batch(
         scratch = Scratch(partial.parent)
         samples, band_names = _with_common_bands([Sample(each, scratch) for each in inputs])
         largest = max(samples, key=lambda sample: np.prod(sample.image.shape))
-        with within_budget(memory, largest.image, None, _fit_bytes(samples)):
+        with within_budget(memory, largest.image, None, _fit_bytes(samples, settings)):
             widest = max(samples, key=lambda sample: sample.image.n_bands)
             for sample in samples:
                 _match_bands(sample, widest.image.n_bands, widest.inputs.title)
@@ -187,7 +187,7 @@ def _naming(sample: Sample) -> Iterator[None]:
 
 
 def _fit(sample: Sample, settings: Settings, memory: int | None) -> tuple[Model, np.ndarray | None]:
-    with within_budget(memory, sample.image, None, _fit_bytes([sample])), _naming(sample):
+    with within_budget(memory, sample.image, None, _fit_bytes([sample], settings)), _naming(sample):
         sample.check_not_empty()
         if sample.inputs.model:
             return _from_saved(sample, sample.inputs.model, settings, memory)
@@ -220,9 +220,9 @@ def _from_saved(
     return replace(model, legend=final_legend(model, names, sample)), shading
 
 
-def _fit_bytes(samples: Sequence[Sample]) -> int:
+def _fit_bytes(samples: Sequence[Sample], settings: Settings) -> int:
     taught = any(sample.zones for sample in samples)
-    return teaching_bytes(samples[0].source) if taught else _FIT_BYTES_PER_PIXEL
+    return teaching_bytes(samples[0].source, settings) if taught else _FIT_BYTES_PER_PIXEL
 
 
 def _by_number(sample: Sample) -> bool:

@@ -27,20 +27,17 @@ SURVEY_STEP = 4
 Survey = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
-def choose_context(painted: Painted, settings: Settings) -> Context:
-    """A volume gets oriented textures only on request: they triple its time."""
-    source = painted.sources[0]
+def choose_context(source: Source, settings: Settings) -> Context:
+    """A volume gets oriented textures only on request: they are slow there."""
     volume = min(volume_shape(source.shape)) > 1
     oriented = settings.texture == "on" or (settings.texture == "auto" and not volume)
     directions = directions_of(relative_weights(source.spacing, source.shape)) if oriented else ()
     return Context(volume, settings.texture != "off", directions)
 
 
-def teaching_bytes(source: Source) -> int:
-    """For each pixel of a tile, at most."""
-    directions = directions_of(relative_weights(None, source.shape))
-    context = Context(len(source.shape) == 3, True, directions)
-    return context.bytes_per_pixel(min(source.n_bands, _FEATURES))
+def teaching_bytes(source: Source, settings: Settings) -> int:
+    """For each pixel of a tile."""
+    return choose_context(source, settings).bytes_per_pixel(min(source.n_bands, _FEATURES))
 
 
 def painted_features(painted: Painted, examples: Examples, scale: str) -> Features:

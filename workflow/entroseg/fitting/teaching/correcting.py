@@ -126,7 +126,7 @@ def _correction(
     examples, before, is_painted = examples[involved], before[involved], is_painted[involved]
     classes, labels = np.unique(examples.numbers, return_inverse=True)
     features = painted_features(painted, examples, settings.scale)
-    context = choose_context(painted, settings)
+    context = choose_context(painted.sources[0], settings)
     lesson = gather(painted, examples, labels, context, features, {})[0]
     kept = np.ones(len(labels), bool)
     for origin, target in moves:

@@ -56,7 +56,7 @@ def fit_zones(
     numbers, labels = found[order].tolist(), np.argsort(order)[labels]
     shading, fields = _fit_fields(painted, labels, features, settings)
 
-    context = choose_context(painted, settings)
+    context = choose_context(painted.sources[0], settings)
     lesson, survey = gather(painted, examples, labels, context, features, fields)
     evidence, doubt = learn(lesson, settings)
     weights = relative_weights(sources[0].spacing, sources[0].shape)
