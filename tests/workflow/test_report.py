@@ -34,6 +34,15 @@ def browser():
         yield driver
 
 
+def visit(browser, page):
+    """The driver sometimes returns from a long local page before its script has run."""
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    browser.get(page.as_uri())
+    ready = "return document.readyState === 'complete'"
+    WebDriverWait(browser, 120, 0.05).until(lambda _: browser.execute_script(ready))
+
+
 def shown(browser):
     from selenium.webdriver.support.wait import WebDriverWait
 
@@ -46,7 +55,7 @@ def shown(browser):
 
 
 def test_each_sample_shows_its_picture_classes_and_curves(browser, first_run):
-    browser.get((first_run.out / "report.html").as_uri())
+    visit(browser, first_run.out / "report.html")
     assert shown(browser) == ["a", "b", "c"]
     card = browser.find_element("id", "sample-a")
     assert "3 classes" in card.text and "Converged" in card.text
@@ -70,7 +79,7 @@ def test_a_thousand_samples_can_be_searched_and_their_text_stays_text(browser, f
     rows[700] |= {"name": HOSTILE, "notes": [[HOSTILE, HOSTILE]]}
     rows[700] |= {"status": "warning", "warnings": [HOSTILE], "n_classes": 2}
     (tmp_path / "report.html").write_text(render_report(rows, shared=False), encoding="utf-8")
-    browser.get((tmp_path / "report.html").as_uri())
+    visit(browser, tmp_path / "report.html")
     assert shown(browser)[:4] == ["s500", HOSTILE, "s0", "s1"]
     assert browser.title == "entroseg: 1000 samples"
 
@@ -89,7 +98,7 @@ def test_a_thousand_samples_can_be_searched_and_their_text_stays_text(browser, f
 
 
 def test_the_slider_shows_each_count_of_the_class_tree(browser, first_run):
-    browser.get((first_run.out / "report.html").as_uri())
+    visit(browser, first_run.out / "report.html")
     card = browser.find_element("id", "sample-a")
     slider, cut = (card.find_element("css selector", name) for name in ("[type=range]", ".cut"))
 
@@ -138,7 +147,7 @@ def test_a_batch_ends_in_its_measurements_and_their_chart(browser, project):
             " [name.textContent, Math.round(100 * bar.firstChild.offsetWidth / bar.offsetWidth)])"
         )
 
-    browser.get((project.out / "report.html").as_uri())
+    visit(browser, project.out / "report.html")
     assert shown(browser)[:3] == ["s5", "s3", "s0"]
     assert bars() == [[f"s{n}", 25 * each.count(60)] for n, each in enumerate(means)]
     browser.find_element("css selector", "#group option[value='0']").click()
