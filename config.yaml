@@ -22,7 +22,7 @@ inputs:
   truth_ignore: null      # the truth's value for "unlabelled", such as 255
   zones: null             # training zones: a label map in which 0 is unlabelled, or shapes
   model: null             # a saved model.json, to apply in place of fitting
-  trained_on: null        # the zones that it learnt from, to leave out of the score
+  trained_on: null        # the zones that it learnt from: kept, and not scored
   legend: null            # an edited copy of classes.csv: names, colours and merges
   class_field: null       # the field of a vector file that holds the class
   truth_field: null       # the truth's field, if it is another

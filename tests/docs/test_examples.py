@@ -39,7 +39,7 @@ def folder(tmp_path):
     covers, swath = parcels((96, 96), 4, 8), np.arange(96) > 9
     save_map("scene.tif", *(gaussian_noise((covers + band) % 4, 0.3, band) for band in range(5)))
     save_map("zones.tif", (covers + 1) * (np.arange(96) % 8 == 0))
-    save_map("survey.tif", np.where(np.arange(96) % 8 == 4, covers, 255))
+    save_map("survey.tif", np.where(np.arange(96) % 8 == 4, covers + 1, 255))
     for seed, name in enumerate(["sentinel1.tif", "sentinel1-later.tif"]):
         save_map(name, speckle(np.where(covers > seed, 0.1, 0.01), 4, seed) * swath)
     brain = np.pad(np.ones((20, 20, 20), np.uint8), 2)
@@ -81,6 +81,14 @@ def test_the_recipes(folder):
     assert sorted(summary(folder / "trained")["zone_labels"]) == [1, 2, 3, 4]
     assert sum(row["volume_mm3"] for row in summary(folder / "tissues")["classes"]) == 2 * 20**3
     assert 0.7 < np.mean(Image.open(folder / "letter-ink.png")) < 0.95
+
+
+def test_the_zones_page(folder):
+    run_examples(ROOT / "docs/zones.md", folder)
+    assert summary(folder / "trained")["truth"]["accuracy"] > 0.97
+    assert summary(folder / "better")["model"]["corrections"] == 1
+    with rasterio.open(folder / "better/labels.tif") as file:
+        assert (file.read(1) == parcels((96, 96), 4, 8) + 1).mean() > 0.97
 
 
 def test_the_finishing_page(folder):

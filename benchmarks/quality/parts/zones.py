@@ -1,6 +1,6 @@
 """The real images, learnt from their strokes, beside a random forest. Labels are compared with the
 truth by number, and IoU is averaged as in `real`. "Unpainted" leaves the strokes' own pixels out.
-"Held out" is every third set, none of which was looked at while the method's numbers were chosen.
+"Held out" is every third set, which took no part in choosing the method's numbers.
 Seconds are CPU time from the arrays to the labels, after one run to warm up.
 """
 

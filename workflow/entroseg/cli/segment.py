@@ -48,6 +48,7 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
       entroseg segment B02.jp2 B08.jp2 B11.jp2 -o result --mask SCL.jp2 --mask-exclude 3,8,9,10
       entroseg segment slices/ -o result --spacing 2.25 --unit um
       entroseg segment later.tif -o later --model result/model.json
+      entroseg segment later.tif -o better --model result/model.json --zones fixes.tif
       entroseg segment scene.tif -o named --model result/model.json --legend legend.csv
       entroseg segment scene.tif -o map --zones fields.gpkg --class-field cover --polygons
       entroseg segment scene.tif -o finer --model result/model.json --classes 8
