@@ -18,9 +18,10 @@ def images():
     return real_cases() or sys.exit("Set ENTROSEG_DATA to the folder that holds LABELLED.csv.")
 
 
-def grey(count, side=SIDE):
+def grey(count, side=SIDE, most_classes=255):
     """An even spread of the grey images of 512 x 512, mirrored out to `side`."""
     cases = [case for case in images() if case.image.shape == (SIDE, SIDE)]
+    cases = [case for case in cases if case.classes <= most_classes]
     chosen = [cases[int((n + 0.5) * len(cases) / count)] for n in range(count)]
     return [
         replace(case, image=np.pad(case.image, (0, side - SIDE), "symmetric"), reading={})

@@ -20,7 +20,8 @@ from benchmarks.speed.groups import entropy
 from benchmarks.speed.real import each, grey, images, seconds
 from benchmarks.speed.scenes import identical, labelling, scene
 
-SMALL, LARGE = partial(grey, 20), partial(grey, 5, 2048)
+# nipy would take minutes on one large image of many classes.
+SMALL, LARGE = partial(grey, 20), partial(grey, 5, 2048, most_classes=8)
 OLD = os.environ.get("ENTROSEG_OLD")
 
 
