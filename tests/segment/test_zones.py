@@ -167,6 +167,23 @@ def test_strokes_that_agree_with_a_model_change_nothing(bands, truth):
     assert_array_equal(result.labels, first.labels)
 
 
+def test_paint_that_overlaps_another_class_does_not_take_it_over():
+    """A fifth of the second class looks like the first, and no stroke can change that."""
+    truth = np.tile(np.repeat([1, 2], 64), (128, 1))
+    alike = np.kron(np.random.default_rng(4).random((16, 16)) < 0.2, np.ones((8, 8), bool))
+    image = 40.0 * ((truth == 2) & ~alike) + noise(truth.shape, 4)
+    labels = segment(image, 2).model.apply(image, zones=strokes(truth)).labels
+    assert (labels[truth == 1] == 1).mean() > 0.9
+
+
+def test_a_small_fix_counts_among_much_paint_that_is_right(mistaken):
+    image, truth, spotted, spots, stroke = mistaken
+    zones = np.where(spots, stroke, truth)
+    assert (
+        segment(image, 3, shading="off").model.apply(spotted, zones=zones).labels[spots] == 1
+    ).mean() > 0.9
+
+
 def test_strokes_over_every_class_renumber_a_model(bands, truth):
     meant = np.array([0, 3, 1, 2])[truth]
     assert (segment(bands).model.apply(bands, zones=strokes(meant)).labels == meant).mean() > 0.99

@@ -16,10 +16,10 @@ from entroseg.tiles import tiles
 _TILES = 16
 _VALUES = 1 << 17
 _PIXELS = 1 << 14
-# A band fits as far beyond the known range as this share of the range, plus this of its end.
-_MARGIN, _GAIN = 0.5, 0.5
+# A band fits as far beyond the known range as this share of its width or its farthest end.
+_MARGIN = 0.5
 # A band that was positive may fall to this share of its lowest value.
-_DIMMEST = 0.25
+_DIMMEST = 0.5
 # One band alone rules a pixel out at this many margins, and most pixels so far out rule out all.
 _FAR = 10
 # An image in which fewer of the pixels fit is refused.
@@ -54,7 +54,7 @@ class Profile:
             return
         used = np.isin(np.arange(len(values)), bands)
         lows, highs = self.lows[:, None], self.highs[:, None]
-        margins = _MARGIN * (highs - lows) + _GAIN * np.maximum(-lows, highs) + 1e-100
+        margins = _MARGIN * np.max([highs - lows, -lows, highs], axis=0) + 1e-100
         beyond = (np.maximum(lows - values, values - highs) / margins)[used]
         outside = (beyond > 1) | ((lows > 0) & (values < _DIMMEST * lows))[used]
         far = (beyond > _FAR).any(axis=0)

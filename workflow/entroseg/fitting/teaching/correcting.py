@@ -12,6 +12,7 @@ from entroseg.fitting.labelling import Labelling
 from entroseg.fitting.teaching.classroom import choose_context, gather, painted_features
 from entroseg.fitting.teaching.learner import Lesson, folds_of, learn, suitable_beta
 from entroseg.fitting.teaching.painted import Examples, Painted, examples_of, read_marks
+from entroseg.fitting.teaching.prior import with_prior
 from entroseg.legend import MAX_LABEL
 from entroseg.models.potts import relative_weights
 from entroseg.settings import MAX_CLASSES, Settings
@@ -20,12 +21,13 @@ from entroseg.source import Source, as_volume
 AnyModel = TypeVar("AnyModel", bound=Fitted)
 
 MAX_CORRECTIONS = 32
-# Where less of a class's paint lies on another class, the hand has only slipped over a border.
-_SLIP = 0.05
+# Paint on another class is a slip of the hand if it is under both this share and this count.
+_SLIP, _SLIP_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
 # More suspects are dropped than seem mistaken: a few that stay would teach the mistake again.
 _EXCESS = 1.5
+# The values alone pick suspects out only if they pick under this share.
 _TELLING = 0.5
 
 
@@ -36,7 +38,11 @@ def corrected(model: AnyModel, source: Source, zones: Source, field: np.ndarray 
     marked, others, before = _examples(model, painted, zones, field, numbers)
     moves = _moves(before, marked.numbers)
     reason = "the classes are the model's, corrected by training zones"
-    cut = replace(model.cut, stop_reason=reason, warnings=(*model.warnings, *painted.warnings))
+    cut = replace(
+        model.cut,
+        stop_reason=reason,
+        warnings=tuple(dict.fromkeys((*model.warnings, *painted.warnings))),
+    )
     corrections = model.corrections
     if moves:
         correction = _correction(painted, marked, others, before, moves, model.settings)
@@ -106,8 +112,8 @@ def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:
     moves = []
     for target in np.unique(meant).tolist():
         counts = np.bincount(before[meant == target])
-        enough = np.flatnonzero(counts >= min(_SLIP * counts.sum(), counts.max())).tolist()
-        moves += [(origin, target) for origin in enough if origin != target]
+        enough = counts >= min(_SLIP * counts.sum(), _SLIP_PIXELS, counts.max())
+        moves += [(at, target) for at in np.flatnonzero(enough).tolist() if at != target]
     return moves
 
 
@@ -127,24 +133,29 @@ def _correction(
     classes, labels = np.unique(examples.numbers, return_inverse=True)
     features = painted_features(painted, examples, settings.scale)
     context = choose_context(painted.sources[0], settings)
-    lesson = gather(painted, examples, labels, context, features, {})[0]
+    lesson, survey = gather(painted, examples, labels, context, features, {})
     kept = np.ones(len(labels), bool)
     for origin, target in moves:
         wrong = (before == origin) & (examples.numbers == target)
         suspects = ~is_painted & (examples.numbers == origin)
         if suspects.any() and wrong.sum() >= 5:
-            kept[suspects] &= ~_alike(lesson, wrong, suspects, settings)
+            right = is_painted & (before == origin) & (examples.numbers == origin)
+            kept[suspects] &= ~_alike(lesson, wrong, right, suspects, settings)
     # The paint is repeated until it weighs as much as the rest of its class.
     paint, rest = (np.bincount(labels, part) for part in (is_painted, kept & ~is_painted))
     repeats = np.where(is_painted, np.maximum(rest // np.maximum(paint, 1), 1)[labels], kept)
     chosen = np.repeat(np.arange(len(labels)), repeats.astype(int))
     classes, labels = np.unique(examples.numbers[chosen], return_inverse=True)
     evidence, doubt = learn(replace(lesson[chosen], labels=labels), settings)
-    source = painted.sources[0]
+    sizes = np.bincount(marked.numbers, minlength=classes.max() + 1)[classes]
+    weights = relative_weights(painted.sources[0].spacing, painted.sources[0].shape)
+    evidence = with_prior(
+        evidence, np.where(sizes, sizes, sizes[sizes > 0].mean()), survey, weights
+    )
     return Correction(
         features,
         evidence,
-        suitable_beta(doubt, relative_weights(source.spacing, source.shape)),
+        suitable_beta(doubt, weights),
         tuple((classes - 1).tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
     )
@@ -158,14 +169,17 @@ def _with_merged(correction: Correction, model: Fitted) -> Correction:
 
 
 def _alike(
-    lesson: Lesson, wrong: np.ndarray, suspects: np.ndarray, settings: Settings
+    lesson: Lesson, wrong: np.ndarray, right: np.ndarray, suspects: np.ndarray, settings: Settings
 ) -> np.ndarray:
     """Which of the unpainted `suspects` share the mistake of the pixels that are painted `wrong`.
 
     Half of those that do score above the median of painted pixels that were left out of training.
     That gives their number, as in Elkan and Noto's learning from positive and unlabelled examples.
+    Pixels that are painted and `right` show how many score as high by chance.
     """
-    pair = replace(lesson, labels=wrong.astype(int))[np.flatnonzero(wrong | suspects)]
+    chosen = np.flatnonzero(wrong | right | suspects)
+    pair = replace(lesson, labels=wrong.astype(int))[chosen]
+    right, unpainted = right[chosen], suspects[chosen]
     folds, positive = folds_of(pair.labels, pair.places) % 2, pair.labels == 1
     if any(len(np.unique(pair.labels[folds == fold])) < 2 for fold in (0, 1)):
         return np.zeros(suspects.sum(), bool)
@@ -177,8 +191,9 @@ def _alike(
         scores[:, folds == fold] = [costs[0] - costs[1] for costs in both]
 
     def likeliest(scores: np.ndarray) -> np.ndarray:
-        others = scores[~positive]
-        share = 2 * (others >= np.median(scores[positive])).mean()
+        others, high = scores[unpainted], scores >= np.median(scores[positive])
+        chance = high[right].mean() if right.any() else 0
+        share = max(high[unpainted].mean() - chance, 0) / max(0.5 - chance, 0.1)
         return others >= np.quantile(others, max(1 - _EXCESS * share, 0))
 
     # The surroundings tell even like places apart. The values do not, but may tell nothing at all.

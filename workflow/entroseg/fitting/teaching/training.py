@@ -1,7 +1,6 @@
 """A model from training zones. docs/zones.md describes the method."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -11,29 +10,22 @@ from entroseg.fitting.bias_correction import Overview, Shading, correct_window
 from entroseg.fitting.fitted import Cut
 from entroseg.fitting.model import Model
 from entroseg.fitting.teaching.classroom import (
-    Survey,
     choose_context,
     gather,
     painted_features,
 )
 from entroseg.fitting.teaching.learner import doubt_of, learn, suitable_beta
 from entroseg.fitting.teaching.painted import Painted
+from entroseg.fitting.teaching.prior import with_prior
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
-from entroseg.models.evidence import Evidence
 from entroseg.models.features import Features
 from entroseg.models.moments import class_moments
 from entroseg.models.potts import relative_weights
 from entroseg.settings import Settings
-from entroseg.solvers.mean_field import mean_field, suitable_depth
+from entroseg.solvers.mean_field import suitable_depth
 from entroseg.source import Source, as_volume
 
-# A class's prior is a power of its share of the paint, times one of its share of a first labelling.
-# The floors and the cap keep a rare class within reach of its evidence.
-_PAINT_POWER, _PAINT_FLOOR = 0.75, 0.2
-_SHARE_POWER, _SHARE_FLOOR = 0.3, 0.005
-_DEAREST = 2.5
-_SURVEY_BETA = 1.0
 # A bias field is tried where a trend explains this share of the classes' variance. It is kept if
 # the doubt under it, plus a margin, is at most this share of that without it.
 _TREND = 0.25
@@ -87,24 +79,8 @@ def fit_zones(
             "moves": [],
             "doubt": doubt._asdict(),
         },
-        evidence=_with_prior(evidence, sizes, survey, weights),
+        evidence=with_prior(evidence, sizes, survey, weights),
     )
-
-
-def _with_prior(
-    evidence: Evidence, sizes: np.ndarray, survey: Survey, weights: tuple[float, ...]
-) -> Evidence:
-    """One step, and a damped one: iterated, the shares run away to the commonest class."""
-    prior = -_PAINT_POWER * np.log(sizes / sizes.mean() + _PAINT_FLOOR)
-    evidence, counts = replace(evidence, prior=prior), np.zeros(len(sizes))
-    grid = [1 / (weight or 1) for weight in weights]
-    for fine, coarse, valid in survey:
-        beta = _SURVEY_BETA * 2 / max(sum(weights), 2)
-        labels = mean_field(evidence.costs(fine, coarse), beta, mask=valid, spacing=grid).labels
-        counts += np.bincount(labels.ravel(), minlength=len(sizes) + 1)[1:]
-    shares = counts / max(counts.sum(), 1)
-    prior = prior - _SHARE_POWER * np.log(shares + _SHARE_FLOOR)
-    return replace(evidence, prior=np.minimum(prior - prior.min(), _DEAREST))
 
 
 def _densities(values: np.ndarray, labels: np.ndarray) -> Densities:
