@@ -25,9 +25,11 @@ MAX_CORRECTIONS = 32
 _SLIP, _SLIP_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
+# The paint weighs as much as the rest of its class, and its mistakes this much of the rest.
+_MISTAKES = 1 / 3
 # More suspects are dropped than seem mistaken: a few that stay would teach the mistake again.
 _EXCESS = 1.5
-# The values alone pick suspects out only if they pick under this share.
+# The values alone pick suspects out if they pick under this share, or part right from wrong.
 _TELLING = 0.5
 
 
@@ -141,10 +143,9 @@ def _correction(
         if suspects.any() and wrong.sum() >= 5:
             right = is_painted & (before == origin) & (examples.numbers == origin)
             kept[suspects] &= ~_alike(lesson, wrong, right, suspects, settings)
-    # The paint is repeated until it weighs as much as the rest of its class.
-    paint, rest = (np.bincount(labels, part) for part in (is_painted, kept & ~is_painted))
-    repeats = np.where(is_painted, np.maximum(rest // np.maximum(paint, 1), 1)[labels], kept)
-    chosen = np.repeat(np.arange(len(labels)), repeats.astype(int))
+    repeats = _repeated(kept.astype(int), is_painted, labels, 1)
+    repeats = _repeated(repeats, before != examples.numbers, labels, _MISTAKES)
+    chosen = np.repeat(np.arange(len(labels)), repeats)
     classes, labels = np.unique(examples.numbers[chosen], return_inverse=True)
     evidence, doubt = learn(replace(lesson[chosen], labels=labels), settings)
     sizes = np.bincount(marked.numbers, minlength=classes.max() + 1)[classes]
@@ -159,6 +160,15 @@ def _correction(
         tuple((classes - 1).tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
     )
+
+
+def _repeated(
+    repeats: np.ndarray, part: np.ndarray, labels: np.ndarray, ratio: float
+) -> np.ndarray:
+    """With `part` of each class repeated until it weighs `ratio` times as much as the rest."""
+    own, rest = (np.bincount(labels, repeats * each) for each in (part, ~part))
+    factors = np.maximum(ratio * rest // np.maximum(own, 1), 1).astype(int)
+    return np.where(part, repeats * factors[labels], repeats)
 
 
 def _with_merged(correction: Correction, model: Fitted) -> Correction:
@@ -198,4 +208,7 @@ def _alike(
 
     # The surroundings tell even like places apart. The values do not, but may tell nothing at all.
     by_all, by_values = map(likeliest, scores)
-    return by_all | by_values if by_values.mean() < _TELLING else by_all
+    apart = right.any() and np.quantile(scores[1, right], 0.95) < np.quantile(
+        scores[1, positive], 0.05
+    )
+    return by_all | by_values if apart or by_values.mean() < _TELLING else by_all
