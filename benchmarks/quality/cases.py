@@ -102,6 +102,16 @@ def shaded_cases(seed, count):
     return cases
 
 
+def shaded_brain_cases(seed, count):
+    """The simulated brain of the real images, under a scanner's bias of rising strength."""
+    cases = []
+    for brain, index in product([c for c in real_cases() if c.kind == "mri"], range(count)):
+        strength, random = 0.5 + index / count, np.random.default_rng([seed, index])
+        image = degrade.shade(brain.image, strength, multiplicative=True, seed=random)
+        cases.append(replace(brain, name=f"brain, seed {seed}-{index}", kind="brain", image=image))
+    return cases
+
+
 def mosaic_cases(seeds=SEEDS):
     """Mosaics of two to four patches of one sensor, every two of which differ."""
     choices = {}

@@ -18,80 +18,77 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from benchmarks.quality import cases
+from benchmarks.quality.forest import Forest, trees_of
 from benchmarks.quality.held_out import FOLDS, RECORDS, fold_of
 from benchmarks.quality.parts.pictures import picture_cases
-from benchmarks.quality.trials import Trial, scored, segmented, workers
-from entroseg import Settings
-from entroseg.fitting.candidates import search_spaces
-from entroseg.fitting.cuts import fit_level
-from entroseg.fitting.orientation import upright
-from entroseg.fitting.sample import draw_sample
-from entroseg.fitting.spaces import Spaces
-from entroseg.selection.criterion import (
-    Design,
-    Levels,
-    Survey,
-    cut_lengths,
-    pair_scores,
-    space_length,
-)
-from entroseg.selection.pairs import Pairs
+from benchmarks.quality.parts.stability import changed
+from benchmarks.quality.trials import Trial, segmented, workers
+from entroseg.selection.criterion import space_length
 from entroseg.selection.tuning import TUNED
-from entroseg.source import as_source, as_volume
 
 SEEDS = (1, 2)
 # What each group of cases weighs in the fit. Within a group, every kind weighs the same.
 WEIGHTS = {
-    "real": 1.0,
-    "synthetic": 2.0,
+    "real": 0.5,
+    "cropped": 0.5,
+    "synthetic": 1.5,
     "covers": 0.1,
-    "mosaics": 0.5,
-    "textures": 0.08,
-    "shaded": 0.25,
-    "pictures": 0.2,
+    "mosaics": 0.12,
+    "textures": 0.1,
+    "shaded": 0.3,
+    "brains": 0.04,
+    "pictures": 0.1,
 }
 # The families in which one cover is easily taken for two.
 _UNEVEN = ("correlated noise", "textures", "shading")
 # These sets are what many users bring, and their truth leaves no doubt.
-_STRESSED = {"document": 3, "angiogram": 2, "prague_grey": 2}
-# Every fit starts here, and is drawn towards here: for each number, its value and its play.
-START = {
-    "border": (1.5, 0.3),
-    "parameters": (130, 20),
-    "offset": (-3, 1),
-    "size": (2.5, 1),
-    "gain": (2.5, 1),
+_STRESSED = {"document": 2, "angiogram": 2, "prague_grey": 8, "randen": 3}
+# The numbers of a cut start here, and are drawn towards here: each one's value and its play.
+CUT = {
+    "border": (2, 0.35),
+    "parameters": (150, 28),
+    "offset": (-5, 1),
+    "size": (3, 1),
+    "gain": (4, 1),
     "contrast": (0.5, 1),
-    "step": (1, 1),
-    "interleaving": (-2, 1),
+    "step": (1.5, 1),
+    "interleaving": (-3, 1),
     "correlation": (-1.5, 1),
     "texture_offset": (0, 1),
-    "lasting": (0.4, 0.1),
-    "exact": (2.5, 0.3),
-    "single": (1, 0.2),
-    "unexplained": (0.4, 0.2),
-    "entropy": (0.3, 0.1),
-    "roughness": (2, 1),
-    "other_scale": (0.1, 0.1),
-    "polynomial_field": (0.2, 0.1),
-    "marks": (1.5, 0.3),
-    "median_field": (0.5, 0.1),
-    "texture": (0, 0.2),
+    "exact": (2, 0.4),
+    "single": (1.5, 0.3),
 }
-_POSITIVE = ("border", "parameters")
-_COUNTS, _WEAKEST_PAIRS, _PULL = 16, 2, 3e-4
-# A soft choice first: it has fewer local optima, and rewards a margin.
-_SHARPNESS = (6, 12)
+# Those of a space start at 0, and all but the first three are drawn towards it.
+SPACE = (
+    "polynomial_field",
+    "median_field",
+    "texture",
+    "roughness",
+    "marks",
+    "persistence",
+    "pattern",
+    "variety",
+    "plain_gain",
+    "plain_lasting",
+    "plain_entropy",
+)
+# What it is worth that an image keeps its count when it is cropped.
+_STEADINESS = 0.12
+_CUT_PULL, _SPACE_PULL = 5e-4, 1e-2
+# Choices are soft at first: that has fewer local optima, and rewards a margin.
+_CUT_SHARPNESS, _SPACE_SHARPNESS = (3, 6), 14
 
 
 def tuning_cases():
     groups = {
         "real": cases.real_cases(),
+        "cropped": [changed(case, "cropped") for case in cases.real_cases()],
         "synthetic": cases.synthetic_cases(SEEDS),
         "covers": [cases.synthetic_case(f, 1, 3, seed) for f in _UNEVEN for seed in range(3, 11)],
         "mosaics": cases.mosaic_cases(SEEDS),
         "textures": cases.texture_cases(SEEDS[0], 48),
         "shaded": cases.shaded_cases(SEEDS[0], 20),
+        "brains": cases.shaded_brain_cases(SEEDS[0], 6),
         "pictures": picture_cases(),
     }
     rows = []
@@ -104,102 +101,63 @@ def tuning_cases():
     return rows
 
 
-def reward(case, group, found, given):
-    """From the scores of the cut that was found, and of the same tree at the true count."""
-    if group in ("real", "textures"):
-        return 0.6 * found["iou"] + 0.4 * given["iou"]
-    return found["right"] if case.truth is None else (found["right"] + found["accuracy"]) / 2
+def fit_criterion(forest, groups, weights):
+    """The numbers of a space and those of a cut, in turn."""
+    tuning = replace(TUNED, **{name: start for name, (start, _) in CUT.items()})
+    for _ in range(2):
+        tuning, chances = _fit_spaces(forest, weights, tuning)
+        tuning = _fit_cuts(forest, groups, weights, chances, tuning)
+    return {name: float(f"{getattr(tuning, name):.3g}") for name in (*CUT, *SPACE)}
 
 
-def trees_of(row):
-    """For each space: its design, its survey, and each level's weakest pairs and reward."""
-    case, group, _ = row
-    source, turn = upright(as_source(case.image, **case.reading))
-    sample, brief = draw_sample([source]), Settings(max_iterations=4)
-    truth = None
-    if case.truth is not None:  # Unlabelled wraps to 0, as the gaps between patches are.
-        turned = as_volume(turn.applied(case.truth + np.uint8(1)))
-        parts = [turned[patch.window][sample.sites(patch)] for patch in sample.patches]
-        truth = sample.mosaic(parts) - np.uint8(1)
-    on_sample, trees = replace(case, truth=truth), []
-    for rival in search_spaces(Spaces(sample, [source], TUNED), Settings()):
-
-        def score(count, rival=rival):
-            partition = rival.tree.partition(count)
-            if group == "real" and count in (2, 3, 4, case.classes):
-                partition = fit_level(rival, partition.n_classes, brief)[1]
-            return scored(on_sample, rival.space.pixel_labels(partition))
-
-        given, levels = score(case.classes), {}
-        for count, level in rival.tree.levels.items():
-            weakest = np.resize(np.argsort(level.scores)[:_WEAKEST_PAIRS], _WEAKEST_PAIRS)
-            pairs = {k: v[weakest] for k, v in vars(level.pairs).items()} if count > 1 else None
-            found = given if count == case.classes else score(count)
-            levels[count] = pairs, level.lasting, reward(case, group, found, given)
-        trees.append((rival.space.design, rival.tree.survey, levels))
-    return trees
-
-
-class Forest:
-    """The trees of all cases, in arrays that the criterion takes at once."""
-
-    def __init__(self, trees_by_case):
-        shape = (len(trees_by_case), max(map(len, trees_by_case)), _COUNTS)
-        self.rewards, self.lasting = np.full(shape, np.nan), np.ones(shape)
-        surveys, designs = (np.zeros((len(fields(x)), *shape[:2], 1)) for x in (Survey, Design))
-        places, pairs = [], []
-        for case, trees in enumerate(trees_by_case):
-            for space, (design, survey, levels) in enumerate(trees):
-                designs[:, case, space, 0] = list(asdict(design).values())
-                surveys[:, case, space, 0] = list(asdict(survey).values())
-                for count, (weakest, lasting, gained) in levels.items():
-                    if count > _COUNTS:
-                        continue
-                    at = case, space, count - 1
-                    self.rewards[at], self.lasting[at] = gained, lasting
-                    if weakest:
-                        places.append(at)
-                        pairs.append(weakest)
-        self.places, self.design = tuple(np.transpose(places)), Design(*designs)
-        self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
-        self.survey = Survey(*surveys)
-        self.excess = np.full(shape, np.nan)
-        self.excess[self.places] = self.pairs.excess.min(axis=1)
-        self.pair_design = Design(*designs[:, *self.places[:2]])
-        self.exists = np.isfinite(self.rewards).reshape(len(trees_by_case), -1)
-        self.rewards = np.nan_to_num(self.rewards).reshape(self.exists.shape)
-
-    def chances(self, tuning, sharpness):
-        """Of each cut: a soft choice, so that the reward has a gradient."""
-        weakest = np.full(self.lasting.shape, np.nan)
-        weakest[self.places] = pair_scores(self.pairs, self.pair_design, tuning).min(axis=1)
-        lengths = cut_lengths(
-            Levels(weakest, self.excess, self.lasting), self.design, self.survey, tuning
-        )
-        lengths += space_length(self.design, self.survey, tuning)
-        return softmax(
-            np.where(self.exists, -sharpness * lengths.reshape(self.exists.shape), -1e3), 1
-        )
-
-
-def fit_criterion(forest, weights):
+def _fit_cuts(forest, groups, weights, spaces, tuning):
     def tuning_at(steps):
-        pairs = zip(START.items(), steps, strict=True)
-        return replace(
-            TUNED, **{name: start + play * step for (name, (start, play)), step in pairs}
-        )
+        pairs = zip(CUT.items(), steps, strict=True)
+        return replace(tuning, **{name: x + play * step for (name, (x, play)), step in pairs})
 
     def loss(steps, sharpness):
-        expected = (forest.chances(tuning_at(steps), sharpness) * forest.rewards).sum(axis=1)
-        return _PULL * steps @ steps - weights @ expected
+        chances = spaces[..., None] * forest.chances(tuning_at(steps), sharpness)
+        expected = weights @ (chances * forest.rewards).sum(axis=(1, 2))
+        whole, cropped = (chances[groups == name].sum(axis=1) for name in ("real", "cropped"))
+        agreement = weights[groups == "real"] @ (whole * cropped).sum(axis=1)
+        return _CUT_PULL * steps @ steps - expected - _STEADINESS * agreement
 
-    least = [-0.9 * start / play if k in _POSITIVE else None for k, (start, play) in START.items()]
-    bounds, options = [(low, None) for low in least], {"maxiter": 35, "eps": 1e-4}
-    steps = np.zeros(len(START))
-    for sharpness in _SHARPNESS:
+    steps, options = np.zeros(len(CUT)), {"maxiter": 20, "eps": 1e-4}
+    for sharpness in _CUT_SHARPNESS:
+        bounds = [(-5, 5)] * len(CUT)
         steps = minimize(loss, steps, (sharpness,), bounds=bounds, options=options).x
-    fitted = tuning_at(steps)
-    return {name: float(f"{getattr(fitted, name):.3g}") for name in START}
+    return tuning_at(steps)
+
+
+def _fit_spaces(forest, weights, tuning):
+    """The tuning, and each space's chance under it. A space's length is linear in its numbers."""
+
+    def tuning_at(numbers):
+        return replace(tuning, **dict(zip(SPACE, numbers, strict=True)))
+
+    def lengths(numbers):
+        return space_length(forest.survey, forest.baseline, tuning_at(numbers))
+
+    def odds(numbers):
+        return -_SPACE_SHARPNESS * lengths(numbers)
+
+    def ranking_loss(numbers):
+        """Of the best space against each other one. It is convex, so it needs no good start."""
+        ahead = np.take_along_axis(odds(numbers), rewards.argmax(axis=1)[:, None], 1) - odds(
+            numbers
+        )
+        regrets = rewards.max(axis=1, keepdims=True) - rewards
+        return pulls @ numbers**2 + weights @ (regrets * np.logaddexp(0, -ahead)).sum(axis=1)
+
+    def loss(numbers):
+        return pulls @ numbers**2 - weights @ (softmax(odds(numbers), 1) * rewards).sum(axis=1)
+
+    rewards = (forest.chances(tuning, _CUT_SHARPNESS[-1]) * forest.rewards).sum(axis=2)
+    numbers = np.zeros(len(SPACE))
+    terms = [lengths(unit) - lengths(numbers) for unit in np.eye(len(SPACE))]
+    pulls = _SPACE_PULL * np.array([term[np.abs(term) > 1e-9].var() for term in terms])
+    numbers = minimize(loss, minimize(ranking_loss, numbers).x).x
+    return tuning_at(numbers), softmax(odds(numbers), 1)
 
 
 def fit_field(pool, rows):
@@ -213,15 +171,15 @@ def fit_field(pool, rows):
         return np.average([row["iou"] for _, row in scores], weights=[w for _, _, w in rows])
 
     best, most = TUNED, total(TUNED)
-    for name in (field.name for field in fields(TUNED) if field.name not in START):
+    for name in (field.name for field in fields(TUNED) if field.name not in (*CUT, *SPACE)):
         value = getattr(best, name)
         for factor in (0.7, 1.4):
-            limit = 0.98 if name in ("whitening", "texture_pooling") else np.inf
+            limit = 0.98 if name == "whitening" else np.inf
             tried = replace(best, **{name: min(value * factor, limit)})
             if (score := total(tried)) > most + 0.005:
                 best, most = tried, score
             print(f"{name} = {getattr(tried, name):.3g}: {score:.3f}", flush=True)
-    return {name: value for name, value in asdict(best).items() if name not in START}
+    return {name: value for name, value in asdict(best).items() if name not in (*CUT, *SPACE)}
 
 
 def main():
@@ -242,9 +200,11 @@ def main():
         if options.trees:
             options.trees.write_bytes(pickle.dumps(trees))
         weights = np.array([weight for _, _, weight in rows])
-        folds = np.array([fold_of(case.kind) if group == "real" else -1 for case, group, _ in rows])
+        sets = {case.kind for case in cases.real_cases()}
+        folds = np.array([fold_of(case.kind) if case.kind in sets else -1 for case, _, _ in rows])
         without = [weights * (folds != fold) for fold in range(0 if options.no_folds else FOLDS)]
-        fitted, *held_out = pool.map(partial(fit_criterion, Forest(trees)), [weights, *without])
+        fit = partial(fit_criterion, Forest(trees), np.array([group for _, group, _ in rows]))
+        fitted, *held_out = pool.map(fit, [weights, *without])
     if held_out:
         RECORDS.write_text(json.dumps(held_out, indent=1) + "\n")
     print(json.dumps(fitted, indent=1))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from entroseg.measure.cooccurrence import cooccurrence, unlike_neighbours
+from entroseg.measure.cooccurrence import contacts, cooccurrence, unlike_neighbours
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=(2, 13, 17)).astype(np.float32)
@@ -25,8 +25,9 @@ def test_steps_equal_a_plain_count(stride):
     for (a, first), (b, second) in ordered_pairs(1, stride):
         counts[a, b] += 1
         steps[a, b] += second - first
-    found = cooccurrence(VALUES, LABELS, 1, stride, 3)
+    found = cooccurrence(VALUES, LABELS, 1, stride, np.zeros((3, 2)))
     assert_allclose(found.counts, counts)
+    assert_allclose(contacts(LABELS, stride, 3), counts)
     assert_allclose(found.steps, steps, atol=1e-5)
     if stride == 1:
         assert unlike_neighbours(LABELS) == (counts.sum() - counts.trace()) / 2

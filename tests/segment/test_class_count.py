@@ -11,10 +11,7 @@ from entroseg.synthesis.families import FAMILIES, family_scene
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("classes", [1, 3])
-def test_every_family_is_counted(family, classes, request):
-    if (family, classes) == ("textures", 1):
-        reason = "A coarse texture can be cut into its light and its dark parts."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_every_family_is_counted(family, classes):
     image, truth = family_scene(family, classes, gap=3, seed=50)
     result = segment(image, channel_axis=-1 if image.ndim == 3 else None)
     assert result.n_classes == classes
@@ -102,4 +99,4 @@ def test_the_search_explains_itself(bands):
     assert summary["margin"] == pytest.approx(gains[3] - gains[summary["runner_up"]])
     assert summary["moves"][-1]["classes"] == 1
     best = min(summary["spaces"], key=lambda space: space["length"])
-    assert (best["classes"], best["shading"], best["texture"]) == (3, None, False)
+    assert (best["shading"], best["texture"]) == (None, False)

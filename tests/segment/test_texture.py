@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from entroseg import InputError, load_model, segment
 from entroseg.measure.agreement import count_agreement
-from entroseg.models.texture import _second_difference
+from entroseg.models.texture import _add_second_differences
 
 
 def woven(shape, seed=0):
@@ -29,14 +29,15 @@ def test_two_patterns_with_one_histogram_are_found_unasked():
     image, truth = woven((256, 256))
     result = segment(image)
     assert result.n_classes == 2 and result.model.summary()["texture"]
-    assert accuracy(result, truth) > 0.96
+    # With a border of 580 pixels, that puts it within one pixel.
+    assert accuracy(result, truth) > 0.99
     assert accuracy(segment(image, 2, texture="off"), truth) < 0.8
 
 
 def test_patterns_are_told_apart_in_a_volume():
     image, truth = woven((72, 80, 88))
-    result = segment(image, 2, texture="on")
-    assert accuracy(result, truth) > 0.9
+    result = segment(image)
+    assert result.n_classes == 2 and accuracy(result, truth) > 0.9
     with pytest.raises(InputError, match="volume"):
         result.model.apply(image[0])
 
@@ -58,12 +59,10 @@ def test_texture_holds_across_tiles_and_in_a_saved_model(tmp_path):
 
 
 def test_second_differences_equal_a_convolution_where_both_neighbours_count():
-    plane = np.random.default_rng(0).random((1, 6, 9), np.float32)
-    valid, found = np.ones(plane.shape, np.uint8), np.empty((2, *plane.shape), np.float32)
+    plane = np.random.default_rng(0).random((1, 6, 12), np.float32)
+    valid, found = np.ones(plane.shape, np.uint8), np.zeros((2, 1, 3, 3), np.float32)
     valid[0, 2, 4] = 0
-    _second_difference(plane, valid, 0, 0, 1, found)
-    known = ndimage.convolve1d(valid, [1, 0, 1], axis=2, mode="constant") == 2
-    assert_array_equal(found[1], known)
-    assert_allclose(
-        found[0], np.abs(ndimage.convolve1d(plane, [1, -2, 1], axis=2)) * known, atol=1e-6
-    )
+    _add_second_differences(plane, valid, np.array([0, 0, 1]), np.array([1, 2, 4]), *found)
+    known = ndimage.convolve1d(valid, [1, 1, 1], axis=2, mode="constant") == 3
+    sizes = np.abs(ndimage.convolve1d(plane, [1, -2, 1], axis=2)) * known
+    assert_allclose(found, np.reshape([sizes, known], (2, 1, 3, 2, 3, 4)).sum((3, 5)), atol=1e-5)

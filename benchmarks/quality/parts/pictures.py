@@ -3,10 +3,12 @@ background: the share of the picture's frame, 8 pixels wide, that has one label.
 in pictures.png.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import skimage.data
 
-from benchmarks.quality.cases import Case
+from benchmarks.quality.cases import UNLABELLED, Case
 from benchmarks.quality.tables import targets
 from benchmarks.quality.trials import Trial
 from entroseg.figures.panels import draw_panels
@@ -16,7 +18,12 @@ PICTURES = {"page": 2, "grass": 1, "gravel": 1, "coins": 2}
 
 
 def picture_cases():
-    return [Case(name, "picture", getattr(skimage.data, name)(), k) for name, k in PICTURES.items()]
+    """The truth of coins is its frame, which is all background."""
+    cases = [
+        Case(name, "picture", getattr(skimage.data, name)(), k) for name, k in PICTURES.items()
+    ]
+    frame = np.pad(np.full(np.subtract(cases[-1].image.shape, 16), UNLABELLED, np.uint8), 8)
+    return [*cases[:-1], replace(cases[-1], truth=frame)]
 
 
 def measure(bench):
@@ -27,8 +34,7 @@ def measure(bench):
     above = [(show_image, cases[name].image, name) for name in rows["case"]]
     below = [(show_labels, row.labels, f"{row.found} found") for row in rows.itertuples()]
     save_figure(draw_panels([above, below], width=12), bench.folder / "pictures.png", dpi=110)
-    frames = [_frame_in_one_class(labels) for labels in rows["labels"]]
-    return rows.drop(columns=["labels", "accuracy", "iou"]).assign(frame=frames)
+    return rows.drop(columns=["labels", "iou"]).rename(columns={"accuracy": "frame"})
 
 
 def tables(rows):
@@ -38,9 +44,3 @@ def tables(rows):
         ("page, grass and gravel counted right", counted["right"].sum(), 3),
         ("frame of coins in one class", coins["frame"].mean(), 0.95),
     )
-
-
-def _frame_in_one_class(labels):
-    frame = np.ones(labels.shape, bool)
-    frame[8:-8, 8:-8] = False
-    return np.bincount(labels[frame]).max() / frame.sum()

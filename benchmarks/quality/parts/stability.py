@@ -24,7 +24,7 @@ CHANGES = {
 
 def measure(bench):
     trials = [
-        Trial(_changed(case, change), columns={"test": change}, keep_labels=True)
+        Trial(changed(case, change), columns={"test": change}, keep_labels=True)
         for case, change in product(real_cases(), CHANGES)
     ]
     for family, (classes, gap) in product(FAMILIES, [(3, 1.5), (6, 3)]):
@@ -51,7 +51,7 @@ def tables(rows):
     yield targets(*lines)
 
 
-def _changed(case, change):
+def changed(case, change):
     move, reading = CHANGES[change], dict(case.reading)
     reading["mask"] = move(reading["mask"])
     if change == "transposed" and (spacing := reading["spacing"]):

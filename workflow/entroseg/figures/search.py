@@ -41,7 +41,7 @@ def _draw_spaces(axes: Axes, spaces: list[dict[str, Any]]) -> None:
     colours = [MUTED if more else ACCENT for more in excess]
     axes.scatter(excess, range(len(spaces)), color=colours, zorder=2)
     axes.set_yticks(range(len(spaces)), map(_name, spaces))
-    axes.set(title="Features, and their best count", xlabel="Longer than the best by")
+    axes.set(title="Feature spaces", xlabel="Longer than the best by")
     axes.set_ylim(len(spaces) - 0.5 if spaces else 0.5, -0.5)
 
 
@@ -51,4 +51,4 @@ def _name(space: dict[str, Any]) -> str:
         space["shading"] and f"{space['shading']} field",
         space["texture"] and "texture",
     ]
-    return f"{', '.join(filter(None, parts)) or 'plain'}: {space['classes']}"
+    return ", ".join(filter(None, parts)) or "plain"

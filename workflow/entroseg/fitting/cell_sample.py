@@ -1,13 +1,17 @@
 """The texture descriptors of a sample, laid out as one picture of cells."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import f32
 from entroseg.fitting.sample import Patch, Sample
 from entroseg.models.lattice import Lattice
 from entroseg.models.texture import Direction, cell_sides, cells, describe, directions_of
+
+# In cells. No descriptor reaches across it, from one patch to the next.
+_GAP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,29 +21,44 @@ class CellSample:
     directions: tuple[Direction, ...]
     cell_of: np.ndarray
     """For each of the sample's pixels, the flat index of its cell."""
+    patch_of: np.ndarray
+    """For each column of cells, the patch that it lies in."""
 
 
 def sample_cells(
     sample: Sample, values_of: Callable[[Patch], np.ndarray], intensity: np.ndarray
 ) -> CellSample:
     """`values_of` gives the features of all of a patch's pixels."""
-    directions, stride = directions_of(sample.weights), (sample.stride + 1) // 2
-    descriptors, counted, numbers, of_pixels, first = [], [], [], [], 1
-    for patch in sample.patches:
-        lattice = Lattice(patch.valid, sample.weights)
-        sides = cell_sides(lattice)
-        sites = sample.sites(replace(patch, layer=patch.layer // sides[sample.across]), stride)
-        descriptors.append(describe(values_of(patch), lattice, intensity, directions)[:, *sites])
-        counted.append(cells(lattice).valid[sites] > 0)
-        # Cells are numbered through all patches, to be found again in the mosaic.
-        numbers.append(first + np.arange(counted[-1].size).reshape(counted[-1].shape))
-        first += counted[-1].size
-        axes = zip(patch.valid.shape, sample.sites(patch), sides, strict=True)
-        places = [np.arange(length)[part] // (side * stride) for length, part, side in axes]
-        places[sample.across] = np.zeros(1, int)
-        of_pixels.append(numbers[-1][np.ix_(*places)])
-    valid, place_of = sample.mosaic(counted), np.zeros(first, int)
-    place_of[sample.mosaic(numbers).ravel()] = np.arange(valid.size)
+    # The patches are described at once: side by side, with their sampled slices level.
+    order = [sample.across, *(axis for axis in range(3) if axis != sample.across)]
+    turned = [patch.valid.transpose(order) for patch in sample.patches]
+    sides = np.take(cell_sides(Lattice(sample.patches[0].valid, sample.weights)), order)
+    stride = (sample.stride + 1) // 2
+    tall, wide = sides[1:] * stride
+    columns = np.cumsum([0, *(-(-patch.shape[2] // wide) + _GAP for patch in turned)])
+    layer = max(patch.layer for patch in sample.patches)
+    depth = max(layer - p.layer + len(t) for p, t in zip(sample.patches, turned, strict=True))
+    shape = depth, max(t.shape[1] for t in turned), columns[-2] * wide + turned[-1].shape[2]
+    valid = np.zeros(np.take(shape, np.argsort(order)), bool)
+    values = np.zeros((len(intensity), *valid.shape), f32)
+    for patch, column in zip(sample.patches, columns, strict=False):
+        corner = np.take([layer - patch.layer, 0, column * wide], np.argsort(order))
+        window = tuple(map(slice, corner, corner + patch.valid.shape))
+        valid[window], values[:, *window] = patch.valid, values_of(patch)
+
+    lattice, directions = Lattice(valid, sample.weights), directions_of(sample.weights)
+    sites: list[slice | int] = [slice(0, None, stride)] * 3
+    sites[sample.across] = layer // sides[0]
+    counted = cells(lattice).valid[*sites] > 0
+    of_pixels = []
+    for block, column in zip(turned, columns, strict=False):
+        y, x = (np.arange(0, length, sample.stride) for length in block.shape[1:])
+        places = (y // tall)[:, None] * counted.shape[1] + column + x // wide
+        of_pixels.append(np.expand_dims(places, sample.across))
     return CellSample(
-        sample.mosaic(descriptors), valid, directions, place_of[sample.mosaic(of_pixels)]
+        np.ascontiguousarray(describe(values, lattice, intensity, directions)[:, *sites]),
+        counted,
+        directions,
+        sample.mosaic(of_pixels),
+        np.searchsorted(columns, np.arange(counted.shape[1]), "right"),
     )

@@ -11,6 +11,8 @@ from entroseg.fitting.candidates import Candidate
 from entroseg.fitting.fitted import Cut
 from entroseg.fitting.spaces import Space
 from entroseg.measure.cooccurrence import unlike_neighbours
+from entroseg.models.classifier import Classifier
+from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
 from entroseg.models.moments import Moments, class_moments
 from entroseg.selection.em import EM, Partition
@@ -19,8 +21,8 @@ from entroseg.selection.tuning import Tuning
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
-# Beside the texture, the evidence of a pixel is divided by this much more.
-_BESIDE_TEXTURE = 2.0
+# Second differences have heavy tails, and each shares its pixels with those beside it.
+_GRAIN_TAIL, _GRAIN_FUZZINESS, _LEAST_GRAIN = 8.0, 2.5, 1e-3
 
 
 class LazyCuts(Mapping[int, Cut]):
@@ -56,32 +58,34 @@ def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM,
     space, tree = candidate.space, candidate.tree
     em, partition = space.em, tree.partition(count)
     if space.cells is None:
-        em = as_set(em, partition, settings, tree.tuning)
+        em = _as_set(candidate, partition, settings)
     # A class that the prior would erase is kept, under a weaker one.
     while (fitted := _converged(em, partition, settings)) is None:
         em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
     return em, fitted
 
 
-def as_set(em: EM, partition: Partition, settings: Settings, tuning: Tuning) -> EM:
+def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> EM:
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
-    beta = estimate_beta(em, partition, tuning) if settings.beta is None else settings.beta
+    em, beta = candidate.space.em, settings.beta
+    if beta is None:
+        beta = estimate_beta(candidate.space, partition, candidate.spaces.tuning)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
     if settings.solver != "hmrf-fcm":
         return em
     return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
 
 
-def estimate_beta(em: EM, partition: Partition, tuning: Tuning) -> float:
-    """Smoothing that removes few borders finds no noise, and would only wear fine shapes away.
+def estimate_beta(space: Space, partition: Partition, tuning: Tuning) -> float:
+    """It grows with the borders that smoothing removes, and with the regions that it leaves.
 
-    Under white noise the Potts model is exact, and a strong prior is safe whatever it removes.
+    Where it removes few, there is no noise. Where regions are thin, it would wear them away.
     """
-    solution = em.solve(partition)
+    em, solution = space.em, space.em.solve(partition)
+    borders = unlike_neighbours(solution.labels) + 1
     unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
-    removed = max(unsmoothed / (unlike_neighbours(solution.labels) + 1) - 1, 0)
-    floor = tuning.beta / em.method.fuzziness**tuning.white_power
-    return min(max(tuning.beta_slope * removed**3, floor), tuning.beta)
+    width = space.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
+    return float(np.clip(tuning.beta_slope * (unsmoothed / borders - 1) * width**2, 0, tuning.beta))
 
 
 def _converged(em: EM, partition: Partition, settings: Settings) -> Partition | None:
@@ -99,12 +103,14 @@ def make_cut(
     space: Space, em: EM, partition: Partition, settings: Settings, *, published: bool = False
 ) -> Cut:
     """Carry classes from the sample to the image's own grid, in the order of their labels."""
-    cells, labels, pixels, moments = None, space.pixel_labels(partition), em, partition.moments
+    labels, pixels, moments = space.pixel_labels(partition), em, partition.moments
+    cells = grain = None
     if space.cells is not None:
         cells, pixels = em.classifier(moments), space.pixels
+        grain = _grain(space.cells.grain(), labels, len(cells))
         moments = _or_united(class_moments(pixels.values, labels, len(cells)))
         beta = pixels.method.beta if settings.beta is None else settings.beta
-        pixels = pixels.using(beta=beta, fuzziness=pixels.method.fuzziness * _BESIDE_TEXTURE)
+        pixels = pixels.using(beta=beta)
     classifier = pixels.classifier(moments)
     if settings.class_model == "histogram":
         densities = with_histograms(classifier.densities, pixels.values[0], labels)
@@ -130,7 +136,17 @@ def make_cut(
         if partition.converged
         else "the classes were still moving at the iteration cap",
         warnings=() if partition.converged else (capped,),
+        grain=grain and grain[order],
     )
+
+
+def _grain(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
+    """Each class's distribution of second differences."""
+    known = np.isfinite(responses).all(axis=0)
+    moments = _or_united(class_moments(np.nan_to_num(responses), labels * known, count))
+    covariances = np.nan_to_num(moments.covariances) + _LEAST_GRAIN * np.eye(len(responses))
+    densities = Densities(np.zeros_like(moments.means), covariances, _GRAIN_TAIL)
+    return Classifier(densities, _GRAIN_FUZZINESS, 0.0, 0)
 
 
 def _or_united(moments: Moments) -> Moments:

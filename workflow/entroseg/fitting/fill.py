@@ -45,10 +45,13 @@ def find_fill(source: Source) -> np.ndarray | None:
 
 def is_fill(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
     """Where (bands, *shape) pixels have the value, in flat areas three pixels wide or more."""
-    from scipy import ndimage
-
-    equal = (pixels == value.reshape(-1, *[1] * (pixels.ndim - 1))).all(axis=0)
-    return ndimage.grey_opening(equal, size=3) if equal.any() else equal
+    fill = (pixels == value.reshape(-1, *[1] * (pixels.ndim - 1))).all(axis=0)
+    # An opening. SciPy's is ten times slower, and its import alone would double a small job.
+    for combine, axis in product((np.logical_and, np.logical_or), range(fill.ndim)):
+        lines, before = np.moveaxis(fill, axis, 0), np.moveaxis(fill.copy(), axis, 0)
+        combine(lines[1:], before[:-1], out=lines[1:])
+        combine(lines[:-1], before[1:], out=lines[:-1])
+    return fill
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Shading
-from entroseg.fitting.candidates import Candidate, choose, fit_fields, search_spaces
+from entroseg.fitting.candidates import Candidate, fit_fields, refined, survey_spaces
 from entroseg.fitting.cuts import LazyCuts, fit_cut, make_cut
 from entroseg.fitting.fill import WithoutFill, find_fill
 from entroseg.fitting.fitted import Cut
@@ -58,9 +58,9 @@ def _by_description_length(sources: Sequence[Source], settings: Settings, tuning
     if len(scenes) == 1:
         scene, orientation = upright(scenes[0])
         scenes = [scene]
-    spaces = Spaces(draw_sample(scenes), scenes, tuning)
-    rivals = search_spaces(spaces, settings)
-    best = choose(spaces, rivals, settings)
+    spaces = Spaces(draw_sample(scenes), scenes, settings.scale, tuning)
+    rivals, lengths = survey_spaces(spaces, settings)
+    best = refined(rivals[int(np.argmin(lengths))])
     side = 0 if fill is None else _side_of(fill, best)
     extra = abs(side)
     most = min(best.tree.leaves.n_classes + extra, MAX_CLASSES)
@@ -80,9 +80,8 @@ def _by_description_length(sources: Sequence[Source], settings: Settings, tuning
     )
     if model.texture and orientation:
         model = replace(model, texture=orientation.restored(model.texture))
-    return replace(
-        model, fill=fill, n_classes=min(wanted, most), search=_record(best, rivals, extra)
-    )
+    search = _record(best, extra) | {"spaces": list(map(_space_record, rivals, lengths))}
+    return replace(model, fill=fill, n_classes=min(wanted, most), search=search)
 
 
 def _side_of(fill: np.ndarray, best: Candidate) -> int:
@@ -101,7 +100,7 @@ def _side_of(fill: np.ndarray, best: Candidate) -> int:
     )
 
 
-def _record(best: Candidate, rivals: list[Candidate], extra: int) -> dict[str, Any]:
+def _record(best: Candidate, extra: int) -> dict[str, Any]:
     lengths = {count + extra: length for count, length in best.lengths.items()}
     found, *others = sorted(lengths, key=lengths.__getitem__)
     return {
@@ -116,23 +115,23 @@ def _record(best: Candidate, rivals: list[Candidate], extra: int) -> dict[str, A
             {"move": "merge", "classes": count + extra - 1, "gain": -score}
             for count, score in best.tree.weakest.items()
         ],
-        "spaces": [
-            {
-                "scale": "linear" if rival.space.features.log_floor is None else "log",
-                "shading": rival.space.kind,
-                "texture": rival.space.texture is not None,
-                "classes": rival.found + extra,
-                "length": rival.length,
-            }
-            for rival in rivals
-        ],
+    }
+
+
+def _space_record(rival: Candidate, length: float) -> dict[str, Any]:
+    return {
+        "scale": "linear" if rival.space.features.log_floor is None else "log",
+        "shading": rival.space.kind,
+        "texture": rival.space.cells is not None,
+        "length": length,
     }
 
 
 def _by_published_rule(sources: Sequence[Source], settings: Settings, tuning: Tuning) -> Model:
     """Zhao's classes, beta, lambda and solver, on the bands as they are unless told otherwise."""
-    spaces = Spaces(draw_sample(sources), sources, tuning)
-    space, shading = spaces.plain(settings.scale == "log" and spaces.scales("log")[0]), None
+    scale = "linear" if settings.scale == "auto" else settings.scale
+    spaces = Spaces(draw_sample(sources), sources, scale, tuning)
+    space, shading = spaces.plain, None
     weights = {name: getattr(settings, name) for name in ("beta", "fuzziness")}
     method = replace(PUBLISHED, **{name: x for name, x in weights.items() if x is not None})
 
@@ -179,7 +178,7 @@ def _model(
     return Model(
         n_bands=sources[0].n_bands,
         features=space.features,
-        texture=space.texture,
+        texture=space.cells.texture if space.cells else None,
         shading=shading,
         fill=None,
         cuts=cuts,

@@ -32,6 +32,8 @@ class Cut:
     converged: bool
     stop_reason: str
     warnings: tuple[str, ...]
+    grain: Classifier | None = None
+    """With texture, the same classes in each pixel's second differences."""
 
     def __len__(self) -> int:
         return len(self.classifier) + (self.fill_label is not None)

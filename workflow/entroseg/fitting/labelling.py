@@ -33,9 +33,9 @@ _TAUGHT_HALO = {2: 24, 3: 8}
 _SWEEPS = 5
 # The cost of a class that is ruled out.
 _NEVER = 1e4
-# The cells' labels are blurred by one cell, and leave every class this much of a chance.
-_CELL_GAPS = (1, 1)
-_CELL_FLOOR = 1e-4
+# The cells' labels are blurred by 1.7 cells, and leave every class this much of a chance.
+_CELL_GAPS = (1, 1, 2)
+_CELL_FLOOR = 0.03
 
 
 def check_image(model: Fitted, source: Source) -> None:
@@ -142,8 +142,9 @@ class Labelling:
             values = correct_window(values, shading, model.shading.kind, self._outer, source.shape)
         slopes = gradients(values, lattice.valid, lattice.weights)
         costs = classifier.densities.costs(values, slopes, classifier.fuzziness)
-        if model.texture is not None and self._cut.cells is not None:
+        if model.texture and self._cut.cells and self._cut.grain:
             costs += _texture_costs(model.texture, self._cut.cells, values, lattice)
+            costs += _grain_costs(model.texture, self._cut.grain, values, lattice)
         return costs
 
     def solve(
@@ -211,3 +212,14 @@ def _texture_costs(
     sides = zip(lattice.valid.shape, cell_sides(lattice), strict=True)
     places = [(np.arange(length) + 0.5) / side - 0.5 for length, side in sides]
     return interpolated(-np.log(prior + f32(_CELL_FLOOR)), places)
+
+
+def _grain_costs(
+    texture: Texture, classifier: Classifier, values: np.ndarray, lattice: Lattice
+) -> np.ndarray:
+    responses = texture.grain(values, lattice.valid)
+    unknown = np.isnan(responses).any(axis=0)
+    responses[:, unknown] = 0
+    costs = classifier.densities.costs(responses, None, classifier.fuzziness)
+    costs[:, unknown] = 0
+    return costs

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import f32
 from entroseg.models.texture import Texture
 from entroseg.source import ArraySource, Source, whole
 
@@ -25,9 +26,7 @@ class Orientation:
         flipped = np.flip(
             array, tuple(first + axis for axis, sign in enumerate(self.signs) if sign < 0)
         )
-        return np.ascontiguousarray(
-            flipped.transpose(*range(first), *(first + a for a in self.order))
-        )
+        return flipped.transpose(*range(first), *(first + axis for axis in self.order))
 
     def restored(self, texture: Texture) -> Texture:
         """A texture that was fitted on the turned image, for the image as it lies."""
@@ -46,7 +45,8 @@ def upright(source: Source) -> tuple[Source, Orientation]:
     for band in pixels:
         counting = band if valid is None else band[valid]
         if counting.size and counting.min() < counting.max():
-            contrast = np.abs(band - counting.mean(dtype=float))
+            contrast = band - np.result_type(band, f32).type(counting.mean(dtype=float))
+            np.abs(contrast, out=contrast)
             contrast = contrast if valid is None else np.where(valid, contrast, 0)
             sums = (contrast.sum(axis=tuple(a for a in axes if a != axis)) for axis in axes)
             profiles = [np.trim_zeros(profile) for profile in sums]  # A masked frame is no part.

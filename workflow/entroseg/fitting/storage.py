@@ -94,9 +94,11 @@ def _faults(model: Fitted) -> Iterator[str]:
             yield "a direction of its texture is out of range"
     for count, cut in model.cuts.items():
         classifiers.append((cut.classifier, size))
-        if texture and cut.cells and len(cut.cells) == len(cut.classifier):
-            classifiers.append((cut.cells, len(texture.projection)))
-        elif texture or cut.cells:
+        parts = cut.cells, cut.grain
+        if texture and all(part and len(part) == len(cut.classifier) for part in parts):
+            widths = len(texture.projection), len(texture.grain_directions)
+            classifiers += zip(filter(None, parts), widths, strict=True)
+        elif texture or any(parts):
             yield "its texture and its classes disagree"
         added = bool(model.corrections) and len(cut) < count
         if not (len(cut) == count or added) or count > MAX_CLASSES:

@@ -22,14 +22,10 @@ class Cooccurrence:
 
 
 def cooccurrence(
-    values: np.ndarray, labels: np.ndarray, lag: int, stride: int, means: np.ndarray | int
+    values: np.ndarray, labels: np.ndarray, lag: int, stride: int, means: np.ndarray
 ) -> Cooccurrence:
-    """Along every `stride`th row and column of (y, x) labels and float32 (bands, y, x) values.
-
-    Given only the number of classes in place of their `means`, it leaves the covariances at 0.
-    """
-    classes, bands = means if isinstance(means, int) else len(means), len(values)
-    centres = np.array(np.zeros((0, bands)) if isinstance(means, int) else means, f32, order="C")
+    """Along every `stride`th row and column of (y, x) labels and float32 (bands, y, x) values."""
+    (classes, bands), centres = means.shape, np.array(means, f32, order="C")
     counts = np.zeros((classes + 1, classes + 1), np.int64)
     steps, products = np.zeros((*counts.shape, bands)), np.zeros((classes, bands, bands))
     _tabulate(values, unrolled(bands), labels, centres, lag, stride, counts, steps, products)
@@ -39,10 +35,25 @@ def cooccurrence(
     return Cooccurrence(counts, (steps - steps.swapaxes(0, 1))[1:, 1:], covariances)
 
 
+def contacts(labels: np.ndarray, stride: int, classes: int) -> np.ndarray:
+    """`Cooccurrence.counts` of neighbours."""
+    counts = np.zeros((classes + 1, classes + 1), np.int64)
+    _count(labels[:-1, ::stride], labels[1:, ::stride], counts)
+    _count(labels[::stride, :-1], labels[::stride, 1:], counts)
+    return (counts + counts.T)[1:, 1:]
+
+
 def unlike_neighbours(labels: np.ndarray) -> int:
     """How many pairs of neighbours have two labels, neither of them 0."""
     pairs = ((labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1]))
     return sum(int(np.count_nonzero((a != b) & (np.minimum(a, b) > 0))) for a, b in pairs)
+
+
+@kernel
+def _count(first: Any, second: Any, counts: Any) -> None:
+    for y in range(first.shape[0]):
+        for x in range(first.shape[1]):
+            counts[first[y, x], second[y, x]] += 1
 
 
 @kernel
@@ -69,7 +80,7 @@ def _tabulate(
                 if first != second:
                     for a in range(len(bands)):
                         steps[first, second, a] += values[a, far_y, far_x] - values[a, y, x]
-                elif 0 < first <= len(means):
+                elif first:
                     k = np.uint64(first - 1)
                     for a in range(len(bands)):
                         own[a] = values[a, y, x] - means[k, a]

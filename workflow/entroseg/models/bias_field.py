@@ -5,12 +5,12 @@ between adding and multiplying. A field is float32 (features + 1, z, y, x): offs
 """
 
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import f32, greater, lesser
+from entroseg.compiled.kernel import kernel
 from entroseg.local.smoothing import interpolated, smoothed
 
 Kind = Literal["polynomial", "median"]
@@ -66,7 +66,8 @@ class FieldFit:
         lever = planes[0] * expected
         pull = (weights * lever * (self.values - planes[:-1] - expected)).sum(dtype=float)
         coupling = pull / ((weights * lever**2).sum(dtype=float) + 10)
-        coupling = float(np.clip(coupling, 0, 1 / max(-means[:, 0].min(), 1)))
+        # It shows in the distance between classes, so one class has none.
+        coupling = float(np.clip(coupling, 0, (len(means) > 1) / max(-means[:, 0].min(), 1)))
         rest = self.values - np.clip(1 + coupling * planes[0], *_GAIN_LIMITS) * expected
         mass = self._in_cells(weights[None], 0).sum(axis=-1, dtype=float)
         cells = self._in_cells(weights * rest, 0).sum(axis=-1) / np.maximum(mass, 1e-30)
@@ -99,11 +100,33 @@ def _running_median(cells: np.ndarray) -> np.ndarray:
     reach = max(round(cells[0].size ** (1 / max(len(axes), 1)) * _MEDIAN_SHARE / 2), 3)
     cells = cells.astype(f32)
     for axis in axes + axes[::-1]:
-        margins = [(reach, reach) if n == axis else (0, 0) for n in range(4)]
-        cells = _middle(
-            sliding_window_view(np.pad(cells, margins, "symmetric"), 2 * reach + 1, axis)
-        )
+        lines = np.moveaxis(cells, axis, -1)
+        padded = np.pad(lines.reshape(-1, lines.shape[-1]), [(0, 0), (reach, reach)], "symmetric")
+        medians = np.empty((lines.shape[-1], len(padded)), f32)
+        _window_medians(np.ascontiguousarray(padded.T), medians)
+        cells = np.moveaxis(medians.T.reshape(lines.shape), -1, axis)
     return np.nan_to_num(cells)
+
+
+@kernel
+def _window_medians(padded: Any, medians: Any) -> None:
+    """Down the columns, passing over NaN. A sorting network takes all columns at once."""
+    size, columns = len(padded) - len(medians) + 1, padded.shape[1]
+    ordered, known = np.empty((size, columns), f32), np.empty(columns, np.uint32)
+    for row in range(len(medians)):
+        known[:] = 0
+        for n in range(size):
+            for x in range(columns):
+                value = padded[row + n, x]
+                known[x] += np.uint32(value == value)
+                ordered[n, x] = value if value == value else f32(np.inf)
+            for above in range(n, 0, -1):
+                low, high = ordered[above - 1], ordered[above]
+                for x in range(columns):
+                    low[x], high[x] = lesser(low[x], high[x]), greater(low[x], high[x])
+        for x in range(columns):
+            middle = ordered[(max(known[x], 1) - 1) // 2, x] + ordered[known[x] // 2, x]
+            medians[row, x] = middle / 2 if known[x] else np.nan
 
 
 def _integrated_slopes(medians: np.ndarray) -> np.ndarray:

@@ -71,9 +71,10 @@ def choose_features(
     axes = np.ones((1, 1))
     if len(bands) > 1:
         standard = (pixels - centre[:, None, None]) / deviation[:, None, None]
-        noise = difference_covariance(standard, inliers, 2)
-        noise *= whitening * len(bands) / np.trace(noise)
-        noise += (1 - whitening) * np.eye(len(bands))
+        noise = (1 - whitening) * np.eye(len(bands))
+        if whitening:
+            differences = difference_covariance(standard, inliers, 2)
+            noise += whitening * len(bands) / np.trace(differences) * differences
         axes = slow_axes(covariance(_counting(standard, inliers)), noise, most)
     return Features(tuple(bands), floor, centre, axes / deviation)
 

@@ -1,6 +1,10 @@
 """Slow feature analysis: the directions that vary much over an image and little within regions."""
 
+from typing import Any
+
 import numpy as np
+
+from entroseg.compiled.kernel import kernel
 
 # Values that are enough for a covariance.
 _ENOUGH = 60_000
@@ -12,7 +16,9 @@ def covariance(rows: np.ndarray, values: int = _ENOUGH) -> np.ndarray:
     """Of centred (bands, N) rows. BLAS is avoided because its sums depend on its thread count."""
     step = min(rows.size // values, rows.shape[1] // (50 * len(rows))) | 1
     thinned = np.ascontiguousarray(rows[:, ::step], float)
-    return np.einsum("an,bn->ab", thinned, thinned) / max(thinned.shape[1], 1)
+    products = np.empty((len(rows), len(rows)))
+    _sum_products(thinned, products)
+    return products / max(thinned.shape[1], 1)
 
 
 def difference_covariance(planes: np.ndarray, valid: np.ndarray, lag: int) -> np.ndarray:
@@ -22,14 +28,15 @@ def difference_covariance(planes: np.ndarray, valid: np.ndarray, lag: int) -> np
         both = valid & np.pad(valid, [(0, down), (0, right)])[down:, right:]
         sites = np.flatnonzero(both)
         sites = sites[:: len(sites) // 3000 | 1]
-        parts.append(flat[:, sites + down * valid.shape[1] + right] - flat[:, sites])
-    differences = np.concatenate(parts, axis=1)
+        parts.append(flat.take(sites + down * valid.shape[1] + right, 1) - flat.take(sites, 1))
+    differences = np.concatenate(parts, axis=1, dtype=float)
     ridge = 1e-5 * np.eye(len(planes))
     spread = covariance(differences) / 2 + ridge
     for _ in range(2 if differences.size else 0):
-        whitened = np.einsum("ab,bn->an", np.linalg.inv(np.linalg.cholesky(spread)), differences)
-        sizes = (whitened**2).sum(axis=0)
-        spread = covariance(differences[:, sizes <= np.quantile(sizes, 1 - _TRIMMED)]) / 2 + ridge
+        sizes = np.zeros(differences.shape[1])
+        _add_squares(np.linalg.inv(np.linalg.cholesky(spread)), differences, sizes)
+        kept = differences.compress(sizes <= np.quantile(sizes, 1 - _TRIMMED), axis=1)
+        spread = covariance(kept) / 2 + ridge
     return spread
 
 
@@ -43,3 +50,26 @@ def slow_axes(total: np.ndarray, noise: np.ndarray, most: int) -> np.ndarray:
         * np.where(rows.sum(axis=1) < 0, -1, 1)[:, None]
         / np.sqrt(variances[-1] if variances[-1] > 1e-12 else 1)
     )
+
+
+@kernel
+def _sum_products(rows: Any, products: Any) -> None:
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            total = 0.0
+            for n in range(rows.shape[1]):
+                total += rows[a, n] * rows[b, n]
+            products[a, b] = products[b, a] = total
+
+
+@kernel
+def _add_squares(lower: Any, columns: Any, squares: Any) -> None:
+    """The squared length of each column of `lower @ columns`, for a triangular matrix."""
+    row = np.empty(len(squares))
+    for a in range(len(lower)):
+        row[:] = 0
+        for b in range(a + 1):
+            for n in range(len(row)):
+                row[n] += lower[a, b] * columns[b, n]
+        for n in range(len(row)):
+            squares[n] += row[n] * row[n]

@@ -19,13 +19,13 @@ from entroseg.models.slow_axes import covariance, difference_covariance, slow_ax
 
 Direction = tuple[int, int, int]
 
-WIDE = (1, 1, 2, 2, 2)
-"""The gaps that smooth by 2.6 cells, which is enough to show what is steady in a texture."""
-_FEATURES = 8
-# What a descriptor may differ by from slice to slice, which differences within one cannot show.
-_ACROSS_SLICES = 0.05
+STEADY = (1, 1)
+"""The gaps that smooth by one cell, which is enough to show what is steady in a texture."""
+_FEATURES = 6
+# A descriptor that changes by less is as good as constant, however steady it is.
+_LEAST_CHANGE = 0.04
 # Cells this far apart share little but their texture.
-_LAG = 6
+_LAG = 4
 # For each scale: the lag of its differences, and the smoothing that leads to the next.
 _SCALES = ((1, (1,)), (2, (1, 1, 1, 1)), (4, (1, 2, 2, 3)))
 # In the image's deviations. Fainter patterns than this all count as flat.
@@ -50,6 +50,23 @@ class Texture:
         centred = np.moveaxis(descriptors, 0, -1) - self.centre.astype(f32)
         return np.einsum("fd,...d->f...", self.projection.astype(f32), centred, order="C")
 
+    @property
+    def grain_directions(self) -> list[Direction]:
+        """All four of a picture, and the three axes of a volume."""
+        flat = len(self.directions) <= 4
+        return [step for step in self.directions if flat or np.count_nonzero(step) == 1]
+
+    def grain(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """Each pixel's second differences, which place borders. NaN where one is missing."""
+        plane = np.where(valid, _intensity(self.intensity, values), np.nan)
+        padded = np.pad(plane, 1, constant_values=np.nan)
+
+        def shifted(step: np.ndarray) -> np.ndarray:
+            return padded[*map(slice, 1 + step, 1 + step + plane.shape)]
+
+        steps = np.array(self.grain_directions)
+        return np.stack([shifted(step) + shifted(-step) - 2 * plane for step in steps])
+
 
 def cells(lattice: Lattice) -> Lattice:
     return lattice.coarser.coarser
@@ -66,15 +83,12 @@ def fit_texture(
     directions: tuple[Direction, ...],
 ) -> tuple[Texture, np.ndarray]:
     """The slowest axes of (descriptors, y, x), and the variance along each within a texture."""
-    # A cell of a volume holds four times the pixels, and so needs half the reach.
-    volume = len(directions) > 4
-    gaps, lag = ((1, 1), _LAG // 3) if volume else (WIDE, _LAG)
-    smooth = local_mean(descriptors, valid, gaps, (0, 1, 1))
+    smooth = local_mean(descriptors, valid, STEADY, (0, 1, 1))
     rows = smooth.reshape(len(smooth), -1).compress(valid.ravel(), axis=1)
     centre = rows.mean(axis=1, dtype=float)
     total = covariance(rows - centre[:, None])
-    noise = difference_covariance(smooth, valid, lag) + np.diag(total.diagonal()) / 1000
-    noise += volume * _ACROSS_SLICES**2 * np.eye(len(noise))
+    noise = difference_covariance(smooth, valid, _LAG) + np.diag(total.diagonal()) / 1000
+    noise += _LEAST_CHANGE**2 * np.eye(len(noise))
     axes = slow_axes(total, noise, _FEATURES)
     return Texture(intensity, directions, centre, axes), (axes @ noise @ axes.T).diagonal()
 
@@ -103,42 +117,54 @@ def describe(
             smoothed(counts, [1], grid.weights) + f32(1e-6)
         )
 
-    sizes = summed(valid[None].astype(f32))
-    plane = np.einsum("f,fzyx->zyx", intensity.astype(f32), values)[None]
-    responses, totals, counts = np.empty((2, *valid.shape), f32), [], []
-    for lag, gaps in _SCALES:
-        lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
-        for direction in directions:
-            _second_difference(plane[0], valid, *(lags * direction), responses)
-            total, count = summed(responses)
-            totals.append(total)
-            counts.append(count)
+    sizes, sides = summed(valid[None].astype(f32)), np.array(cell_sides(lattice))
+    plane = _intensity(intensity, values)[None]
+    totals, counts = np.zeros((2, len(_SCALES), len(directions) + 1, *grid.valid.shape), f32)
+    for (lag, gaps), total, count in zip(_SCALES, totals, counts, strict=True):
         smoother = local_mean(plane, valid, gaps, lattice.weights)
-        band_pass = summed(np.abs(plane - smoother))[0]
+        total[-1], count[-1] = summed(np.abs(plane - smoother))[0], sizes[0]
         # Where a cell has no room for a difference, the band-pass stands in for it.
-        for place in range(len(totals) - len(directions), len(totals)):
-            totals[place] += band_pass * f32(0.03)
-            counts[place] += sizes[0] * f32(0.01)
-        totals.append(band_pass)
-        counts.append(sizes[0])
+        total[:-1], count[:-1] = total[-1] * f32(0.03), count[-1] * f32(0.01)
+        lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
+        for n, direction in enumerate(directions):
+            _add_second_differences(plane[0], valid, lags * direction, sides, total[n], count[n])
         plane = smoother
-    energies = np.log(local_ratio(np.array(totals), np.array(counts)) + f32(_FAINTEST))
+    totals, counts = (sums.reshape(-1, *grid.valid.shape) for sums in (totals, counts))
+    energies = np.log(local_ratio(totals, counts) + f32(_FAINTEST))
     return np.concatenate([local_ratio(summed(values), sizes), energies])
 
 
+def _intensity(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.einsum("f,fzyx->zyx", weights.astype(f32), values)
+
+
 @kernel
-def _second_difference(plane: Any, valid: Any, dz: Any, dy: Any, dx: Any, out: Any) -> None:
-    """|before + after - 2 here| and 1, or two zeros where either neighbour is missing."""
+def _add_second_differences(
+    plane: Any, valid: Any, step: Any, sides: Any, totals: Any, counts: Any
+) -> None:
+    """To each cell, |before + after - 2 here| and 1 of each pixel that has both neighbours."""
     depth, height, width = plane.shape
+    dz, dy, dx = step[0], step[1], step[2]
     reach = abs(dx)
-    out[:] = 0
-    for z in range(abs(dz), depth - abs(dz)):
-        for y in range(abs(dy), height - abs(dy)):
-            if width <= 2 * reach:
-                continue
-            before, first = plane[z - dz, y - dy, reach - dx :], valid[z - dz, y - dy, reach - dx :]
-            after, last = plane[z + dz, y + dy, reach + dx :], valid[z + dz, y + dy, reach + dx :]
-            here, size, known = plane[z, y, reach:], out[0, z, y, reach:], out[1, z, y, reach:]
-            for x in range(width - 2 * reach):
-                both = f32(first[x] & last[x])
-                size[x], known[x] = abs(before[x] + after[x] - f32(2) * here[x]) * both, both
+    sums = np.zeros((2, totals.shape[2] * sides[2]), f32)
+    size, known = sums[0, reach:], sums[1, reach:]
+    for cell_z in range(len(totals) if width > 2 * reach else 0):
+        for cell_y in range(totals.shape[1]):
+            sums[:] = 0
+            front, top = cell_z * sides[0], cell_y * sides[1]
+            for z in range(max(front, abs(dz)), min(front + sides[0], depth - abs(dz))):
+                for y in range(max(top, abs(dy)), min(top + sides[1], height - abs(dy))):
+                    before, after = plane[z - dz, y - dy, reach - dx :], plane[z + dz, y + dy]
+                    first, last = valid[z - dz, y - dy, reach - dx :], valid[z + dz, y + dy]
+                    after, last = after[reach + dx :], last[reach + dx :]
+                    here, own = plane[z, y, reach:], valid[z, y, reach:]
+                    for x in range(width - 2 * reach):
+                        counted = f32(first[x] & own[x] & last[x])
+                        size[x] += abs(before[x] + after[x] - f32(2) * here[x]) * counted
+                        known[x] += counted
+            total, count = totals[cell_z, cell_y], counts[cell_z, cell_y]
+            for offset in range(sides[2]):
+                for cell_x in range(len(total)):
+                    at = np.uint64(cell_x * sides[2] + offset)
+                    total[cell_x] += sums[0, at]
+                    count[cell_x] += sums[1, at]

@@ -9,23 +9,21 @@ from PIL import Image
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.style import save_figure, show_image, show_labels
 from entroseg.fitting.segment import segment
-from entroseg.synthesis.degrade import gaussian_noise, shade
+from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.radar import radar_scene
-from entroseg.synthesis.regions import parcels, random_regions
-from entroseg.synthesis.vessels import vessel_scene
-
-_SHAPE = (256, 256)
+from entroseg.synthesis.regions import parcels
 
 
 def draw_banner(*, picture: Path) -> None:
-    regions = random_regions(_SHAPE, 3, scale=13, seed=2)
-    fields = parcels(_SHAPE, 5, 30, seed=1)
+    textures = [skimage.data.brick(), skimage.data.grass(), skimage.data.gravel()]
     images = {
-        "radar speckle (simulated)": radar_scene(fields, [-21, -17, -13, -9, -5], looks=3).image,
-        "uneven lighting (synthetic)": shade(gaussian_noise(regions * 40.0, 20), 110, seed=3),
-        "angiogram (synthetic)": vessel_scene(_SHAPE, contrast=55, noise=16).image,
         "aerial photograph": pywt.data.aero()[8:264, 90:346],
+        "three real textures": mosaic(textures, parcels((512, 512), 3, 6, seed=1), seed=1)[0],
+        "unevenly lit coins": skimage.data.coins(),
         "scanned page": skimage.data.page()[:, :191],
+        "radar speckle (simulated)": radar_scene(
+            parcels((256, 256), 5, 30, seed=1), [-21, -17, -13, -9, -5], looks=3
+        ).image,
     }
     above: list[Panel] = [(show_image, image, name) for name, image in images.items()]
     below: list[Panel] = []

@@ -1,7 +1,7 @@
-"""One criterion for the count, the scale, the field and the features: a description length.
+"""One description length, in two parts: that of a feature space, and that of a cut of its tree.
 
-It is in units of one clear split, and the least wins. Each function takes arrays with any leading
-axes, so that the tuning script runs this very code on many images at once.
+Each function takes arrays with any leading axes, so that the tuning script runs this very code on
+many images at once.
 """
 
 from dataclasses import dataclass
@@ -15,71 +15,98 @@ from entroseg.selection.tuning import Tuning
 # An intraclass correlation this far above chance brings half of its penalty.
 _ONSET = 0.012
 _NEARLY_WHITE = 0.05
-# Lasting variance under this share of the image's is as good as none.
-_LEAST_LASTING = 0.007
-# The skewness of print or vessels on their background, and their share of it.
-_MARKED, _INKED = 2.5, 0.05
-_RULED_OUT, _UNMARKED = 10, 3
 # The penalties of white noise are well known, so a small miss of them counts for much.
 _DECISIVE = 2
+# An image with this much of its variance at long range is plainly not one class.
+_UNEVEN = 0.25
+# Nats.
+_UNDERSOLD = 0.15
+# Nats. With a field of its own in each image, one value no longer means one class.
+_SHARED_FIELD = 0.5
 
 
 @dataclass(frozen=True)
-class Design:
-    """What a feature space adds to the plain one. Each is 0 or 1, but for the last four."""
+class Baseline:
+    """How well the finest classes of the plain space describe the image."""
 
-    other_scale: Any = 0
-    """Logarithms where the noise is nearer to Gaussian without them, or the reverse."""
-    polynomial: Any = 0
-    median: Any = 0
-    texture: Any = 0
-    roughness: Any = 0.0
-    """How far the bias field moves over a few pixels, in the image's deviations."""
-    skewness: Any = 0.0
-    """Of the image under a median field. Marks on a background make it large."""
-    directions: Any = 0
-    """Along which texture is measured: four in a picture, and nine in a volume."""
-    fields: Any = 1
-    """The number of images that each get a field of their own."""
+    gain: Any
+    """The radiometric entropy that they save, in nats per pixel."""
+    entropy: Any
+    """Of their labels."""
+    lasting: Any
+    """The variance within them that lasts over a few pixels."""
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Trees are compared at fixed counts too, since the finer cuts of any tree explain more."""
+    """What is known of a space before it is searched. What does not apply to it is 0."""
 
-    unexplained: Any
-    """The share of the variance that lies within four classes."""
-    entropy: Any
-    """Of those four labels."""
-    first_split: Any
-    """The share of the variance that lies between two classes."""
-    minority: Any
-    """The share of the smaller of those two."""
-    scatter: Any
-    """Of those two: 0 for large regions, and 1 for salt and pepper."""
+    polynomial: Any = 0
+    median: Any = 0
+    texture: Any = 0
+    shared: Any = 0
+    """Those four are 0 or 1. This one tells that several images each get a field."""
+    saving: Any = 0.0
+    """The entropy that the field takes from the histogram of the local means, in nats."""
+    roughness: Any = 0.0
+    """How far the field moves over a few pixels. One that mimics regions has steps."""
+    contrast: Any = 0.0
+    """The deviation of the local means under the field. Marks on a background keep it high."""
+    persistence: Any = 0.0
+    """The share of the texture features' variance that lasts at long range."""
+    pattern: Any = 0.0
+    """The same for the part that the local energies give: a drift of colour is no texture."""
+    variety: Any = 0.0
+    """The fourth texture feature's variance over its noise: whether there are several textures."""
 
 
 @dataclass(frozen=True)
 class Levels:
-    """For each count of a tree. With no pair, the first two are NaN."""
+    """For each count of a tree, on the last axis. With no pair, the first two are NaN."""
 
     weakest: Any
     """The least pair score."""
     excess: Any
     """How far the intraclass correlation is above chance."""
-    lasting: Any
-    """The variance within the classes that lasts over a few pixels."""
+    explained: Any
+    """The share of the variance that lies between the classes."""
 
 
-def pair_scores(pairs: Pairs, design: Design, tuning: Tuning) -> np.ndarray:
+def space_length(survey: Survey, plain: Baseline, tuning: Tuning) -> Any:
+    """In nats per pixel."""
+    median = tuning.median_field - tuning.marks * np.log(survey.contrast + 0.01)
+    texture = (
+        tuning.texture
+        - tuning.persistence * np.log(survey.persistence + 0.02)
+        - tuning.pattern * np.log(survey.pattern + 0.02)
+        - tuning.variety * np.log(survey.variety + 0.1)
+        + tuning.plain_gain * np.log(plain.gain + 0.05)
+        - tuning.plain_lasting * np.log(plain.lasting + 0.007)
+    )
+    return (
+        survey.polynomial * tuning.polynomial_field
+        + survey.median * median
+        + survey.texture * texture
+        + survey.shared * _SHARED_FIELD
+        + tuning.roughness * survey.roughness
+        # A first guess of low degree saves only part of what the full polynomial will.
+        - survey.polynomial * np.minimum(survey.saving, _UNDERSOLD)
+        - survey.saving
+        - tuning.plain_entropy
+        * plain.entropy
+        * (survey.polynomial + survey.median + survey.texture)
+    )
+
+
+def pair_scores(pairs: Pairs, texture: Any, tuning: Tuning) -> np.ndarray:
     """The logarithm of what each pair gains by staying apart, over what it must gain."""
     evidence = (
         tuning.offset
-        + tuning.texture_offset * design.texture
+        + tuning.texture_offset * texture
         + tuning.size * np.log(pairs.size * pairs.count)
         + tuning.gain * np.log(pairs.gain / pairs.size + 0.02)
         + tuning.contrast * np.log(pairs.contrast + 0.001)
-        + tuning.step * np.log(pairs.wide_step**2)
+        + tuning.step * np.log(pairs.step**2)
         + tuning.interleaving * np.log(pairs.interleaving + 0.05)
         + tuning.correlation * np.log(pairs.correlation + 0.05)
     )
@@ -90,37 +117,19 @@ def pair_scores(pairs: Pairs, design: Design, tuning: Tuning) -> np.ndarray:
     return -np.log(noise**_DECISIVE + onset * np.exp(-evidence.clip(-50, 50)))
 
 
-def cut_lengths(
-    levels: Levels, design: Design, survey: Survey, tuning: Tuning, detail: float = 1.0
-) -> np.ndarray:
-    """For each count, on the last axis."""
-    lasting, gains = levels.lasting, np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail)))
-    lengths = tuning.lasting * np.log(lasting + _LEAST_LASTING / detail) - gains.cumsum(axis=-1)
+def first_to_merge(pairs: Pairs, scores: np.ndarray, tuning: Tuning) -> int:
+    """The weakest pair. Once every pair is worth keeping, the nearer ones go first."""
+    if scores.min() > 0:
+        scores = scores + tuning.nearness * np.log(pairs.contrast + 0.001)
+    return int(scores.argmin())
+
+
+def cut_lengths(levels: Levels, unevenness: Any, tuning: Tuning, detail: float = 1.0) -> np.ndarray:
+    """For each count, in units of one clear split. `unevenness` is the variance at long range."""
+    lengths = -np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail))).cumsum(axis=-1)
     # Classes that explain the image and leave only noise are the model at its word.
-    exact = np.nan_to_num(np.exp(-levels.excess / _NEARLY_WHITE)) * (1 - survey.unexplained)
-    lengths -= tuning.exact * min(detail, 1) * exact * (1 - design.texture) * (1 - design.median)
-    # Classes can be merged but not recovered, so one class must be nearly level to stand alone.
-    lengths[..., :1] += (
-        tuning.single * detail * np.minimum(lasting[..., :1], 1) * (1 - design.texture)
-    )
-    # A median field levels any image, so it counts only if it leaves marks.
-    lengths[..., :1] += _RULED_OUT * design.median
-    lengths -= (
-        _UNMARKED * design.median * np.minimum(gains[..., 1:2].sum(axis=-1, keepdims=True), 0)
-    )
+    exact = np.nan_to_num(np.exp(-levels.excess / _NEARLY_WHITE)) * levels.explained
+    lengths -= tuning.exact * min(detail, 1) * exact
+    # Classes can be merged but not recovered, so one class must be level to stand alone.
+    lengths[..., :1] += tuning.single * detail * np.minimum(unevenness / _UNEVEN, 1)
     return lengths
-
-
-def space_length(design: Design, survey: Survey, tuning: Tuning) -> Any:
-    """What all cuts of a tree share."""
-    fields = tuning.polynomial_field * design.polynomial + tuning.median_field * design.median
-    marks = survey.first_split * (1 - survey.scatter) * np.minimum(design.skewness / _MARKED, 1)
-    marks *= np.minimum(survey.minority / _INKED, 1)
-    return (
-        tuning.unexplained * np.log(survey.unexplained + 0.02) * (1 - design.texture)
-        + tuning.entropy * survey.entropy
-        + tuning.other_scale * design.other_scale
-        + tuning.texture * design.texture * design.directions / 4
-        + (fields + tuning.roughness * design.roughness) * design.fields
-        - tuning.marks * marks
-    )

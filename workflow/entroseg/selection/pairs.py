@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entroseg.measure.cooccurrence import Cooccurrence, cooccurrence
+from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.selection.em import EM, Partition
 
 LAG = 4
@@ -33,9 +33,7 @@ class Pairs:
     contrast: np.ndarray
     """The squared distance of their means, over the variance of the image."""
     step: np.ndarray
-    """The jump across their borders, over the distance of their means. A ramp has none."""
-    wide_step: np.ndarray
-    """The same over a few pixels, which sees past blur and noise."""
+    """The jump over a few pixels across their borders, as a share of that distance."""
     interleaving: np.ndarray
     """How often a pixel of one has the other a few pixels away."""
     correlation: np.ndarray
@@ -51,7 +49,6 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     """The pairs, and the variance within all classes that lasts over a few pixels."""
     moments, labels = partition.moments, partition.labels
     stride = 5 if labels.size > _PLENTY else 1
-    near = cooccurrence(em.values, labels, 1, stride, len(moments))
     far = cooccurrence(em.values, labels, LAG, stride, moments.means)
 
     both = np.array(np.triu_indices(len(moments), 1))
@@ -78,13 +75,10 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     lasting = np.minimum(along(far.covariances[both]), variances) * alike / (alike + _FEW)
     chance = 3 * variances / np.sqrt(alike + 1)
 
-    def step(pairs: Cooccurrence) -> np.ndarray:
-        contacts = pairs.counts[first, second]
-        jump = (pairs.steps[first, second] * axes).sum(axis=1) / (gap * contacts.clip(1))
-        # Classes that never meet, or differ in spread alone, have no step to show.
-        weight = contacts * gap**4 / (gap**4 + within**2 / 16)
-        return (weight * jump.clip(0.03, 1.2) + _FEW * _USUAL_STEP) / (weight + _FEW)
-
+    crossings = far.counts[first, second]
+    jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * crossings.clip(1))
+    # Classes that never meet, or differ in spread alone, have no step to show.
+    weight = crossings * gap**4 / (gap**4 + within**2 / 16)
     size = total * shares.prod(axis=0)
     excess = (shares * (lasting - chance).clip(0)).sum(axis=0) / within
     entropy = -total * (shares * np.log(shares)).sum(axis=0)
@@ -93,14 +87,14 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
         classes=both.T,
         size=size,
         gain=total * np.maximum(saved, 1e-9) / 2,
-        border=entropy * meeting(near.counts),
+        border=entropy * meeting(contacts(labels, stride, len(moments))),
         contrast=(offsets**2).sum(axis=1),
-        step=step(near),
-        wide_step=step(far),
+        step=(weight * jump.clip(0.03, 1.2) + _FEW * _USUAL_STEP) / (weight + _FEW),
         interleaving=meeting(far.counts),
         correlation=(shares * lasting.clip(0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
     )
-    return pairs, max(float(moments.shares @ np.trace(far.covariances, axis1=1, axis2=2)), 0)
+    # A periodic pattern lasts too, though its covariance may be negative.
+    return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

@@ -16,43 +16,44 @@ class Tuning:
     """During the search, and at most in the labels."""
     beta_slope: float = 0.04
     """How fast the labels' beta grows with the borders that smoothing removes."""
-    white_power: float = 5.0
-    """How fast the floor under that beta falls as the noise stops being white."""
     fuzziness_power: float = 0.7
     """Lambda is the noise's correlation to this power."""
     mixing: float = 0.017
     """The variance added to a class, per squared distance to the nearest other class."""
-    texture_beta: float = 2.5
     texture_fuzziness: float = 5.0
-    texture_pooling: float = 0.5
-    """The share of a texture class's covariance that is that of all classes together."""
+    nearness: float = 3.0
+    """How much the distance of two distinct classes counts in the order of the merges."""
 
     # The pair score: the penalties that hold under white noise.
-    border: float = 2.12
-    parameters: float = 190.0
+    border: float = 2.19
+    parameters: float = 144.0
     """Nats."""
     # The pair score: the logarithm of the penalty for lasting variation is linear in these.
-    offset: float = -5.66
-    size: float = 3.0
-    gain: float = 4.38
-    contrast: float = 0.223
-    step: float = 1.76
-    interleaving: float = -3.15
-    correlation: float = -1.49
-    texture_offset: float = -1.83
+    offset: float = -5.86
+    size: float = 4.03
+    gain: float = 4.61
+    contrast: float = 0.274
+    step: float = 2.56
+    interleaving: float = -4.45
+    correlation: float = -1.41
+    texture_offset: float = -1.16
 
     # The description length of a cut, in units of one clear split.
-    lasting: float = 0.199
-    exact: float = 2.24
-    single: float = 1.5
-    unexplained: float = 0.538
-    entropy: float = 0.488
-    roughness: float = 2.43
-    marks: float = 2.18
-    other_scale: float = 0.117
-    polynomial_field: float = 0.25
-    median_field: float = 0.368
-    texture: float = 0.00844
+    exact: float = 1.61
+    single: float = 1.64
+
+    # The description length of a space, in nats per pixel.
+    polynomial_field: float = 1.52
+    median_field: float = 0.703
+    texture: float = 0.153
+    roughness: float = 9.47
+    marks: float = 0.763
+    persistence: float = 0.257
+    pattern: float = 0.39
+    variety: float = 0.253
+    plain_gain: float = 0.367
+    plain_lasting: float = 0.222
+    plain_entropy: float = 0.605
 
 
 TUNED = Tuning()

@@ -1,0 +1,100 @@
+"""The tree of every space of every tuning case, with what each cut would score."""
+
+from dataclasses import asdict, fields, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from benchmarks.quality.trials import scored
+from entroseg import Settings
+from entroseg.fitting.candidates import refined, survey_spaces
+from entroseg.fitting.cuts import fit_level
+from entroseg.fitting.orientation import upright
+from entroseg.fitting.sample import draw_sample
+from entroseg.fitting.spaces import Spaces
+from entroseg.selection.criterion import Baseline, Levels, Survey, cut_lengths, pair_scores
+from entroseg.selection.pairs import Pairs
+from entroseg.selection.tuning import TUNED
+from entroseg.source import as_source, as_volume
+
+_COUNTS, _WEAKEST_PAIRS = 16, 2
+# A space that is longer than the best by this much is not searched, and scores 0.
+_HOPELESS = 0.8
+_BY_OVERLAP = ("real", "cropped", "textures", "brains")
+
+
+def reward(case, group, found, given):
+    """From the scores of the cut that was found, and of the same tree at the true count."""
+    if group in _BY_OVERLAP:
+        return (found["iou"] + given["iou"]) / 2
+    return found["right"] if case.truth is None else (found["right"] + found["accuracy"]) / 2
+
+
+def trees_of(row):
+    """For each space: what the criterion reads of it and of each level, and each level's reward."""
+    case, group, _ = row
+    source, turn = upright(as_source(case.image, **case.reading))
+    sample, brief = draw_sample([source]), Settings(max_iterations=3)
+    truth = None
+    if case.truth is not None:  # Unlabelled wraps to 0, as the gaps between patches are.
+        turned = as_volume(turn.applied(case.truth + np.uint8(1)))
+        parts = [turned[patch.window][sample.sites(patch)] for patch in sample.patches]
+        truth = sample.mosaic(parts) - np.uint8(1)
+    on_sample, trees = replace(case, truth=truth), []
+    rivals, lengths = survey_spaces(Spaces(sample, [source], "auto", TUNED), Settings())
+    baseline = rivals[0].tree.baseline
+    for first, length in zip(rivals, lengths, strict=True):
+        if length > min(lengths) + _HOPELESS:
+            trees.append((first.survey, baseline, 0, {1: (None, 0, 0)}))
+            continue
+        rival = refined(first)
+
+        def score(count, rival=rival):
+            partition = rival.tree.partition(count)
+            if group in _BY_OVERLAP and count in (2, 3, 4, case.classes):
+                partition = fit_level(rival, partition.n_classes, brief)[1]
+            return scored(on_sample, rival.space.pixel_labels(partition))
+
+        given, levels = score(case.classes), {}
+        for count, level in rival.tree.levels.items():
+            weakest = np.resize(np.argsort(level.scores)[:_WEAKEST_PAIRS], _WEAKEST_PAIRS)
+            pairs = {k: v[weakest] for k, v in vars(level.pairs).items()} if count > 1 else None
+            found = given if count == case.classes else score(count)
+            levels[count] = pairs, level.explained, reward(case, group, found, given)
+        trees.append((rival.survey, baseline, rival.unevenness, levels))
+    return trees
+
+
+class Forest:
+    """The trees of all cases, in (case, space, count) arrays that the criterion takes at once."""
+
+    def __init__(self, trees_by_case):
+        shape = (*np.shape([[0] * len(trees) for trees in trees_by_case]), _COUNTS)
+
+        def gathered(place):
+            rows = [[list(asdict(t[place]).values()) for t in trees] for trees in trees_by_case]
+            return np.moveaxis(np.array(rows, float), -1, 0)
+
+        self.survey, self.baseline = Survey(*gathered(0)), Baseline(*gathered(1))
+        self.unevenness = np.array([[[tree[2]] for tree in trees] for trees in trees_by_case])
+        self.rewards, self.explained, self.excess = np.full((3, *shape), np.nan)
+        places, pairs = [], []
+        for case, space in np.ndindex(shape[:2]):
+            for count, (weakest, explained, gained) in trees_by_case[case][space][3].items():
+                if count <= _COUNTS:
+                    at = case, space, count - 1
+                    self.rewards[at], self.explained[at] = gained, explained
+                    if weakest:
+                        places.append(at)
+                        pairs.append(weakest)
+        self.places = tuple(np.transpose(places))
+        self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
+        self.excess[self.places] = self.pairs.excess.min(axis=1)
+        self.exists, self.rewards = np.isfinite(self.rewards), np.nan_to_num(self.rewards)
+
+    def chances(self, tuning, sharpness):
+        """Of each cut of a tree: a soft choice, so that the reward has a gradient."""
+        weakest, texture = np.full(self.excess.shape, np.nan), self.survey.texture[self.places[:2]]
+        weakest[self.places] = pair_scores(self.pairs, texture[:, None], tuning).min(axis=1)
+        lengths = cut_lengths(Levels(weakest, self.excess, self.explained), self.unevenness, tuning)
+        return softmax(np.where(self.exists, -sharpness * lengths, -1e3), axis=2)

@@ -1,0 +1,96 @@
+"""The statistics by which feature spaces are compared, before any of them is searched."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32
+from entroseg.fitting.spaces import NEAR, Space
+from entroseg.local.smoothing import local_mean
+from entroseg.selection.criterion import Survey
+from entroseg.selection.em import EM
+from entroseg.selection.pairs import LAG
+
+# Long range, in cells of texture.
+_FAR_CELLS = 8
+# In the image's deviations: the bins of the histogram, and how far it reaches.
+_BIN, _REACH = 0.02, 50
+
+
+def survey_space(space: Space, unshaded: Space) -> Survey:
+    """`unshaded` has the same features, with no field."""
+    survey = Survey()
+    if space.kind is not None:
+        before, after = _local_means(unshaded.pixels), _local_means(space.pixels)
+        field = unshaded.pixels.values - space.pixels.values
+        survey = Survey(
+            polynomial=int(space.kind == "polynomial"),
+            median=int(space.kind == "median"),
+            shared=int(len(space.fields) > 1),
+            saving=_entropy(before) - _entropy(after),
+            roughness=_roughness(field, space.pixels.valid),
+            contrast=float(after.std()),
+        )
+    if space.cells:
+        cells, means = space.cells, len(space.pixels.values)
+        axes, energies = cells.texture.projection[:, means:], cells.sample.descriptors[means:]
+        patterns = np.einsum("fd,dyx->fyx", axes.astype(f32), energies)
+        survey = replace(
+            survey,
+            texture=1,
+            persistence=_persistence(space, cells.em.values, _FAR_CELLS)[0],
+            pattern=_persistence(space, patterns, _FAR_CELLS)[0],
+            variety=cells.variety,
+        )
+    return survey
+
+
+def unevenness(space: Space, stride: int) -> float:
+    """The variance that lasts at long range, as a share of that of the image."""
+    if space.kind == "median":  # It levels any image, and is chosen for the marks that it leaves.
+        return 1.0
+    # For pixels, long range is that which the noise does not reach: 4 if it is white, and up to 28.
+    reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
+    lag = _FAR_CELLS if space.cells else max(round(reach / stride), 1)
+    share, variance = _persistence(space, space.em.values, lag)
+    return share * min(variance, 1)
+
+
+def _local_means(em: EM) -> np.ndarray:
+    """Of the first feature, at a third of the pixels."""
+    return local_mean(em.values[:1], em.valid, NEAR, em.axis_weights)[0][em.valid][::3]
+
+
+def _entropy(values: np.ndarray) -> float:
+    bins = ((values.clip(-_REACH, _REACH) + _REACH) / _BIN).astype(int)
+    counts = np.convolve(np.bincount(bins), [1, 4, 6, 4, 1])
+    shares = counts[counts > 0] / counts.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+def _shifts(lag: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
+    return [(np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag])]
+
+
+def _roughness(field: np.ndarray, valid: np.ndarray) -> float:
+    """The root of a field's variogram, a few pixels apart."""
+    total = 0.0
+    for these, those in _shifts(LAG):
+        both = valid[these] & valid[those]
+        squares = ((field[:, *these] - field[:, *those]) * both) ** 2
+        total += squares.sum(dtype=float) / max(np.count_nonzero(both), 1)
+    return float(np.sqrt(total / 4))
+
+
+def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, float]:
+    """The autocorrelation, `lag` apart, of values on the space's grid, and their variance."""
+    em, count = space.em, np.count_nonzero(space.em.valid)
+    patches = em.valid * (space.cells.sample.patch_of if space.cells else 1)
+    means = (values * em.valid).sum(axis=(1, 2), dtype=float, keepdims=True) / count
+    centred = (values - means.astype(f32)) * em.valid
+    variance, products, pairs = (centred * centred).sum(dtype=float) / count, 0.0, 0
+    for these, those in _shifts(lag):
+        together = (patches[these] == patches[those]) & em.valid[these]
+        products += (centred[:, *these] * centred[:, *those] * together).sum(dtype=float)
+        pairs += int(np.count_nonzero(together))
+    return max(products / max(pairs, 1) / (variance + 1e-12), 0), float(variance)
