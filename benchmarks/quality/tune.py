@@ -3,7 +3,7 @@
 The criterion's numbers are fitted to the trees of the real images and of scenes with other seeds
 than those reported: they maximise the expected score of the cut that is chosen. The fit is repeated
 with each fifth of the real sets left out, and those records go to held_out.json. The trees depend
-on the present numbers, so paste the result into tuning.py and run again until it holds still.
+on the present numbers, so after pasting the result into tuning.py, judge it with the benchmark.
 """
 
 import argparse

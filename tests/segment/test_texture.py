@@ -16,7 +16,10 @@ def woven(shape, seed=0):
     radius = np.linalg.norm(
         np.moveaxis(np.indices(shape), 0, -1) / shape - [0.45] * len(shape), axis=-1
     )
-    fibres = [ndimage.gaussian_filter1d(random.normal(size=shape), 2, axis) for axis in (0, -1)]
+    fibres = [
+        ndimage.gaussian_filter1d(random.normal(size=shape), 2, axis, mode="wrap")
+        for axis in (0, -1)
+    ]
     truth = (radius < 0.36).astype(np.uint8)
     return np.choose(truth, [fibre / fibre.std() for fibre in fibres]), truth
 
@@ -36,10 +39,18 @@ def test_two_patterns_with_one_histogram_are_found_unasked():
 
 def test_patterns_are_told_apart_in_a_volume():
     image, truth = woven((72, 80, 88))
-    result = segment(image)
-    assert result.n_classes == 2 and accuracy(result, truth) > 0.9
+    result = segment(image, texture="on")
+    assert result.n_classes == 2 and accuracy(result, truth) > 0.97
     with pytest.raises(InputError, match="volume"):
         result.model.apply(image[0])
+
+
+def test_large_regions_of_pattern_are_found_unasked_in_a_volume():
+    noise = np.random.default_rng(0).normal(size=(48, 64, 160))
+    fibres = [ndimage.gaussian_filter1d(noise, 2, axis, mode="wrap") for axis in (0, 2)]
+    truth = np.broadcast_to(np.arange(160) >= 70, noise.shape).astype(np.uint8)
+    result = segment(np.choose(truth, fibres))
+    assert result.n_classes == 2 and accuracy(result, truth) > 0.97
 
 
 @pytest.mark.parametrize("turn", [np.flipud, np.transpose, np.rot90])

@@ -40,6 +40,12 @@ class Overview:
         """A field that needs no classes."""
         return FieldFit(self._values, as_volume(self._valid), kind).start()
 
+    def taken_out(self, field: np.ndarray, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
+        """What a field takes from the (features, z, y, x) values, and where they count."""
+        valid = as_volume(self._valid)
+        places = [cell_places(np.arange(length), 1, kind) for length in valid.shape]
+        return self._values - correct(self._values, field, places), valid
+
     def fit(self, shading: Shading, start: np.ndarray | None = None) -> np.ndarray:
         """Label the overview and fit the field to those labels, in turn. The classes stay."""
         field = self.start(shading.kind) if start is None else start

@@ -1,8 +1,11 @@
 """The feature spaces that the settings allow, the choice among them, and the search of that one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
+from operator import call
+from typing import Any
 
 from entroseg.compiled.threads import map_threads
 from entroseg.fitting.bias_correction import Shading
@@ -71,24 +74,24 @@ class Candidate:
 def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], list[float]]:
     """The candidates, and the description length of each one's space."""
     plain = Candidate(spaces, spaces.plain, settings, Survey())
-    # Texture under a field would double the work, so it needs `shading` to be on.
+    # Texture under a field would double the work, so both must be asked for.
     designs = [
         (kind, texture)
         for texture, kind in product(_TEXTURES[settings.texture], _FIELDS[settings.shading])
-        if not (kind and texture) or settings.shading == "on"
+        if not (kind and texture) or settings.shading == settings.texture == "on"
     ]
 
-    def make(design: tuple[Kind | None, bool]) -> Candidate:
-        kind, texture = design
+    def make(kind: Kind | None, texture: bool) -> Candidate:
         if not kind and not texture:
-            plain.tree.baseline  # noqa: B018  (measured here, beside the other spaces)
             return plain
         unshaded = spaces.principal if kind == "median" else spaces.plain
         space = spaces.shaded(unshaded, kind) if kind else unshaded
         space = spaces.textured(space) if texture else space
-        return Candidate(spaces, space, settings, survey_space(space, unshaded))
+        return Candidate(spaces, space, settings, survey_space(spaces, space, unshaded))
 
-    rivals, baseline = map_threads(make, designs), plain.tree.baseline
+    jobs: list[Callable[[], Any]] = [lambda: plain.tree.baseline]
+    jobs += [partial(make, *design) for design in designs]
+    baseline, *rivals = map_threads(call, jobs)
     return rivals, [float(space_length(r.survey, baseline, spaces.tuning)) for r in rivals]
 
 

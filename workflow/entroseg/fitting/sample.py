@@ -140,7 +140,8 @@ def _read(
     for number, window in windows:
         source, parts, middle = sources[number], list(window), window[across].start
         depth = volume_shape(source.shape)[across]
-        parts[across] = slice(max(middle - slab, 0), min(middle + max(slab, 1), depth))
+        first = max(min(middle - slab, depth - 2 * slab), 0)
+        parts[across] = slice(first, min(first + max(2 * slab, 1), depth))
         pixels, valid = source.read(tuple(parts[-len(source.shape) :]))
         pixels, layer = as_volume(pixels, 1), middle - parts[across].start
         if valid is None:

@@ -1,34 +1,40 @@
 """The statistics by which feature spaces are compared, before any of them is searched."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.fitting.spaces import NEAR, Space
+from entroseg.fitting.spaces import NEAR, Space, Spaces
 from entroseg.local.smoothing import local_mean
+from entroseg.models.bias_field import Kind
 from entroseg.selection.criterion import Survey
 from entroseg.selection.em import EM
 from entroseg.selection.pairs import LAG
 
 # Long range, in cells of texture.
 _FAR_CELLS = 8
+_SHARE_OF_SIDE = LAG / 256
 # In the image's deviations: the bins of the histogram, and how far it reaches.
 _BIN, _REACH = 0.02, 50
 
 
-def survey_space(space: Space, unshaded: Space) -> Survey:
+def survey_space(spaces: Spaces, space: Space, unshaded: Space) -> Survey:
     """`unshaded` has the same features, with no field."""
     survey = Survey()
     if space.kind is not None:
         before, after = _local_means(unshaded.pixels), _local_means(space.pixels)
         field = unshaded.pixels.values - space.pixels.values
+        roughness = _roughness(field, space.pixels.valid, LAG)
+        if len(spaces.sample.patches) > 1:  # Patches can miss the steps between large regions.
+            roughness = max(roughness, _roughness_of_whole(spaces, space, space.kind))
         survey = Survey(
             polynomial=int(space.kind == "polynomial"),
             median=int(space.kind == "median"),
             shared=int(len(space.fields) > 1),
             saving=_entropy(before) - _entropy(after),
-            roughness=_roughness(field, space.pixels.valid),
+            roughness=roughness,
             contrast=float(after.std()),
         )
     if space.cells:
@@ -38,8 +44,8 @@ def survey_space(space: Space, unshaded: Space) -> Survey:
         survey = replace(
             survey,
             texture=1,
-            persistence=_persistence(space, cells.em.values, _FAR_CELLS)[0],
-            pattern=_persistence(space, patterns, _FAR_CELLS)[0],
+            persistence=_far_correlation(space, cells.em.values),
+            pattern=_far_correlation(space, patterns),
             variety=cells.variety,
         )
     return survey
@@ -72,14 +78,30 @@ def _shifts(lag: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
     return [(np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag])]
 
 
-def _roughness(field: np.ndarray, valid: np.ndarray) -> float:
-    """The root of a field's variogram, a few pixels apart."""
+def _roughness(field: np.ndarray, valid: np.ndarray, lag: int) -> float:
+    """The root of a field's variogram along its last two axes."""
     total = 0.0
-    for these, those in _shifts(LAG):
-        both = valid[these] & valid[those]
-        squares = ((field[:, *these] - field[:, *those]) * both) ** 2
+    for these, those in _shifts(lag):
+        both = valid[..., *these] & valid[..., *those]
+        squares = ((field[..., *these] - field[..., *those]) * both) ** 2
         total += squares.sum(dtype=float) / max(np.count_nonzero(both), 1)
     return float(np.sqrt(total / 4))
+
+
+def _roughness_of_whole(spaces: Spaces, space: Space, kind: Kind) -> float:
+    """Over the same share of each image's side as in a picture that is sampled whole."""
+    found = []
+    for number, field in space.fields.items():
+        taken, valid = spaces.overview(number, space.features).taken_out(field, kind)
+        reach = math.sqrt(valid[0].size) * _SHARE_OF_SIDE
+        lag = max(round(reach), 1)
+        found.append(_roughness(taken, valid, lag) * reach / lag)
+    return float(np.mean(found))
+
+
+def _far_correlation(space: Space, values: np.ndarray) -> float:
+    """The lesser at two lags, since a grid of like regions comes round again at one."""
+    return min(_persistence(space, values, lag)[0] for lag in (_FAR_CELLS, _FAR_CELLS - 3))
 
 
 def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, float]:
@@ -91,6 +113,8 @@ def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, flo
     variance, products, pairs = (centred * centred).sum(dtype=float) / count, 0.0, 0
     for these, those in _shifts(lag):
         together = (patches[these] == patches[those]) & em.valid[these]
+        if not together.any():  # The image is too narrow to tell.
+            return 0.0, float(variance)
         products += (centred[:, *these] * centred[:, *those] * together).sum(dtype=float)
         pairs += int(np.count_nonzero(together))
-    return max(products / max(pairs, 1) / (variance + 1e-12), 0), float(variance)
+    return max(products / pairs / (variance + 1e-12), 0), float(variance)

@@ -15,12 +15,16 @@ from entroseg.selection.tuning import Tuning
 # An intraclass correlation this far above chance brings half of its penalty.
 _ONSET = 0.012
 _NEARLY_WHITE = 0.05
+# Textures that interleave more than this are too thin to be measured.
+_RIM, _RIM_PENALTY = 0.3, 25
 # The penalties of white noise are well known, so a small miss of them counts for much.
 _DECISIVE = 2
 # An image with this much of its variance at long range is plainly not one class.
 _UNEVEN = 0.25
 # Nats.
 _UNDERSOLD = 0.15
+# Beyond these it tells nothing more: leaves collapse on a fine texture, and multiply in a crowd.
+_ENTROPIES = 1.6, 2.6
 # Nats. With a field of its own in each image, one value no longer means one class.
 _SHARED_FIELD = 0.5
 
@@ -74,6 +78,7 @@ class Levels:
 
 def space_length(survey: Survey, plain: Baseline, tuning: Tuning) -> Any:
     """In nats per pixel."""
+    entropy = np.clip(plain.entropy, *_ENTROPIES)
     median = tuning.median_field - tuning.marks * np.log(survey.contrast + 0.01)
     texture = (
         tuning.texture
@@ -92,9 +97,7 @@ def space_length(survey: Survey, plain: Baseline, tuning: Tuning) -> Any:
         # A first guess of low degree saves only part of what the full polynomial will.
         - survey.polynomial * np.minimum(survey.saving, _UNDERSOLD)
         - survey.saving
-        - tuning.plain_entropy
-        * plain.entropy
-        * (survey.polynomial + survey.median + survey.texture)
+        - tuning.plain_entropy * entropy * (survey.polynomial + survey.median + survey.texture)
     )
 
 
@@ -113,7 +116,9 @@ def pair_scores(pairs: Pairs, texture: Any, tuning: Tuning) -> np.ndarray:
     # Gaussians overrate a cut through a heavy tail: labels cannot tell more than they hold.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
-    onset = pairs.excess**2 / (pairs.excess**2 + _ONSET**2)
+    # Texture features are never white, and the rim where two textures mix looks like a third.
+    onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + _ONSET**2), texture)
+    evidence -= texture * _RIM_PENALTY * np.maximum(pairs.interleaving - _RIM, 0)
     return -np.log(noise**_DECISIVE + onset * np.exp(-evidence.clip(-50, 50)))
 
 
