@@ -7,7 +7,6 @@ from functools import cache, cached_property
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Overview, correct_window
 from entroseg.fitting.cell_sample import CellSample, sample_cells
 from entroseg.fitting.sample import Patch, Sample
@@ -18,7 +17,7 @@ from entroseg.models.features import (
     choose_features,
     independent_bands,
     log_floor,
-    log_saving,
+    wants_logarithms,
 )
 from entroseg.models.noise import least_variance, noise_correlation, without_spikes
 from entroseg.models.slow_axes import covariance
@@ -31,9 +30,6 @@ from entroseg.source import Source, Window
 _FEATURES, _PRINCIPAL = 4, 3
 # No class is narrower in colour than this many times the least variance of its brightness.
 _FAINT_COLOUR = 4
-# Nats per value that logarithms must save. Speckle of 4 looks saves 0.04.
-_LOG_MARGIN = 0.012
-_ZEROS = 0.1
 # These smooth by 1.6 and 2.6 pixels.
 NEAR, _WIDE = (1, 1, 1, 1, 1), (1, 1, 2, 2, 2)
 # Neighbours that typically differ by less, in the image's deviations, need no smoothing.
@@ -105,24 +101,15 @@ class Spaces:
         self._inliers = without_spikes(sample.pixels, sample.valid)
         if not independent_bands(sample.pixels, self._inliers):  # The outliers are all there is.
             self._inliers = sample.valid
-        self._floor = None if scale == "linear" else self._log_floor(asked=scale == "log")
+        self._floor = None if scale == "linear" else self._log_floor(scale)
         self._overviews: dict[tuple[int, Features], Overview] = {}
         self.plain = self._of_features(tuning.whitening, _FEATURES)
         """The bands' slowest axes."""
 
-    def _log_floor(self, asked: bool) -> np.ndarray | None:
-        """None, unless logarithms were asked for or shorten the code of the noise."""
+    def _log_floor(self, scale: str) -> np.ndarray | None:
         floor = log_floor(self.sample.pixels, self._inliers)
-        if asked and floor is None:
-            raise InputError(
-                "`scale` is log, but the image has negative values. Is it in decibels?"
-            )
-        if asked or floor is None:
-            return floor
-        # The logarithm would make a class of the zeros, which are only the end of the range.
-        if (self.sample.pixels[:, self._inliers][:, ::7] <= 0).mean() > _ZEROS:
-            return None
-        return floor if log_saving(*self.sample.strips, floor) > _LOG_MARGIN else None
+        values = self.sample.pixels[:, self._inliers][:, ::7]
+        return floor if wants_logarithms(scale, floor, values, self.sample.strips) else None
 
     @cached_property
     def principal(self) -> Space:

@@ -9,7 +9,7 @@ from entroseg.compiled.arithmetic import f32, fast_log, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.local.smoothing import local_mean
 from entroseg.models.lattice import THICK, Lattice
-from entroseg.models.texture import Direction, cells, describe, descriptor_count
+from entroseg.models.texture import Direction, cell_sums, cells, describe, descriptor_count
 
 # Only the first features are searched for detail.
 _DETAILED = 3
@@ -87,11 +87,11 @@ class Context:
     ) -> np.ndarray:
         first, *wider = _CELL_GAPS[self.volume]
         grid, detailed = cells(lattice), len(detail)
-        sizes = _summed(lattice.valid[None].astype(f32), lattice)[0]
+        sizes = cell_sums(lattice.valid[None].astype(f32), lattice)[0]
 
         def mean(planes: np.ndarray) -> np.ndarray:
             return local_mean(
-                _summed(planes, lattice) / np.maximum(sizes, 1), sizes, first, grid.weights
+                cell_sums(planes, lattice) / np.maximum(sizes, 1), sizes, first, grid.weights
             )
 
         parts = [mean(values)]
@@ -112,10 +112,6 @@ class Context:
             scales.append(local_mean(scales[-1], sizes, gaps, grid.weights))
             steps.append(scales[-2][:detailed] - scales[-1][:detailed])
         return np.concatenate(scales + steps)
-
-
-def _summed(planes: np.ndarray, lattice: Lattice) -> np.ndarray:
-    return lattice.coarser.pooled(lattice.pooled(planes))
 
 
 def _faint_log(energies: np.ndarray) -> np.ndarray:

@@ -7,11 +7,15 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
+from entroseg.errors import InputError
 from entroseg.models.arrays import Array
 from entroseg.models.noise import whole_blocks
 from entroseg.models.slow_axes import covariance, difference_covariance, slow_axes
 
 _FARTHEST = 1e4
+# Nats per value that logarithms must save. Speckle of 4 looks saves 0.04.
+_LOG_MARGIN = 0.012
+_ZEROS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +108,21 @@ def log_floor(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
         return None
     positive = (band[band > 0] for band in counting)
     return np.array([np.quantile(band, 0.001) / 2 if len(band) else 1.0 for band in positive])
+
+
+def wants_logarithms(
+    scale: str, floor: np.ndarray | None, values: np.ndarray, strips: tuple[np.ndarray, np.ndarray]
+) -> bool:
+    """Whether `scale` asks for them or, if it is auto, they shorten the code of the noise.
+
+    `values` show the share of zeros. `strips` are whole rows of pixels, and where they count.
+    """
+    if scale == "log" and floor is None:
+        raise InputError("`scale` is log, but the image has negative values. Is it in decibels?")
+    if scale != "auto" or floor is None:
+        return scale == "log"
+    # The logarithm would make a class of the zeros, which are only the end of the range.
+    return bool((values <= 0).mean() <= _ZEROS and log_saving(*strips, floor) > _LOG_MARGIN)
 
 
 def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> float:

@@ -72,6 +72,10 @@ def cells(lattice: Lattice) -> Lattice:
     return lattice.coarser.coarser
 
 
+def cell_sums(planes: np.ndarray, lattice: Lattice) -> np.ndarray:
+    return lattice.coarser.pooled(lattice.pooled(planes))
+
+
 def cell_sides(lattice: Lattice) -> list[int]:
     return np.multiply(lattice.factors, lattice.coarser.factors).tolist()
 
@@ -109,20 +113,17 @@ def describe(
     """Float32 (descriptors, z, y, x) on the cells, each averaged with the cells beside it."""
     grid, valid = cells(lattice), lattice.valid
 
-    def summed(planes: np.ndarray) -> np.ndarray:
-        return lattice.coarser.pooled(lattice.pooled(planes))
-
     def local_ratio(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return smoothed(totals, [1], grid.weights) / (
             smoothed(counts, [1], grid.weights) + f32(1e-6)
         )
 
-    sizes, sides = summed(valid[None].astype(f32)), np.array(cell_sides(lattice))
+    sizes, sides = cell_sums(valid[None].astype(f32), lattice), np.array(cell_sides(lattice))
     plane = _intensity(intensity, values)[None]
     totals, counts = np.zeros((2, len(_SCALES), len(directions) + 1, *grid.valid.shape), f32)
     for (lag, gaps), total, count in zip(_SCALES, totals, counts, strict=True):
         smoother = local_mean(plane, valid, gaps, lattice.weights)
-        total[-1], count[-1] = summed(np.abs(plane - smoother))[0], sizes[0]
+        total[-1], count[-1] = cell_sums(np.abs(plane - smoother), lattice)[0], sizes[0]
         # Where a cell has no room for a difference, the band-pass stands in for it.
         total[:-1], count[:-1] = total[-1] * f32(0.03), count[-1] * f32(0.01)
         lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
@@ -131,7 +132,7 @@ def describe(
         plane = smoother
     totals, counts = (sums.reshape(-1, *grid.valid.shape) for sums in (totals, counts))
     energies = np.log(local_ratio(totals, counts) + f32(_FAINTEST))
-    return np.concatenate([local_ratio(summed(values), sizes), energies])
+    return np.concatenate([local_ratio(cell_sums(values, lattice), sizes), energies])
 
 
 def _intensity(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

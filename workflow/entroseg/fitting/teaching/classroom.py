@@ -6,20 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
-from entroseg.errors import InputError
 from entroseg.fitting.surroundings import Surroundings
 from entroseg.fitting.teaching.learner import Lesson
 from entroseg.fitting.teaching.painted import Examples, Painted
 from entroseg.models.context import Context
-from entroseg.models.features import Features, choose_features, log_floor, log_saving
+from entroseg.models.features import Features, choose_features, log_floor, wants_logarithms
 from entroseg.models.potts import relative_weights
 from entroseg.models.texture import directions_of
 from entroseg.settings import Settings
 from entroseg.source import Source, volume_shape
 
 _FEATURES = 12
-# Nats per value that logarithms must save, and the share of zeros that rules them out.
-_LOG_MARGIN, _ZEROS = 0.012, 0.1
 # So many painted tiles are also kept whole, at every fourth pixel.
 _SURVEYED = 8
 SURVEY_STEP = 4
@@ -66,12 +63,7 @@ def _floor(painted: Painted, scale: str) -> np.ndarray | None:
     pixels, valid = np.where(valid[rows], pixels[:, rows], 0).astype(float), valid[rows]
     seen = np.hstack([pixels[:, valid], painted.examples.pixels])
     floor = log_floor(seen[:, None], np.ones((1, seen.shape[1]), bool))
-    if scale == "log" and floor is None:
-        raise InputError("`scale` is log, but the image has negative values. Is it in decibels?")
-    if scale == "log" or floor is None:
-        return floor
-    speckled = (seen <= 0).mean() <= _ZEROS and log_saving(pixels, valid, floor) > _LOG_MARGIN
-    return floor if speckled else None
+    return floor if wants_logarithms(scale, floor, seen, (pixels, valid)) else None
 
 
 def gather(
