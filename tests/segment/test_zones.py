@@ -211,7 +211,7 @@ def test_a_correction_reaches_every_class_of_a_merge(mistaken):
     ],
     ids=str,
 )
-def test_a_damaged_lesson_is_refused(mistaken, place, value, tmp_path):
+def test_damaged_evidence_is_refused(mistaken, place, value, tmp_path):
     image, truth, spotted, _, stroke = mistaken
     model = segment(image, zones=strokes(truth)).model.apply(spotted, zones=stroke).model
     record = holder = json.loads(model.to_json())

@@ -89,6 +89,8 @@ def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], 
         space = spaces.textured(space) if texture else space
         return Candidate(spaces, space, settings, survey_space(spaces, space, unshaded))
 
+    if len(designs) == 1:
+        return [make(*designs[0])], [0.0]
     jobs: list[Callable[[], Any]] = [lambda: plain.tree.baseline]
     jobs += [partial(make, *design) for design in designs]
     baseline, *rivals = map_threads(call, jobs)

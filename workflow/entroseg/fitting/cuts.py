@@ -23,6 +23,10 @@ from entroseg.solvers.mean_field import suitable_depth
 
 # Second differences have heavy tails, and each shares its pixels with those beside it.
 _GRAIN_TAIL, _GRAIN_FUZZINESS, _LEAST_GRAIN = 8.0, 2.5, 1e-3
+# A pair score: the pair gains a thousandth of what it must.
+_BASELESS = -7.0
+# Of the mean size of a class. The prior has all but erased one that is smaller.
+_WORN = 0.02
 
 
 class LazyCuts(Mapping[int, Cut]):
@@ -55,10 +59,14 @@ def fit_cut(candidate: Candidate, count: int, settings: Settings) -> Cut:
 
 def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM, Partition]:
     """Estimate the level's own beta, and run EM under it until the classes converge."""
-    space, tree = candidate.space, candidate.tree
-    em, partition = space.em, tree.partition(count)
+    space, level = candidate.space, candidate.tree.level(count)
+    em, partition = space.em, level.partition
     if space.cells is None:
         em = _as_set(candidate, partition, settings)
+        # The halves of what is plainly one class trade pixels without end: EM finds nothing.
+        if level.scores.min(initial=0) < _BASELESS:
+            worn = settings.beta is None and partition.moments.shares.min() * count < _WORN
+            return em.using(beta=em.method.beta / (1 + worn)), replace(partition, converged=True)
     # A class that the prior would erase is kept, under a weaker one.
     while (fitted := _converged(em, partition, settings)) is None:
         em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)

@@ -17,7 +17,7 @@ from entroseg.models.classifier import Classifier
 from entroseg.models.lattice import Lattice
 from entroseg.models.partial_volume import gradients
 from entroseg.models.potts import relative_weights
-from entroseg.models.texture import Texture, cell_sides, cells
+from entroseg.models.texture import Texture, cells, places_among_cells
 from entroseg.solvers.hmrf_fcm import memberships_given
 from entroseg.solvers.mean_field import mean_field
 from entroseg.solvers.problem import Solution
@@ -27,7 +27,8 @@ from entroseg.tiles import widened
 
 # Multiples of the coarsest block, so that every tile pools the same pixels.
 _HALO = {2: 16, 3: 8}
-_TEXTURE_HALO = {2: 64, 3: 32}
+# Beyond that halo, for the cells alone.
+_TEXTURE_HALO = {2: 48, 3: 24}
 _TEXTURE_BLOCK = 16
 _TAUGHT_HALO = {2: 24, 3: 8}
 _SWEEPS = 5
@@ -78,9 +79,7 @@ class Labelling:
     ) -> None:
         self._model, self._cut, self.spacing = model, model.cut, source.spacing
         halo, block = _HALO[len(window)], 1
-        if model.texture is not None:
-            halo, block = _TEXTURE_HALO[len(window)], _TEXTURE_BLOCK
-        elif model.evidence or model.corrections:
+        if model.evidence or model.corrections:
             halo, block = _TAUGHT_HALO[len(window)], 4
         self._outer, self.inner = widened(window, halo, source.shape, block)
         self.pixels, valid = source.read(self._outer)
@@ -108,10 +107,6 @@ class Labelling:
             self._correct(correction, source)
         if zones is not None and model.zone_labels:
             _pin(self.costs, read_marks(zones, self._outer), model.zone_labels)
-        if model.texture is not None:  # Only the costs needed so wide a halo.
-            near, self.inner = widened(self.inner, _HALO[len(window)], self.valid.shape)
-            self.costs = np.ascontiguousarray(self.costs[:, *near])
-            self.pixels, self.valid = self.pixels[:, *near], self.valid[near]
 
     def _correct(self, correction: Correction, source: Source) -> None:
         """Move chances from class to class where the correction finds what was painted."""
@@ -134,17 +129,19 @@ class Labelling:
     def _density_costs(
         self, source: Source, valid: np.ndarray | None, shading: np.ndarray | None
     ) -> np.ndarray:
-        model, classifier = self._model, self._cut.classifier
-        scene = self.valid if valid is None else valid
-        lattice = Lattice(as_volume(scene), relative_weights(source.spacing, source.shape))
-        values = as_volume(model.features.of(self.pixels, valid), 1)
-        if shading is not None and model.shading is not None:
-            values = correct_window(values, shading, model.shading.kind, self._outer, source.shape)
+        model, cut = self._model, self._cut
+        values, lattice = _features(model, source, self._outer, self.pixels, valid, shading)
         slopes = gradients(values, lattice.valid, lattice.weights)
-        costs = classifier.densities.costs(values, slopes, classifier.fuzziness)
-        if model.texture and self._cut.cells and self._cut.grain:
-            costs += _texture_costs(model.texture, self._cut.cells, values, lattice)
-            costs += _grain_costs(model.texture, self._cut.grain, values, lattice)
+        costs = cut.classifier.densities.costs(values, slopes, cut.classifier.fuzziness)
+        if model.texture and cut.cells and cut.grain:
+            costs += _grain_costs(model.texture, cut.grain, values, lattice)
+            halo = _TEXTURE_HALO[len(self._outer)]
+            wide, inner = widened(self._outer, halo, source.shape, _TEXTURE_BLOCK)
+            if wide != self._outer:
+                fill = None if cut.fill_label is None else model.fill
+                scene = source if fill is None else WithoutFill(source, fill)
+                values, lattice = _features(model, source, wide, *scene.read(wide), shading)
+            costs += _texture_costs(model.texture, cut.cells, values, lattice, inner)
         return costs
 
     def solve(
@@ -182,6 +179,22 @@ class Labelling:
         return run(self._cut.solver, sweeps=settings.max_iterations, observer=observer, **own)
 
 
+def _features(
+    model: Fitted,
+    source: Source,
+    window: Window,
+    pixels: np.ndarray,
+    valid: np.ndarray | None,
+    shading: np.ndarray | None,
+) -> tuple[np.ndarray, Lattice]:
+    """Of a window's pixels, as (features, z, y, x), with the bias field taken out."""
+    values = as_volume(model.features.of(pixels, valid), 1)
+    if shading is not None and model.shading is not None:
+        values = correct_window(values, shading, model.shading.kind, window, source.shape)
+    valid = np.ones(values.shape[1:], bool) if valid is None else as_volume(valid)
+    return values, Lattice(valid, relative_weights(source.spacing, source.shape))
+
+
 def _padded(costs: np.ndarray, classes: int) -> np.ndarray:
     """With classes that are ruled out, up to this count."""
     if len(costs) >= classes:
@@ -199,9 +212,9 @@ def _pin(costs: np.ndarray, marks: np.ndarray, numbers: tuple[int, ...]) -> None
 
 
 def _texture_costs(
-    texture: Texture, classifier: Classifier, values: np.ndarray, lattice: Lattice
+    texture: Texture, classifier: Classifier, values: np.ndarray, lattice: Lattice, inner: Window
 ) -> np.ndarray:
-    """Label the cells, and blur that into a prior: the pixels then place the borders."""
+    """Label the cells, and blur that into a prior for `inner`: the pixels place the borders."""
     grid = cells(lattice)
     costs = classifier.densities.costs(texture.of(values, lattice), None, classifier.fuzziness)
     spacing = [1 / (weight or 1) for weight in grid.weights]
@@ -209,8 +222,7 @@ def _texture_costs(
     solution = mean_field(costs, beta, depth=classifier.depth, mask=grid.valid, spacing=spacing)
     assert solution.memberships is not None
     prior = local_mean(solution.memberships, grid.valid, _CELL_GAPS, grid.weights)
-    sides = zip(lattice.valid.shape, cell_sides(lattice), strict=True)
-    places = [(np.arange(length) + 0.5) / side - 0.5 for length, side in sides]
+    places = places_among_cells(lattice, inner)
     return interpolated(-np.log(prior + f32(_CELL_FLOOR)), places)
 
 
@@ -219,7 +231,7 @@ def _grain_costs(
 ) -> np.ndarray:
     responses = texture.grain(values, lattice.valid)
     unknown = np.isnan(responses).any(axis=0)
-    responses[:, unknown] = 0
+    np.copyto(responses, 0, where=unknown)
     costs = classifier.densities.costs(responses, None, classifier.fuzziness)
-    costs[:, unknown] = 0
+    np.copyto(costs, 0, where=unknown)
     return costs

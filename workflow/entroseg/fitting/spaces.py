@@ -31,7 +31,7 @@ _FEATURES, _PRINCIPAL = 4, 3
 # No class is narrower in colour than this many times the least variance of its brightness.
 _FAINT_COLOUR = 4
 # These smooth by 1.6 and 2.6 pixels.
-NEAR, _WIDE = (1, 1, 1, 1, 1), (1, 1, 2, 2, 2)
+_NEAR, _WIDE = (1, 1, 1, 1, 1), (1, 1, 2, 2, 2)
 # Neighbours that typically differ by less, in the image's deviations, need no smoothing.
 _CLEAN = 0.012
 
@@ -70,6 +70,10 @@ class Space:
         """The one that the search drives."""
         return self.cells.em if self.cells else self.pixels
 
+    @cached_property
+    def local_means(self) -> np.ndarray:
+        return local_mean(self.pixels.values, self.pixels.valid, _NEAR, self.pixels.axis_weights)
+
     def pixel_labels(self, partition: Partition) -> np.ndarray:
         if self.cells is None:
             return partition.labels
@@ -83,7 +87,7 @@ class Space:
         first = values[0][valid]
         if len(first) < 2 or np.median(np.abs(first[1::5] - first[:-1:5])) <= _CLEAN:
             return kmeans(values, valid, count)
-        means = local_mean(values, valid, NEAR, grid)
+        means = self.local_means
         residual = np.abs(values[:1] - means[:1])
         noise = f32((residual[0][valid] ** 2).mean())
         spread = np.log(local_mean(residual, valid, _WIDE, grid) / np.sqrt(noise) + f32(1e-3))

@@ -9,7 +9,7 @@ from entroseg.models.evidence import Evidence
 from entroseg.models.features import Features
 from entroseg.models.lattice import Lattice
 from entroseg.models.potts import relative_weights
-from entroseg.models.texture import cell_sides
+from entroseg.models.texture import places_among_cells
 from entroseg.source import Source, Window, as_volume
 from entroseg.tiles import widened
 
@@ -42,10 +42,7 @@ class Surroundings:
         lattice, inner = Lattice(valid, weights), (slice(None),) * (3 - len(inner)) + inner
         fine, self.coarse = context.of(values, lattice)
         self.fine, self.valid = fine[:, *inner], valid[inner]
-        self._places = [
-            ((np.arange(length) + 0.5) / side - 0.5)[part]
-            for length, side, part in zip(valid.shape, cell_sides(lattice), inner, strict=True)
-        ]
+        self._places = places_among_cells(lattice, inner)
 
     def costs(self, evidence: Evidence) -> np.ndarray:
         fine = np.ascontiguousarray(self.fine)

@@ -6,11 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.fitting.spaces import NEAR, Space, Spaces
-from entroseg.local.smoothing import local_mean
+from entroseg.fitting.spaces import Space, Spaces
 from entroseg.models.bias_field import Kind
 from entroseg.selection.criterion import Survey
-from entroseg.selection.em import EM
 from entroseg.selection.pairs import LAG
 
 # Long range, in cells of texture.
@@ -24,7 +22,7 @@ def survey_space(spaces: Spaces, space: Space, unshaded: Space) -> Survey:
     """`unshaded` has the same features, with no field."""
     survey = Survey()
     if space.kind is not None:
-        before, after = _local_means(unshaded.pixels), _local_means(space.pixels)
+        before, after = (each.local_means[0][each.pixels.valid][::3] for each in (unshaded, space))
         field = unshaded.pixels.values - space.pixels.values
         roughness = _roughness(field, space.pixels.valid, LAG)
         if len(spaces.sample.patches) > 1:  # Patches can miss the steps between large regions.
@@ -60,11 +58,6 @@ def unevenness(space: Space, stride: int) -> float:
     lag = _FAR_CELLS if space.cells else max(round(reach / stride), 1)
     share, variance = _persistence(space, space.em.values, lag)
     return share * min(variance, 1)
-
-
-def _local_means(em: EM) -> np.ndarray:
-    """Of the first feature, at a third of the pixels."""
-    return local_mean(em.values[:1], em.valid, NEAR, em.axis_weights)[0][em.valid][::3]
 
 
 def _entropy(values: np.ndarray) -> float:

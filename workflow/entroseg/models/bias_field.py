@@ -4,6 +4,7 @@ A pixel of class k is expected at offset + gain * mean_k. The gain follows the o
 between adding and multiplying. A field is float32 (features + 1, z, y, x): offsets, then the gain.
 """
 
+from functools import lru_cache
 from itertools import product
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import kernel
 from entroseg.local.smoothing import interpolated, smoothed
+from entroseg.models.lattice import Lattice
 
 Kind = Literal["polynomial", "median"]
 
@@ -44,11 +46,14 @@ class FieldFit:
     def __init__(self, values: np.ndarray, valid: np.ndarray, kind: Kind) -> None:
         self.values, self.valid, self.kind = values, valid, kind
         self.places = [cell_places(np.arange(length), 1, kind) for length in valid.shape]
-        self._known = self._in_cells(valid[None], False)[0].any(axis=-1)
+        self._lattices = [Lattice(valid, (1, 1, 1))]
+        while 2 ** len(self._lattices) < _CELL[kind]:
+            self._lattices.append(self._lattices[-1].coarser)
+        self._known = self._lattices[-1].coarser.valid > 0
 
     def start(self) -> np.ndarray:
         """A field that needs no classes, with a mean of 0."""
-        medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan), np.nan))
+        medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan)))
         offsets = _running_median(medians) if self.kind == "median" else _integrated_slopes(medians)
         level = offsets[:, self._known].sum(axis=1) / max(self._known.sum(), 1)
         return _field(offsets - level[:, None, None, None], 0.0)
@@ -57,30 +62,36 @@ class FieldFit:
         self, field: np.ndarray, labels: np.ndarray, means: np.ndarray, variances: np.ndarray
     ) -> np.ndarray:
         """The field that best explains the values, given their classes."""
-        index = np.maximum(labels, 1) - 1
-        expected = means.T.astype(f32)[:, index]
+        index = np.maximum(labels, 1).astype(np.intp) - 1
+        expected = means.T.astype(f32).take(index, axis=1)
         planes = interpolated(field, self.places)
-        misfit = ((self.values - planes[:-1] - planes[-1] * expected) ** 2).sum(axis=0)
-        weights = self.valid / (variances.astype(f32)[index] + misfit / 2)
+        level = self.values - planes[:-1]
+        misfit = ((level - planes[-1] * expected) ** 2).sum(axis=0)
+        weights = self.valid / (variances.astype(f32).take(index) + misfit / 2)
         # The gain is at most that of pure multiplication, with the darkest class at 0.
         lever = planes[0] * expected
-        pull = (weights * lever * (self.values - planes[:-1] - expected)).sum(dtype=float)
-        coupling = pull / ((weights * lever**2).sum(dtype=float) + 10)
+        weighted = weights * lever
+        coupling = (weighted * (level - expected)).sum() / ((weighted * lever).sum() + 10)
         # It shows in the distance between classes, so one class has none.
         coupling = float(np.clip(coupling, 0, (len(means) > 1) / max(-means[:, 0].min(), 1)))
         rest = self.values - np.clip(1 + coupling * planes[0], *_GAIN_LIMITS) * expected
-        mass = self._in_cells(weights[None], 0).sum(axis=-1, dtype=float)
-        cells = self._in_cells(weights * rest, 0).sum(axis=-1) / np.maximum(mass, 1e-30)
+        mass = self._cell_sums(weights[None])
+        cells = self._cell_sums(weights * rest) / np.maximum(mass, 1e-30)
         if self.kind == "median":
             return _field(_running_median(np.where(self._known, cells, np.nan)), coupling)
         basis = _polynomials(self._known.shape, _DEGREE)
         return _field(_fitted(basis, _flat(basis), _flat(cells), mass.ravel()), coupling)
 
-    def _in_cells(self, planes: np.ndarray, fill: float) -> np.ndarray:
+    def _cell_sums(self, planes: np.ndarray) -> np.ndarray:
+        for lattice in self._lattices:
+            planes = lattice.pooled(planes)
+        return planes.astype(float)
+
+    def _in_cells(self, planes: np.ndarray) -> np.ndarray:
         """(planes, z, y, x) as (planes, cell z, cell y, cell x, the cell's pixels)."""
         sides = [min(_CELL[self.kind], length) for length in planes.shape[1:]]
         extra = [(0, -length % side) for length, side in zip(planes.shape[1:], sides, strict=True)]
-        padded = np.pad(planes, [(0, 0), *extra], constant_values=fill)
+        padded = np.pad(planes, [(0, 0), *extra], constant_values=np.nan)
         grid = [length // side for length, side in zip(padded.shape[1:], sides, strict=True)]
         cut = padded.reshape(len(planes), *np.column_stack([grid, sides]).ravel())
         return cut.transpose(0, 1, 3, 5, 2, 4, 6).reshape(len(planes), *grid, -1)
@@ -89,9 +100,10 @@ class FieldFit:
 def _middle(groups: np.ndarray) -> np.ndarray:
     """The median along the last axis, passing over NaN, and far faster than `np.nanmedian`."""
     ordered = np.sort(groups, axis=-1)
-    count = groups.shape[-1] - np.count_nonzero(np.isnan(ordered), axis=-1, keepdims=True)
-    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=-1)
-    return np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1)
+    count = groups.shape[-1] - np.einsum("...n->...", np.isnan(ordered).view(np.uint8))
+    firsts = np.arange(0, ordered.size, groups.shape[-1]).reshape(count.shape)
+    below, above = firsts + (np.maximum(count, 1) - 1) // 2, firsts + count // 2
+    return (ordered.take(below) + ordered.take(above)) / 2
 
 
 def _running_median(cells: np.ndarray) -> np.ndarray:
@@ -155,6 +167,7 @@ def _field(offsets: np.ndarray, coupling: float) -> np.ndarray:
     return np.concatenate([offsets, gain]).astype(f32)
 
 
+@lru_cache(4)
 def _polynomials(shape: tuple[int, ...], degree: int) -> np.ndarray:
     """Products of Legendre polynomials on the grid, up to a total degree; the constant is first."""
     along = [

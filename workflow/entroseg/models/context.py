@@ -9,7 +9,15 @@ from entroseg.compiled.arithmetic import f32, fast_log, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.local.smoothing import local_mean
 from entroseg.models.lattice import THICK, Lattice
-from entroseg.models.texture import Direction, cell_sums, cells, describe, descriptor_count
+from entroseg.models.texture import (
+    FAINTEST,
+    Direction,
+    cell_sums,
+    cells,
+    describe,
+    descriptor_count,
+    log_energies,
+)
 
 # Only the first features are searched for detail.
 _DETAILED = 3
@@ -17,8 +25,6 @@ _DETAILED = 3
 _PIXEL_GAPS = ((1, 1), (1, 1, 2))
 # These blur the cells by about 3, 8 and 16 pixels in all. A volume's halo allows less.
 _CELL_GAPS = {False: ((1,), (1, 1, 2), (2, 2, 4)), True: ((1,), (1, 1))}
-# In the features' deviations. Fainter patterns than this all count as flat.
-_FAINTEST = 0.02
 # A hot pixel or fill weighs on its surroundings as if it lay no farther out than this.
 _FARTHEST = 8
 # A few strokes may share an orientation by chance, so a direction counts for less.
@@ -79,7 +85,7 @@ class Context:
         for lag, plane, out in zip((1, 2), (near[0], wide[0]), shapes, strict=True):
             _shape(plane, lag * used, out)
         if self.texture:
-            energy[:] = _faint_log(local_mean(np.abs(grain[:1]), valid, (1, 1, 1), weights))
+            energy[:] = log_energies(local_mean(np.abs(grain[:1]), valid, (1, 1, 1), weights))
         return fine, self._on_cells(values, grain + band, shapes[1], lattice)
 
     def _on_cells(
@@ -98,8 +104,8 @@ class Context:
         if self.texture:
             size = np.abs(detail)
             square = size[:1] * size[:1]
-            skew = mean(size[:1] * detail[:1]) / (mean(square) + f32(_FAINTEST**2))
-            parts += [_faint_log(mean(size)), skew, mean(shape[:2])]
+            skew = mean(size[:1] * detail[:1]) / (mean(square) + f32(FAINTEST**2))
+            parts += [log_energies(mean(size)), skew, mean(shape[:2])]
         if self.directions:
             energies = describe(values[:1], lattice, np.ones(1), self.directions)[1:]
             energies = energies.reshape(-1, len(self.directions) + 1, *sizes.shape)
@@ -112,10 +118,6 @@ class Context:
             scales.append(local_mean(scales[-1], sizes, gaps, grid.weights))
             steps.append(scales[-2][:detailed] - scales[-1][:detailed])
         return np.concatenate(scales + steps)
-
-
-def _faint_log(energies: np.ndarray) -> np.ndarray:
-    return np.log(energies + f32(_FAINTEST))
 
 
 def _shape(plane: np.ndarray, lags: np.ndarray, out: np.ndarray) -> None:

@@ -16,6 +16,7 @@ from entroseg.local.smoothing import local_mean, smoothed
 from entroseg.models.arrays import Array
 from entroseg.models.lattice import THICK, Lattice
 from entroseg.models.slow_axes import covariance, difference_covariance, slow_axes
+from entroseg.source import Window
 
 Direction = tuple[int, int, int]
 
@@ -28,8 +29,8 @@ _LEAST_CHANGE = 0.04
 _LAG = 4
 # For each scale: the lag of its differences, and the smoothing that leads to the next.
 _SCALES = ((1, (1,)), (2, (1, 1, 1, 1)), (4, (1, 2, 2, 3)))
-# In the image's deviations. Fainter patterns than this all count as flat.
-_FAINTEST = 0.02
+FAINTEST = 0.02
+"""In the image's deviations. Fainter patterns than this all count as flat."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,9 @@ class Texture:
         return self.projected(describe(values, lattice, self.intensity, self.directions))
 
     def projected(self, descriptors: np.ndarray) -> np.ndarray:
-        centred = np.moveaxis(descriptors, 0, -1) - self.centre.astype(f32)
-        return np.einsum("fd,...d->f...", self.projection.astype(f32), centred, order="C")
+        centred = descriptors.reshape(len(descriptors), -1) - self.centre.astype(f32)[:, None]
+        features = np.einsum("fd,dn->fn", self.projection.astype(f32), centred, order="C")
+        return features.reshape(-1, *descriptors.shape[1:])
 
     @property
     def grain_directions(self) -> list[Direction]:
@@ -65,7 +67,11 @@ class Texture:
             return padded[*map(slice, 1 + step, 1 + step + plane.shape)]
 
         steps = np.array(self.grain_directions)
-        return np.stack([shifted(step) + shifted(-step) - 2 * plane for step in steps])
+        differences = np.empty((len(steps), *plane.shape), f32)
+        for step, sums in zip(steps, differences, strict=True):
+            np.add(shifted(step), shifted(-step), out=sums)
+        differences -= 2 * plane
+        return differences
 
 
 def cells(lattice: Lattice) -> Lattice:
@@ -78,6 +84,17 @@ def cell_sums(planes: np.ndarray, lattice: Lattice) -> np.ndarray:
 
 def cell_sides(lattice: Lattice) -> list[int]:
     return np.multiply(lattice.factors, lattice.coarser.factors).tolist()
+
+
+def places_among_cells(lattice: Lattice, window: Window) -> list[np.ndarray]:
+    """Along z, y and x, where the window's pixels lie among the centres of the cells."""
+    parts = (slice(None),) * (3 - len(window)) + window
+    axes = zip(lattice.valid.shape, cell_sides(lattice), parts, strict=True)
+    return [(np.arange(length)[part] + 0.5) / side - 0.5 for length, side, part in axes]
+
+
+def log_energies(energies: np.ndarray) -> np.ndarray:
+    return np.log(energies + f32(FAINTEST))
 
 
 def fit_texture(
@@ -131,7 +148,7 @@ def describe(
             _add_second_differences(plane[0], valid, lags * direction, sides, total[n], count[n])
         plane = smoother
     totals, counts = (sums.reshape(-1, *grid.valid.shape) for sums in (totals, counts))
-    energies = np.log(local_ratio(totals, counts) + f32(_FAINTEST))
+    energies = log_energies(local_ratio(totals, counts))
     return np.concatenate([local_ratio(cell_sums(values, lattice), sizes), energies])
 
 

@@ -46,6 +46,7 @@ class Tree:
         self.em, self.texture, self.tuning = em, texture, tuning
         self.leaves = em.describe(leaves)
         self.finest = self._level(em.step(em.step(self.leaves)))
+        self._between: dict[int, Level] = {}
 
     @cached_property
     def levels(self) -> dict[int, Level]:
@@ -60,13 +61,18 @@ class Tree:
             level = levels[partition.n_classes] = self._level(partition)
         return levels
 
-    def partition(self, count: int) -> Partition:
+    def level(self, count: int) -> Level:
         """Any cut up to that of the leaves. One that was leapt over is merged from above it."""
-        above = [level.partition for k, level in self.levels.items() if k >= count]
-        partition = above[-1] if above else self.leaves
-        while partition.n_classes > count:
-            partition = self._level(partition).merged(self.tuning)
-        return partition
+        if count in self.levels:
+            return self.levels[count]
+        if count not in self._between:
+            top = count >= self.leaves.n_classes
+            partition = self.leaves if top else self.level(count + 1).merged(self.tuning)
+            self._between[count] = self._level(partition)
+        return self._between[count]
+
+    def partition(self, count: int) -> Partition:
+        return self.level(count).partition
 
     @property
     def baseline(self) -> Baseline:

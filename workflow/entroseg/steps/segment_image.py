@@ -23,8 +23,8 @@ from entroseg.fitting.labelling import Labelling, check_image, fit_shading
 from entroseg.fitting.model import Model
 from entroseg.fitting.profile import band_order
 from entroseg.fitting.result import merged, uncertainty
-from entroseg.fitting.teaching.classroom import teaching_bytes
 from entroseg.fitting.teaching.correcting import corrected
+from entroseg.fitting.teaching.training_set import teaching_bytes
 from entroseg.io.atomic import atomic_file, atomic_folder
 from entroseg.io.result_folder import ResultFolder, result_folder
 from entroseg.io.stored import blamed_on, check_length

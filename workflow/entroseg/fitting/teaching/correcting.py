@@ -9,10 +9,10 @@ from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
 from entroseg.fitting.fitted import Correction, Fitted
 from entroseg.fitting.labelling import Labelling
-from entroseg.fitting.teaching.classroom import choose_context, gather, painted_features
-from entroseg.fitting.teaching.learner import Lesson, folds_of, learn, suitable_beta
+from entroseg.fitting.teaching.learner import TrainingSet, folds_of, learn, suitable_beta
 from entroseg.fitting.teaching.painted import Examples, Painted, examples_of, read_marks
 from entroseg.fitting.teaching.prior import with_prior
+from entroseg.fitting.teaching.training_set import choose_context, gather, painted_features
 from entroseg.legend import MAX_LABEL
 from entroseg.models.potts import relative_weights
 from entroseg.settings import MAX_CLASSES, Settings
@@ -135,23 +135,23 @@ def _correction(
     classes, labels = np.unique(examples.numbers, return_inverse=True)
     features = painted_features(painted, examples, settings.scale)
     context = choose_context(painted.sources[0], settings)
-    lesson, survey = gather(painted, examples, labels, context, features, {})
+    training, thinned = gather(painted, examples, labels, context, features, {})
     kept = np.ones(len(labels), bool)
     for origin, target in moves:
         wrong = (before == origin) & (examples.numbers == target)
         suspects = ~is_painted & (examples.numbers == origin)
         if suspects.any() and wrong.sum() >= 5:
             right = is_painted & (before == origin) & (examples.numbers == origin)
-            kept[suspects] &= ~_alike(lesson, wrong, right, suspects, settings)
+            kept[suspects] &= ~_alike(training, wrong, right, suspects, settings)
     repeats = _repeated(kept.astype(int), is_painted, labels, 1)
     repeats = _repeated(repeats, before != examples.numbers, labels, _MISTAKES)
     chosen = np.repeat(np.arange(len(labels)), repeats)
     classes, labels = np.unique(examples.numbers[chosen], return_inverse=True)
-    evidence, doubt = learn(replace(lesson[chosen], labels=labels), settings)
+    evidence, doubt = learn(replace(training[chosen], labels=labels), settings)
     sizes = np.bincount(marked.numbers, minlength=classes.max() + 1)[classes]
     weights = relative_weights(painted.sources[0].spacing, painted.sources[0].shape)
     evidence = with_prior(
-        evidence, np.where(sizes, sizes, sizes[sizes > 0].mean()), survey, weights
+        evidence, np.where(sizes, sizes, sizes[sizes > 0].mean()), thinned, weights
     )
     return Correction(
         features,
@@ -179,7 +179,11 @@ def _with_merged(correction: Correction, model: Fitted) -> Correction:
 
 
 def _alike(
-    lesson: Lesson, wrong: np.ndarray, right: np.ndarray, suspects: np.ndarray, settings: Settings
+    training: TrainingSet,
+    wrong: np.ndarray,
+    right: np.ndarray,
+    suspects: np.ndarray,
+    settings: Settings,
 ) -> np.ndarray:
     """Which of the unpainted `suspects` share the mistake of the pixels that are painted `wrong`.
 
@@ -188,7 +192,7 @@ def _alike(
     Pixels that are painted and `right` show how many score as high by chance.
     """
     chosen = np.flatnonzero(wrong | right | suspects)
-    pair = replace(lesson, labels=wrong.astype(int))[chosen]
+    pair = replace(training, labels=wrong.astype(int))[chosen]
     right, unpainted = right[chosen], suspects[chosen]
     folds, positive = folds_of(pair.labels, pair.places) % 2, pair.labels == 1
     if any(len(np.unique(pair.labels[folds == fold])) < 2 for fold in (0, 1)):

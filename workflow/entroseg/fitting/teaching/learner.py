@@ -36,7 +36,7 @@ _LEAST_BETA, _BETA_PER_DOUBT = 1.2, 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """Examples, as the learner sees them."""
 
     context: Context
@@ -48,9 +48,9 @@ class Lesson:
     """0..K-1, with none missing."""
     places: np.ndarray
 
-    def __getitem__(self, chosen: np.ndarray) -> "Lesson":
+    def __getitem__(self, chosen: np.ndarray) -> "TrainingSet":
         parts = (part.take(chosen, -1) for part in (self.points, self.labels, self.places))
-        return Lesson(self.context, self.features, *parts)
+        return TrainingSet(self.context, self.features, *parts)
 
     @property
     def classes(self) -> int:
@@ -79,28 +79,28 @@ def folds_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
     return folds
 
 
-def learn(lesson: Lesson, settings: Settings) -> tuple[Evidence, Doubt]:
+def learn(training: TrainingSet, settings: Settings) -> tuple[Evidence, Doubt]:
     """The evidence, with no prior, and the doubt that a pixel's own values leave.
 
     Strokes keep away from borders, where wide features fail, so a test on strokes flatters those.
     The surroundings therefore count only as far as the pixel's own values are in doubt.
     """
-    classes, labels, (fine, coarse) = lesson.classes, lesson.labels, lesson.planes
-    values = fine[: min(lesson.features, _APPEARANCE_FEATURES)]
+    classes, labels, (fine, coarse) = training.classes, training.labels, training.planes
+    values = fine[: min(training.features, _APPEARANCE_FEATURES)]
     kinds = _kinds(values, labels, settings)
     appearances = _appearances(values, kinds, settings)
-    doubt = doubt_of(values, labels, lesson.places, settings, kinds)
+    doubt = doubt_of(values, labels, training.places, settings, kinds)
 
     own_costs = appearances.costs(values)
     points = np.concatenate([fine, own_costs, coarse])
     near = len(fine) + classes
     scales = 1 / (points.std(axis=1) + 1e-3)
     scales[len(fine) : near] = 0.5 / np.sqrt(classes)
-    scales[near:] *= lesson.context.cell_weights(lesson.features)
+    scales[near:] *= training.context.cell_weights(training.features)
     around = doubt.patches / (doubt.patches + _EVEN_DOUBT)
     around = max(around, 2 / 3) if settings.texture == "on" else around
     evidence = Evidence(
-        lesson.context,
+        training.context,
         appearances,
         fit_logistic(points[:near], labels, classes, scales[:near], _NEAR_RIDGE),
         fit_logistic(points, labels, classes, scales, _WIDE_RIDGE),

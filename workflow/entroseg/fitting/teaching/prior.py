@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from entroseg.fitting.teaching.classroom import (
-    Survey,
+from entroseg.fitting.teaching.training_set import (
+    Thinned,
 )
 from entroseg.models.evidence import Evidence
 from entroseg.solvers.mean_field import mean_field
@@ -15,18 +15,18 @@ from entroseg.solvers.mean_field import mean_field
 _PAINT_POWER, _PAINT_FLOOR = 0.75, 0.2
 _SHARE_POWER, _SHARE_FLOOR = 0.3, 0.005
 _DEAREST = 2.5
-_SURVEY_BETA = 1.0
+_THINNED_BETA = 1.0
 
 
 def with_prior(
-    evidence: Evidence, sizes: np.ndarray, survey: Survey, weights: tuple[float, ...]
+    evidence: Evidence, sizes: np.ndarray, thinned: Thinned, weights: tuple[float, ...]
 ) -> Evidence:
     """One step, and a damped one: iterated, the shares run away to the commonest class."""
     prior = -_PAINT_POWER * np.log(sizes / sizes.mean() + _PAINT_FLOOR)
     evidence, counts = replace(evidence, prior=prior), np.zeros(len(sizes))
     grid = [1 / (weight or 1) for weight in weights]
-    for fine, coarse, valid in survey:
-        beta = _SURVEY_BETA * 2 / max(sum(weights), 2)
+    for fine, coarse, valid in thinned:
+        beta = _THINNED_BETA * 2 / max(sum(weights), 2)
         labels = mean_field(evidence.costs(fine, coarse), beta, mask=valid, spacing=grid).labels
         counts += np.bincount(labels.ravel(), minlength=len(sizes) + 1)[1:]
     shares = counts / max(counts.sum(), 1)

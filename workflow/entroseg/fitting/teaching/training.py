@@ -9,14 +9,14 @@ from entroseg.errors import InputError
 from entroseg.fitting.bias_correction import Overview, Shading, correct_window
 from entroseg.fitting.fitted import Cut
 from entroseg.fitting.model import Model
-from entroseg.fitting.teaching.classroom import (
+from entroseg.fitting.teaching.learner import doubt_of, learn, suitable_beta
+from entroseg.fitting.teaching.painted import Painted
+from entroseg.fitting.teaching.prior import with_prior
+from entroseg.fitting.teaching.training_set import (
     choose_context,
     gather,
     painted_features,
 )
-from entroseg.fitting.teaching.learner import doubt_of, learn, suitable_beta
-from entroseg.fitting.teaching.painted import Painted
-from entroseg.fitting.teaching.prior import with_prior
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.features import Features
@@ -49,13 +49,13 @@ def fit_zones(
     shading, fields = _fit_fields(painted, labels, features, settings)
 
     context = choose_context(painted.sources[0], settings)
-    lesson, survey = gather(painted, examples, labels, context, features, fields)
-    evidence, doubt = learn(lesson, settings)
+    training, thinned = gather(painted, examples, labels, context, features, fields)
+    evidence, doubt = learn(training, settings)
     weights = relative_weights(sources[0].spacing, sources[0].shape)
     sizes = np.array([painted.sizes[number] for number in numbers])
     beta = suitable_beta(doubt, weights) if settings.beta is None else settings.beta
     classifier = Classifier(
-        _densities(lesson.points[: lesson.features], labels),
+        _densities(training.points[: training.features], labels),
         settings.fuzziness or 1.0,
         beta,
         suitable_depth(beta),
@@ -79,7 +79,7 @@ def fit_zones(
             "moves": [],
             "doubt": doubt._asdict(),
         },
-        evidence=with_prior(evidence, sizes, survey, weights),
+        evidence=with_prior(evidence, sizes, thinned, weights),
     )
 
 

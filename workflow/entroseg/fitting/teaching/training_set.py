@@ -7,7 +7,7 @@ import numpy as np
 
 from entroseg.compiled.threads import map_threads
 from entroseg.fitting.surroundings import Surroundings
-from entroseg.fitting.teaching.learner import Lesson
+from entroseg.fitting.teaching.learner import TrainingSet
 from entroseg.fitting.teaching.painted import Examples, Painted
 from entroseg.models.context import Context
 from entroseg.models.features import Features, choose_features, log_floor, wants_logarithms
@@ -18,10 +18,10 @@ from entroseg.source import Source, volume_shape
 
 _FEATURES = 12
 # So many painted tiles are also kept whole, at every fourth pixel.
-_SURVEYED = 8
-SURVEY_STEP = 4
+_WHOLE_TILES = 8
+_THINNING = 4
 
-Survey = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+Thinned = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 def choose_context(source: Source, settings: Settings) -> Context:
@@ -73,24 +73,26 @@ def gather(
     context: Context,
     features: Features,
     fields: Mapping[int, np.ndarray],
-) -> tuple[Lesson, Survey]:
+) -> tuple[TrainingSet, Thinned]:
     """The examples' features, and a thinned copy of those of some tiles."""
     used = np.unique(examples.tiles)
-    surveyed = used[:: -(-len(used) // _SURVEYED)]
+    whole = used[:: -(-len(used) // _WHOLE_TILES)]
     points = np.empty((sum(context.counts(len(features.projection))), len(labels)), np.float32)
 
-    def read(tile: int) -> Survey:
+    def read(tile: int) -> Thinned:
         (image, window), own = painted.tiles[tile], examples.tiles == tile
         sites = examples.sites[:, own]
-        if tile not in surveyed:
+        if tile not in whole:
             first, last = sites.min(axis=1), sites.max(axis=1)
             box = zip(window, first[-len(window) :], last[-len(window) :], strict=True)
             window = tuple(slice(part.start + a, part.start + b + 1) for part, a, b in box)
             sites = sites - first[:, None]
         around = Surroundings(context, features, painted.sources[image], window, fields.get(image))
         points[:, own] = around.at(sites)
-        return [around.thinned(SURVEY_STEP)] if tile in surveyed else []
+        return [around.thinned(_THINNING)] if tile in whole else []
 
-    survey = [part for parts in map_threads(read, used) for part in parts]
-    lesson = Lesson(context, len(features.projection), points, labels, painted.places(examples))
-    return lesson, survey
+    thinned = [part for parts in map_threads(read, used) for part in parts]
+    training = TrainingSet(
+        context, len(features.projection), points, labels, painted.places(examples)
+    )
+    return training, thinned
