@@ -36,6 +36,23 @@ def features(bands, valid):
     return (values - sample(values).mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
+def full_rank(bands, valid):
+    """Many bands, or ones that copy each other, as at most six principal components.
+
+    A Gaussian class would be singular in them.
+    """
+    if len(bands) == 1:
+        return bands
+    values = features(bands, valid)
+    variances, axes = np.linalg.eigh(np.cov(sample(values).T))
+    kept = axes[:, variances > 1e-6 * variances[-1]][:, -6:]
+    if kept.shape[1] == len(bands):
+        return bands
+    components = np.zeros((kept.shape[1], *valid.shape), np.float32)
+    components[:, valid] = (values @ kept).T
+    return components
+
+
 def sample(values, size=SAMPLE):
     """Clusters are fitted on a sample, so that no peer is slowed by a careless start."""
     if len(values) <= size:

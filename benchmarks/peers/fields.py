@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.peers.common import blurred_start, features, unpack
+from benchmarks.peers.common import blurred_start, features, full_rank, unpack
 
 _COST_STEPS = 100
 
@@ -12,6 +12,7 @@ def nipy(image, classes, *, mask=None, channel_axis=None):
     from nipy.algorithms.segmentation import Segmentation
 
     bands, valid = unpack(image, mask, channel_axis)
+    bands = full_rank(bands, valid)
     start = blurred_start(bands, valid, classes)
     values = np.zeros((*valid.shape, len(bands)))
     values[valid] = features(bands, valid)

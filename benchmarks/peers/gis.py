@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from benchmarks.peers.common import blurred_start, unpack
+from benchmarks.peers.common import blurred_start, full_rank, unpack
 from benchmarks.stopwatch import untimed
 
 
 def smap(image, classes, *, mask=None, channel_axis=None):
     """GRASS's multiscale i.smap, trained on a blurred start with one Gaussian per class."""
     bands, valid = unpack(image, mask, channel_axis)
+    bands = full_rank(bands, valid)
     start = blurred_start(bands, valid, classes)
     with _grass(bands) as grass:
         grass.put("start", start.astype(np.int32))
