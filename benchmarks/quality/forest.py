@@ -41,13 +41,14 @@ def trees_of(row):
         parts = [turned[patch.window][sample.sites(patch)] for patch in sample.patches]
         truth = sample.mosaic(parts) - np.uint8(1)
     on_sample, trees = replace(case, truth=truth), []
-    rivals, lengths = survey_spaces(Spaces(sample, [source], "auto", TUNED), Settings())
+    spaces = Spaces(sample, [source], "auto", TUNED)
+    rivals, lengths = survey_spaces(spaces, Settings())
     baseline = rivals[0].tree.baseline
     for first, length in zip(rivals, lengths, strict=True):
         if length > min(lengths) + _HOPELESS:
             trees.append((first.survey, baseline, 0, {1: (None, 0, 0)}))
             continue
-        rival = refined(first)
+        rival = refined(spaces, first)
 
         def score(count, rival=rival):
             partition = rival.tree.partition(count)

@@ -15,6 +15,7 @@ from entroseg.models.bias_field import Kind
 from entroseg.selection.criterion import Survey, space_length
 from entroseg.selection.em import Partition
 from entroseg.selection.search import Tree
+from entroseg.selection.tuning import Tuning
 from entroseg.settings import MAX_CLASSES, Settings
 
 _LEAVES, _TEXTURE_LEAVES = 14, 16
@@ -35,11 +36,14 @@ _TEXTURES = {"off": [False], "auto": [False, True], "on": [True]}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A space, and its class tree. Both the leaves and the merges wait until they are needed."""
+    """A space, and its class tree. Both the leaves and the merges wait until they are needed.
 
-    spaces: Spaces
+    A model keeps one for its other cuts, so it holds nothing of the other spaces.
+    """
+
     space: Space
     settings: Settings
+    tuning: Tuning
     survey: Survey
     least_leaves: int = 1
     shading: Shading | None = None
@@ -53,14 +57,14 @@ class Candidate:
             leaves = leaves if self.shading else _FIRST_LEAVES[space.kind]
         leaves = max(leaves, self.least_leaves, self.settings.initial_classes)
         while True:
-            tree = Tree(em, space.leaves(leaves), bool(space.cells), self.spaces.tuning)
+            tree = Tree(em, space.leaves(leaves), bool(space.cells), self.tuning)
             if leaves >= 2 * MAX_CLASSES or not tree.crowded:
                 return tree
             leaves = min(3 * leaves, 2 * MAX_CLASSES)
 
     @cached_property
     def unevenness(self) -> float:
-        return unevenness(self.space, self.spaces.sample.stride)
+        return unevenness(self.space)
 
     @cached_property
     def lengths(self) -> dict[int, float]:
@@ -73,7 +77,7 @@ class Candidate:
 
 def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], list[float]]:
     """The candidates, and the description length of each one's space."""
-    plain = Candidate(spaces, spaces.plain, settings, Survey())
+    plain = Candidate(spaces.plain, settings, spaces.tuning, Survey())
     # Texture under a field would double the work, so both must be asked for.
     designs = [
         (kind, texture)
@@ -87,7 +91,7 @@ def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], 
         unshaded = spaces.principal if kind == "median" else spaces.plain
         space = spaces.shaded(unshaded, kind) if kind else unshaded
         space = spaces.textured(space) if texture else space
-        return Candidate(spaces, space, settings, survey_space(spaces, space, unshaded))
+        return Candidate(space, settings, spaces.tuning, survey_space(spaces, space, unshaded))
 
     if len(designs) == 1:
         return [make(*designs[0])], [0.0]
@@ -97,12 +101,12 @@ def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], 
     return rivals, [float(space_length(r.survey, baseline, spaces.tuning)) for r in rivals]
 
 
-def refined(first: Candidate) -> Candidate:
+def refined(spaces: Spaces, first: Candidate) -> Candidate:
     """With its field fitted in full, and with the leaves that a given count needs."""
     best, wanted, kind = first, first.settings.classes, first.space.kind
     if kind is not None:
         partition = first.tree.partition(max(first.found, _FIELD_CLASSES[kind]))
-        space, shading = fit_fields(first.spaces, first.space, partition)
+        space, shading = fit_fields(spaces, first.space, partition)
         best = replace(first, space=space, shading=shading)
     if wanted != "auto" and wanted > best.tree.leaves.n_classes:
         return replace(best, least_leaves=wanted + wanted // 2)

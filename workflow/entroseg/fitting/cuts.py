@@ -77,7 +77,7 @@ def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> E
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
     em, beta = candidate.space.em, settings.beta
     if beta is None:
-        beta = estimate_beta(candidate.space, partition, candidate.spaces.tuning)
+        beta = estimate_beta(candidate.space, partition, candidate.tuning)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
     if settings.solver != "hmrf-fcm":
         return em

@@ -60,7 +60,7 @@ def _by_description_length(sources: Sequence[Source], settings: Settings, tuning
         scenes = [scene]
     spaces = Spaces(draw_sample(scenes), scenes, settings.scale, tuning)
     rivals, lengths = survey_spaces(spaces, settings)
-    best = refined(rivals[int(np.argmin(lengths))])
+    best = refined(spaces, rivals[int(np.argmin(lengths))])
     side = 0 if fill is None else _side_of(fill, best)
     extra = abs(side)
     most = min(best.tree.leaves.n_classes + extra, MAX_CLASSES)

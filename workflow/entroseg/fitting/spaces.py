@@ -57,9 +57,10 @@ class Space:
     pixels: EM
     first_band: np.ndarray
     """What orders the labels."""
+    stride: int
     beta_factor: float
     fuzziness_factor: float
-    """These two carry beta and lambda from the sample to the image's own grid."""
+    """These three carry lengths, beta and lambda from the sample to the image's own grid."""
     kind: Kind | None = None
     fields: dict[int, np.ndarray] = field(default_factory=dict)
     """Each image's bias field, by its place in the batch."""
@@ -138,6 +139,7 @@ class Spaces:
             features,
             EM(values, inliers, sample.spacing, least_variance(values, inliers), method),
             features.first_band(sample.pixels),
+            sample.stride,
             # Regions of one width have half as much border again in a volume as in a plane.
             beta_factor=2 / max(sum(sample.weights), 2),
             fuzziness_factor=(unstrided / correlation) ** tuning.fuzziness_power,

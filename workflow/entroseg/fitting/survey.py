@@ -49,13 +49,13 @@ def survey_space(spaces: Spaces, space: Space, unshaded: Space) -> Survey:
     return survey
 
 
-def unevenness(space: Space, stride: int) -> float:
+def unevenness(space: Space) -> float:
     """The variance that lasts at long range, as a share of that of the image."""
     if space.kind == "median":  # It levels any image, and is chosen for the marks that it leaves.
         return 1.0
     # For pixels, long range is that which the noise does not reach: 4 if it is white, and up to 28.
     reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
-    lag = _FAR_CELLS if space.cells else max(round(reach / stride), 1)
+    lag = _FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
     share, variance = _persistence(space, space.em.values, lag)
     return share * min(variance, 1)
 

@@ -27,6 +27,7 @@ class Strata:
             for name in ("means", "deviations", "sizes", "corners")
         )
         self._numbers = np.repeat(np.arange(len(found)), [len(blocks.sizes) for blocks in found])
+        del found
         self._corners = np.pad(corners, [(0, 0), (3 - axes, 0)])
         self._strata = _strata(means, deviations) if len(means) else self._numbers
 
@@ -64,9 +65,12 @@ def _strata(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     first = varied[0]
     strata = _levels(means[:, first], 32) * 4 + _levels(deviations[:, first], 4)
     # The band that tells most beyond the first.
-    scaled = (means[:, varied] - means[:, varied].mean(axis=0)) / spread[varied]
-    rest = scaled - np.outer(scaled[:, 0], (scaled[:, :1] * scaled).mean(axis=0))
-    other = rest[:, rest.std(axis=0).argmax()]
+    scaled = means[:, varied]
+    scaled -= scaled.mean(axis=0)
+    scaled /= spread[varied]
+    slopes = np.einsum("n,nb->b", scaled[:, 0], scaled) / len(scaled)
+    least = (slopes**2).argmin()
+    other = scaled[:, least] - slopes[least] * scaled[:, 0]
     return strata * 6 + _levels(other, 6) if other.std() > 1e-3 else strata
 
 

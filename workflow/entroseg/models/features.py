@@ -65,16 +65,17 @@ def choose_features(
     bands = independent_bands(pixels, inliers)
     if not bands:
         return Features((0,), None, pixels[0, inliers][:1], np.ones((1, 1)))
-    pixels = pixels[bands]
+    standard = pixels[bands]  # A copy, which is standardised in place to spare memory.
     if floor is not None:
         floor = floor[bands]
-        pixels = np.log(np.maximum(pixels, floor[:, None, None]))
-    counting = _counting(pixels, inliers)
-    centre, deviation = counting.mean(axis=1), counting.std(axis=1)
+        np.log(np.maximum(standard, floor[:, None, None], out=standard), out=standard)
+    counting = (band[inliers] for band in standard)
+    centre, deviation = np.array([(band.mean(), band.std()) for band in counting]).T
     deviation[deviation == 0] = 1
     axes = np.ones((1, 1))
     if len(bands) > 1:
-        standard = (pixels - centre[:, None, None]) / deviation[:, None, None]
+        standard -= centre[:, None, None]
+        standard /= deviation[:, None, None]
         noise = (1 - whitening) * np.eye(len(bands))
         if whitening:
             differences = difference_covariance(standard, inliers, 2)
