@@ -46,8 +46,8 @@ def group_samples(
         if size > job_pixels and tiles[id] > 1
     }
     small = {id: size for id, size in sizes.items() if f"only-{id}" not in huge}
-    # A sixteenth of the batch keeps several cores busy. Powers of two keep the groups stable.
-    share = 2 ** math.ceil(math.log2(1 + _work(small) / 16))
+    # An eighth of the batch keeps several cores busy. Powers of two keep the groups stable.
+    share = 2 ** math.ceil(math.log2(1 + _work(small) / 8))
     return huge | _halved(small, min(max(share, _GROUP_WORK[0]), _GROUP_WORK[1]))
 
 

@@ -1,22 +1,24 @@
 """A small preview of an image under each count of its model's class tree, for the report."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from entroseg.colours import class_colours
 from entroseg.figures.planes import MISSING, in_colour, resampled, shown_bands, shown_plane
 from entroseg.fitting.fitted import Fitted
 from entroseg.fitting.labelling import Labelling, fit_shading
 from entroseg.io.atomic import atomic_file
 from entroseg.io.windows import extent
-from entroseg.legend import Legend
 from entroseg.source import ArraySource, Source, Window, whole
 from entroseg.steps.sample import Sample
 
 _EDGE = 192
-_MOST_COUNTS = 16
+_MOST_COUNTS = 12
+_SWEEPS = 2
 
 
 def draw_class_tree(
@@ -46,19 +48,25 @@ def draw_class_tree(
         source = ArraySource(values, chosen > 0, tuple(steps))
         plane, shading = whole(source.shape), fit_shading(model, source)
 
-    def coloured(count: int) -> np.ndarray:
+    # One palette holds the missing colour, those of the other cuts, and then the legend's.
+    own = np.unique(chosen[chosen > 0])
+    colours = [MISSING, *class_colours(_MOST_COUNTS)[1:], *model.full_legend.palette[own]]
+    brief = replace(model, settings=replace(model.settings, max_iterations=_SWEEPS))
+
+    def indexed(count: int) -> np.ndarray:
         if count == model.n_classes:
-            return model.full_legend.palette[chosen]
-        cut = Labelling(model.with_classes(count), source, plane, shading).solve()[0]
-        return plain.palette[cut.reshape(chosen.shape)]
+            cut = (_MOST_COUNTS + 1 + np.searchsorted(own, chosen)).astype(np.uint8)
+        else:
+            cut = Labelling(brief.with_classes(count), source, plane, shading).solve()[0]
+        return cut.reshape(chosen.shape) * (chosen > 0)
 
     def upright(picture: np.ndarray) -> np.ndarray:
-        picture[chosen == 0] = MISSING
         return picture.swapaxes(0, 1)[::-1] if columns_first else picture
 
-    plain, columns_first = Legend(), image.geometry.nifti_header is not None
+    columns_first = image.geometry.nifti_header is not None
     is_photo = image.n_bands == 3 and image.dtype == np.uint8
     shown = in_colour(values[shown_bands(image.band_labels, image.dtype)], chosen > 0, is_photo)
+    shown[chosen == 0] = MISSING
     down, across = (steps * size[flat])[:: -1 if columns_first else 1]
     text = PngImagePlugin.PngInfo()
     facts = {"counts": counts, "chosen": model.n_classes, "part": is_part, "aspect": across / down}
@@ -66,8 +74,9 @@ def draw_class_tree(
     with atomic_file(path.with_suffix(".jpg")) as draft:
         Image.fromarray(upright(shown)).save(draft, quality=75)
     with atomic_file(path) as draft:
-        row = Image.fromarray(np.hstack([upright(coloured(count)) for count in counts]))
-        row.quantize(dither=Image.Dither.NONE).save(draft, pnginfo=text)
+        row = Image.fromarray(np.hstack([upright(indexed(count)) for count in counts]))
+        row.putpalette(np.array(colours, np.uint8).tobytes())
+        row.save(draft, pnginfo=text)
 
 
 def _middle(plane: Window) -> Window:

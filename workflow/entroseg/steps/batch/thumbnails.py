@@ -31,7 +31,7 @@ def thumbnails_of(folder: Path, id: str, *, anew: bool = False) -> list[Path]:
         with atomic_file(paths[0]) as draft:
             image.save(draft, quality=70, optimize=True)
         with atomic_file(paths[1]) as draft:
-            labels.quantize(dither=Image.Dither.NONE).save(draft)
+            labels.quantize(method=Image.Quantize.FASTOCTREE).save(draft)
     return paths
 
 
