@@ -79,7 +79,7 @@ def main(count: int = 2000, cores: int = 2) -> None:
         }
     wall = {name: figures["wall"] for name, figures in seconds.items()}
     targets = {
-        "batch within 1.5 loops and 20 s": wall["batch"] <= 1.5 * wall["plain loop"] + 20,
+        "batch within 1.5 loops": wall["batch"] <= 1.5 * wall["plain loop"],
         "nothing to do within 10 s": wall["nothing to do"] < 10,
         "ten times the images within twelve times": wall["batch"]
         <= 12 * wall["a tenth of the images"],

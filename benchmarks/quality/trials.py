@@ -36,10 +36,6 @@ def segmented(case, tuning=TUNED, **settings):
     return fitted(case, tuning, **settings).apply(case.image, **case.reading).labels
 
 
-def told_the_count(case):
-    return segmented(case, classes=case.classes)
-
-
 def scored(case, labels):
     found = np.count_nonzero(np.bincount(labels.ravel())[1:])
     scores = {"found": found, "right": found == case.classes, "accuracy": np.nan, "iou": np.nan}

@@ -9,8 +9,9 @@ from numpy.testing import assert_array_equal
 
 import entroseg
 from entroseg.io.read import read_labels
+from entroseg.steps.image_model import fit_batch
 from entroseg.steps.request import Inputs
-from entroseg.steps.segment_image import assemble_stage, fit_batch, fit_stage, label_stage
+from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage
 
 
 def labels(folder="out"):

@@ -12,9 +12,11 @@ from entroseg.io.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.io.read import open_image, read_labels
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.settings import Settings
-from entroseg.steps import segment_image as steps
+from entroseg.steps.image_model import fit_batch
 from entroseg.steps.measure_image import measure_entropy
 from entroseg.steps.request import Extras, Inputs
+from entroseg.steps.segment_image import segment_image
+from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage
 from entroseg.steps.tiling import within_budget
 from entroseg.synthesis.regions import random_regions
 
@@ -46,13 +48,13 @@ def test_jobs_threads_and_budgets_give_the_same_bytes(
     inputs, extras = Inputs(image=path), Extras(memberships=True, uncertainty=True)
     settings = Settings(classes=3, tile_size=32, shading="on")
     set_threads(4)
-    steps.segment_image(inputs, tmp_path / "roomy", settings, extras, memory=64 << 30)
-    steps.segment_image(inputs, tmp_path / "tight", settings, extras, memory=1)
-    steps.fit_stage(inputs, tmp_path / "fitted", settings)
+    segment_image(inputs, tmp_path / "roomy", settings, extras, memory=64 << 30)
+    segment_image(inputs, tmp_path / "tight", settings, extras, memory=1)
+    fit_stage(inputs, tmp_path / "fitted", settings)
     parts = [tmp_path / f"part{part}" for part in range(3)]
     for part, folder in enumerate(parts):
-        steps.label_stage(inputs, tmp_path / "fitted", folder, part, 3, extras)
-    steps.assemble_stage(inputs, tmp_path / "fitted", parts, tmp_path / "shared", extras)
+        label_stage(inputs, tmp_path / "fitted", folder, part, 3, extras)
+    assemble_stage(inputs, tmp_path / "fitted", parts, tmp_path / "shared", extras)
     assert (
         contents(tmp_path / "roomy")
         == contents(tmp_path / "tight")
@@ -108,9 +110,9 @@ def test_a_batchs_model_takes_grey_pictures_among_colour_ones(tmp_path, stripes)
         np.dstack([stripes[0], stripes[0][::-1], np.roll(stripes[0], 5, 0)]),
     )
     batch = [Inputs(image=tmp_path / name) for name in ("grey.npy", "colour.npy")]
-    steps.fit_batch(batch, tmp_path / "model.json", Settings(classes=3))
+    fit_batch(batch, tmp_path / "model.json", Settings(classes=3))
     applied = Inputs(image=tmp_path / "grey.npy", model=tmp_path / "model.json")
-    summary = steps.segment_image(applied, tmp_path / "out")
+    summary = segment_image(applied, tmp_path / "out")
     assert summary == json.loads((tmp_path / "out" / "summary.json").read_text())
     assert (read_labels(tmp_path / "out" / "labels.tif").pixels == stripes[1]).mean() > 0.99
 

@@ -129,7 +129,7 @@ def specify(sample: Sample, contents: Contents) -> Specification:
         "reading": {key: value for key, value in vars(sample.inputs).items() if key not in files},
         "settings": vars(sample.settings),
         "extras": vars(sample.extras),
-        **code_of("steps.segment_image"),
+        **code_of("steps.segment_in_parts"),  # It imports all of `segment_image` too.
     }
 
 

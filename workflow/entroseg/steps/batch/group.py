@@ -18,7 +18,8 @@ from entroseg.pipeline.records import write_record
 from entroseg.steps.batch.huge_sample import is_done
 from entroseg.steps.batch.job import Task, read_job
 from entroseg.steps.batch.thumbnails import thumbnails_of, tree_path
-from entroseg.steps.segment_image import assemble_stage, segment_image
+from entroseg.steps.segment_image import segment_image
+from entroseg.steps.segment_in_parts import assemble_stage
 
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 logger = logging.getLogger("entroseg")

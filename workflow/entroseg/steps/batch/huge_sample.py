@@ -7,7 +7,7 @@ from pathlib import Path
 from entroseg.errors import InputError
 from entroseg.pipeline.provenance import Provenance
 from entroseg.steps.batch.job import read_job
-from entroseg.steps.segment_image import fit_stage, label_stage
+from entroseg.steps.segment_in_parts import fit_stage, label_stage
 
 
 def fit_huge_sample(*, job: Path, folder: Path, model: Path | None, fitted: Path) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from entroseg.errors import InputError
 from entroseg.io.windows import Scratch
 from entroseg.steps.batch.job import read_job
+from entroseg.steps.image_model import fit_batch
 from entroseg.steps.request import Inputs
 from entroseg.steps.sample import Sample
-from entroseg.steps.segment_image import fit_batch
 from entroseg.tiles import tiles
 
 
