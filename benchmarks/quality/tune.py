@@ -162,6 +162,7 @@ def _fit_spaces(forest, weights, tuning):
 
 def fit_field(pool, rows):
     """Move each of the other numbers down and up, and keep a clear gain. It takes many minutes."""
+    rows = [row for row in rows if row[0].truth is not None]
 
     def total(tuning):
         trials = [
@@ -171,6 +172,7 @@ def fit_field(pool, rows):
         return np.average([row["iou"] for _, row in scores], weights=[w for _, _, w in rows])
 
     best, most = TUNED, total(TUNED)
+    print(f"As they are: {most:.3f}", flush=True)
     for name in (field.name for field in fields(TUNED) if field.name not in (*CUT, *SPACE)):
         value = getattr(best, name)
         for factor in (0.7, 1.4):
