@@ -1,5 +1,6 @@
 """One search serves every count, and the way that an image lies or is framed changes nothing."""
 
+import gc
 import pickle
 
 import numpy as np
@@ -8,7 +9,9 @@ import skimage.data
 from numpy.testing import assert_array_equal
 
 from entroseg import InputError, load_model, segment
+from entroseg.fitting.spaces import Spaces
 from entroseg.measure.agreement import count_agreement
+from entroseg.selection.em import EM
 from entroseg.selection.entropy_kl import entropy_kl
 from entroseg.selection.segmenter import HmrfFcm
 from entroseg.synthesis.regions import parcels, random_regions
@@ -43,6 +46,25 @@ def test_a_count_beyond_the_tree_is_refused(found, count):
 
 def test_a_count_beyond_the_usual_tree_grows_a_larger_one():
     assert len(np.unique(segment(CAMERA, 20).labels)) == 20
+
+
+def test_cuts_through_white_noise_are_not_refitted(monkeypatch):
+    truth = random_regions((128, 128), 3, seed=1)
+    result = segment(60.0 * truth + np.random.default_rng(1).normal(0, 20, truth.shape))
+    steps, step = [], EM.step
+    monkeypatch.setattr(EM, "step", lambda em, last: steps.append(1) or step(em, last))
+    assert [len(cut) for cut in result.model.cuts.values()] == list(range(1, 15))
+    assert 0 < len(steps) < 14
+
+
+def test_a_result_does_not_keep_the_spaces_that_lost(bands):
+    def kept():
+        gc.collect()
+        return sum(type(each) is Spaces for each in gc.get_objects())
+
+    before, result = kept(), segment(bands)
+    assert kept() == before
+    assert result.with_classes(2).n_classes == 2
 
 
 def test_many_clear_classes_are_all_found():
