@@ -140,12 +140,16 @@ def make_cut(
         fill_label=None,
         solver=settings.solver,
         converged=partition.converged,
-        stop_reason="the classes converged"
-        if partition.converged
-        else "the classes were still moving at the iteration cap",
+        stop_reason=_stop_reason(partition),
         warnings=() if partition.converged else (capped,),
         grain=grain and grain[order],
     )
+
+
+def _stop_reason(partition: Partition) -> str:
+    if not partition.converged:
+        return "the classes were still moving at the iteration cap"
+    return "the classes stopped moving" if partition.iterations else "the cut needed no refit"
 
 
 def _grain(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
