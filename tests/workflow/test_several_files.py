@@ -1,5 +1,7 @@
 """Samples that are a part of one file, or are made of many."""
 
+import json
+
 import numpy as np
 import rasterio
 import rasterio.shutil
@@ -33,6 +35,9 @@ def test_pages_frames_and_stores_are_samples_of_a_folder(project):
         "scan-page2": 288,
         "store": 1920,
     }
+    # Installing the extra must not outdate the results that never needed it.
+    records = (project.out / "provenance/samples").glob("*.json")
+    assert [r.stem for r in records if "zarr" in json.loads(r.read_text())["versions"]] == ["store"]
 
 
 def test_an_edit_to_one_slice_chunk_band_or_source_redoes_that_sample(project):

@@ -23,7 +23,7 @@ _LIBRARIES = {
     "numba": ["numba", "llvmlite", "numpy"],
     "numpy": ["numpy"],
     "pandas": ["pandas", "numpy"],
-    "pydicom": ["pydicom", "pillow", "pylibjpeg-openjpeg"],
+    "pydicom": ["pydicom", "pillow"],
     "pyogrio": ["pyogrio"],
     "pyproj": ["pyproj"],
     "pywt": ["pywavelets"],
@@ -31,18 +31,17 @@ _LIBRARIES = {
     "scipy": ["scipy", "numpy"],
     "shapely": ["shapely"],
     "skimage": ["scikit-image", "scipy", "numpy"],
-    "sklearn": ["scikit-learn", "scipy", "numpy"],
     "tifffile": ["tifffile", "imagecodecs"],
-    "xarray": ["xarray"],
-    "zarr": ["zarr"],
 }
+# An extra counts only for the files that need it, or installing it would redo every result.
+_ZARR = ("xarray", "zarr")
 
 
 @cache
-def code_of(module: str) -> dict[str, object]:
+def code_of(module: str, *, zarr: bool = False) -> dict[str, object]:
     """A digest of entroseg.`module` and all that it imports, and the libraries' versions.
 
-    Comments, docstrings and layout do not count.
+    Comments, docstrings and layout do not count. `zarr` tells that it will read a Zarr store.
     """
     reached: set[str] = set()
     waiting = list(_with_parents(f"entroseg.{module}"))
@@ -54,6 +53,7 @@ def code_of(module: str) -> dict[str, object]:
                 waiting.extend(_parse(name)[1])
     digests = "".join(name + _parse(name)[0] for name in sorted(reached) if _file_of(name))
     libraries = sorted({library for name in reached for library in _LIBRARIES.get(name, [])})
+    libraries += _ZARR * zarr
     versions = {"entroseg": entroseg.__version__} | {name: _version(name) for name in libraries}
     return {"code": hashlib.sha256(digests.encode()).hexdigest(), "versions": versions}
 

@@ -18,7 +18,7 @@ def images_below(top: Path, output: Path, stack_folders: bool) -> Iterator[Path]
     With `stack_folders`, the files of a folder are together one image. A link to nothing and a
     folder that cannot be listed are samples too, so that they are reported.
     """
-    if not top.is_dir() or zarr.matches(top, b""):
+    if not top.is_dir() or zarr.is_store(top):
         yield top
         return
     visited = set()
@@ -31,7 +31,7 @@ def images_below(top: Path, output: Path, stack_folders: bool) -> Iterator[Path]
         visited.add(folder.resolve())
         ours = _results_in(folder)
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in ours)
-        stores = [folder / each for each in folders if zarr.matches(folder / each, b"")]
+        stores = [folder / each for each in folders if zarr.is_store(folder / each)]
         folders[:] = [each for each in folders if folder / each not in stores]
         every_series = dicom_series(folder)
         series = [members for members in every_series if len(members) > 1]

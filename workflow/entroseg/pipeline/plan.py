@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from entroseg.errors import InputError
+from entroseg.io.formats import zarr
 from entroseg.pipeline.code_digest import code_of
 from entroseg.pipeline.config import Config
 from entroseg.pipeline.contents import Contents
@@ -129,7 +130,8 @@ def specify(sample: Sample, contents: Contents) -> Specification:
         "reading": {key: value for key, value in vars(sample.inputs).items() if key not in files},
         "settings": vars(sample.settings),
         "extras": vars(sample.extras),
-        **code_of("steps.segment_in_parts"),  # It imports all of `segment_image` too.
+        # It imports all of `segment_image` too.
+        **code_of("steps.segment_in_parts", zarr=any(map(zarr.is_store, files.values()))),
     }
 
 

@@ -78,7 +78,7 @@ def is_image(path: Path) -> bool:
     if path.name.startswith("."):
         return False
     if not path.is_file():
-        return zarr.matches(path, b"")
+        return zarr.is_store(path)
     return path.name.lower().endswith(SUFFIXES) or gdal.has_header(path) or dicom.is_dicom(path)
 
 

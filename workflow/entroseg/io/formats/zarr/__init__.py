@@ -18,7 +18,11 @@ SUFFIXES: tuple[str, ...] = ()
 
 
 def matches(path: Path, head: bytes) -> bool:
-    return not head and any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+    return not head and is_store(path)
+
+
+def is_store(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
 
 
 def files(path: Path) -> list[Path]:
