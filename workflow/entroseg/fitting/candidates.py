@@ -38,7 +38,7 @@ _TEXTURES = {"off": [False], "auto": [False, True], "on": [True]}
 class Candidate:
     """A space, and its class tree. Both the leaves and the merges wait until they are needed.
 
-    A model keeps one for its other cuts, so it holds nothing of the other spaces.
+    A model keeps one for its other cuts, so it does not hold `Spaces`. Only texture's grain does.
     """
 
     space: Space
