@@ -7,14 +7,14 @@ from scipy.special import softmax
 
 from benchmarks.quality.trials import scored
 from entroseg import Settings
-from entroseg.fitting.candidates import refined, survey_spaces
-from entroseg.fitting.cuts import fit_level
-from entroseg.fitting.orientation import upright
-from entroseg.fitting.sample import draw_sample
-from entroseg.fitting.spaces import Spaces
-from entroseg.selection.criterion import Baseline, Levels, Survey, cut_lengths, pair_scores
-from entroseg.selection.pairs import Pairs
-from entroseg.selection.tuning import TUNED
+from entroseg.sampling.orientation import upright
+from entroseg.sampling.patches import draw_sample
+from entroseg.search.candidates import refined, survey_spaces
+from entroseg.search.cuts import fit_level
+from entroseg.search.pairs import Pairs
+from entroseg.search.score import Baseline, Levels, Survey, cut_lengths, pair_scores
+from entroseg.search.spaces import Spaces
+from entroseg.search.tuning import TUNED
 from entroseg.source import as_source, as_volume
 
 _COUNTS, _WEAKEST_PAIRS = 16, 2

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.quality.cases import real_cases
-from entroseg.selection.tuning import TUNED
+from entroseg.search.tuning import TUNED
 
 FOLDS = 5
 RECORDS = Path(__file__).with_name("held_out.json")

@@ -16,7 +16,7 @@ from benchmarks.stopwatch import THREAD_VARIABLES, clocks
 from entroseg import Settings
 from entroseg.fitting.fit import fit_model
 from entroseg.measure.agreement import count_agreement
-from entroseg.selection.tuning import TUNED
+from entroseg.search.tuning import TUNED
 from entroseg.source import as_source
 
 SCORES = ("found", "right", "accuracy", "iou", "seconds", "error")

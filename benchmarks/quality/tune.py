@@ -1,4 +1,4 @@
-"""Fit the numbers of selection/tuning.py, and print them.
+"""Fit the numbers of search/tuning.py, and print them.
 
 The criterion's numbers are fitted to the trees of the real images and of scenes with other seeds
 than those reported: they maximise the expected score of the cut that is chosen. The fit is repeated
@@ -23,8 +23,8 @@ from benchmarks.quality.held_out import FOLDS, RECORDS, fold_of
 from benchmarks.quality.parts.pictures import picture_cases
 from benchmarks.quality.parts.stability import changed
 from benchmarks.quality.trials import Trial, segmented, workers
-from entroseg.selection.criterion import space_length
-from entroseg.selection.tuning import TUNED
+from entroseg.search.score import space_length
+from entroseg.search.tuning import TUNED
 
 SEEDS = (1, 2)
 # What each group of cases weighs in the fit. Within a group, every kind weighs the same.

@@ -15,12 +15,12 @@ from PIL import Image
 from rasterio.vrt import WarpedVRT
 
 from entroseg import InputError, read_image
+from entroseg.io.inputs import Sample
 from entroseg.io.names import distinct_names
 from entroseg.io.read import read_labels
 from entroseg.io.windows import Scratch
 from entroseg.source import whole
 from entroseg.steps.request import Inputs
-from entroseg.steps.sample import Sample
 
 
 def noise(*shape, seed=0):
@@ -125,7 +125,7 @@ def test_a_band_is_named_by_what_tells_its_file_apart(paths, names):
     ],
 )
 def test_other_bands_are_resampled_as_gdal_does(tmp_path, write, monkeypatch, shape, transform):
-    monkeypatch.setattr("entroseg.io.views._CELL_SIDE", {2: 16})
+    monkeypatch.setattr("entroseg.io.assembly.views._CELL_SIDE", {2: 16})
     fine = write.geotiff(tmp_path / "fine.tif", noise(60, 90))
     values = noise(*shape, seed=1)
     values[3, 4] = 0

@@ -20,8 +20,8 @@ from PIL import Image
 
 import entroseg
 from entroseg.figures.overview import panels_of
+from entroseg.fitting.image_model import fit_batch
 from entroseg.io.formats import files_of
-from entroseg.steps.image_model import fit_batch
 from entroseg.steps.request import Inputs
 
 LEGEND = "label,name,colour\n1,water,#0000ff\n2,Forêt,darkgreen\n3,forêt,\n"
@@ -64,7 +64,7 @@ def scene(command, write, stripes):
 def test_a_legend_names_colours_and_merges_without_a_new_fit(command, scene, monkeypatch):
     command("segment a.tif -o first --memberships --no-search-figure")
     Path("legend.csv").write_text(LEGEND, encoding="utf-8")
-    monkeypatch.setattr("entroseg.steps.image_model.fit_model", None)
+    monkeypatch.setattr("entroseg.fitting.image_model.fit_model", None)
     command("segment a.tif -o out --model first/model.json --legend legend.csv --memberships")
     assert_array_equal(labels_in(), np.minimum(labels_in("first"), 2))
     table = pd.read_csv("out/classes.csv", keep_default_na=False)

@@ -14,10 +14,10 @@ from PIL import Image
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
 from entroseg import InputError, read_image
+from entroseg.io.inputs import Sample
 from entroseg.io.parts import parts_of
 from entroseg.io.windows import Scratch
 from entroseg.steps.request import Inputs
-from entroseg.steps.sample import Sample
 from entroseg.steps.segment_image import segment_image
 
 pytestmark = pytest.mark.filterwarnings("ignore")

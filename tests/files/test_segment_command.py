@@ -15,7 +15,7 @@ from sklearn import metrics
 import entroseg
 from entroseg.figures.overview import panels_of
 from entroseg.io.read import read_labels
-from entroseg.io.tables import csv_text
+from entroseg.io.tables.writer import csv_text
 from entroseg.settings import Settings
 
 ENTROPIES = ["radiometric", "spatial", "joint"]

@@ -12,12 +12,12 @@ from PIL import Image
 
 from entroseg import InputError, read_image
 from entroseg.io.formats import files_of
+from entroseg.io.inputs import Sample
 from entroseg.io.parts import parts_of
 from entroseg.io.read import open_image, read_labels
 from entroseg.io.windows import Scratch
 from entroseg.source import whole
 from entroseg.steps.request import Inputs
-from entroseg.steps.sample import Sample
 
 VOLUME = np.random.default_rng(0).integers(0, 250, (12, 20, 30), dtype=np.uint8)
 

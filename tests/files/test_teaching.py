@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import entroseg
+from entroseg.fitting.image_model import fit_batch
 from entroseg.io.read import read_labels
-from entroseg.steps.image_model import fit_batch
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage
 

@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import entroseg
 from entroseg.compiled.threads import get_threads, set_threads
+from entroseg.fitting.image_model import fit_batch
 from entroseg.io.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.io.read import open_image, read_labels
 from entroseg.measure.statistics import ClassStatistics
+from entroseg.results.class_table import measure_entropy
 from entroseg.settings import Settings
-from entroseg.steps.image_model import fit_batch
-from entroseg.steps.measure_image import measure_entropy
 from entroseg.steps.request import Extras, Inputs
 from entroseg.steps.segment_image import segment_image
 from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage

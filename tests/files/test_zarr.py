@@ -44,7 +44,7 @@ def test_an_image_is_read_by_chunk_with_its_names_and_spacing(tmp_path, write, c
 
 def test_labels_have_the_axes_and_levels_of_their_image(tmp_path, write, monkeypatch, version):
     monkeypatch.setattr("entroseg.io.formats.zarr.writer._CHUNK", {2: 8, 3: 4})
-    monkeypatch.setattr("entroseg.io.views._MOST_READ", 30)
+    monkeypatch.setattr("entroseg.io.assembly.views._MOST_READ", 30)
     path = write.ome_zarr(tmp_path / "a.zarr", FILM, "tczyx", version)
     labels = (FILM[1, 0] % 3).astype(np.uint8)
     write_map(tmp_path, "labels", [ArraySource(labels[None])], open_image(path, frame=2))

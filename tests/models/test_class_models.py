@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage, stats
 
+from entroseg.features.bias_field import FieldFit, correct
+from entroseg.features.gradients import gradients
+from entroseg.features.noise import noise_correlation, without_spikes
 from entroseg.local.smoothing import smoothed
-from entroseg.models.bias_field import FieldFit, correct
 from entroseg.models.densities import Densities
 from entroseg.models.moments import class_moments, fuzzy_moments
-from entroseg.models.noise import noise_correlation, without_spikes
-from entroseg.models.partial_volume import gradients
 from entroseg.synthesis.degrade import correlated_noise
 from entroseg.synthesis.regions import parcels
 

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 from scipy import ndimage, special, stats
 from sklearn.linear_model import LogisticRegression
 
-from entroseg.models.context import Context
+from entroseg.features.context import Context
+from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
-from entroseg.models.evidence import FLOOR, Appearances
-from entroseg.models.lattice import Lattice
 from entroseg.models.logistic import fit_logistic
+from entroseg.models.pixel_classifier import FLOOR, Appearances
 
 
 def test_the_regression_equals_scikit_learn_s():

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from entroseg import InputError
-from entroseg.fitting.zones import gaussian_costs
+from entroseg.published.gaussian_costs import gaussian_costs
 
 TRUTH = np.indices((40, 45))[1] // 15
 

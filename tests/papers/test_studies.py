@@ -11,8 +11,8 @@ from entroseg.papers.maitre.schedules import compare_schedules
 from entroseg.papers.maitre.zones import training_zones
 from entroseg.papers.zhao.score import score
 from entroseg.papers.zhao.thresholds import map_thresholds
-from entroseg.selection.entropy_kl import entropy_kl
-from entroseg.selection.segmenter import HmrfFcm
+from entroseg.published.entropy_kl import entropy_kl
+from entroseg.published.segmenter import HmrfFcm
 from entroseg.synthesis.radar import radar_scene
 from entroseg.synthesis.regions import parcels
 from entroseg.synthesis.text import text_scene

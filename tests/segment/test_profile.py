@@ -5,7 +5,7 @@ import pytest
 
 from entroseg import InputError, Settings, segment
 from entroseg.fitting.fit import fit_model
-from entroseg.fitting.profile import band_order
+from entroseg.prediction.training_range import band_order
 from entroseg.source import as_source
 
 

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from entroseg import segment
-from entroseg.fitting.cell_sample import sample_cells
-from entroseg.fitting.fill import is_fill
-from entroseg.fitting.sample import draw_sample
-from entroseg.models.bias_field import _window_medians
-from entroseg.models.lattice import Lattice
-from entroseg.models.texture import describe
+from entroseg.features.bias_field import _window_medians
+from entroseg.features.texture import describe
+from entroseg.local.lattice import Lattice
+from entroseg.sampling.cells import sample_cells
+from entroseg.sampling.fill import is_fill
+from entroseg.sampling.patches import draw_sample
 from entroseg.source import as_source
 from entroseg.synthesis.degrade import gaussian_noise, shade
 from entroseg.synthesis.vessels import vessel_scene

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from entroseg import InputError, load_model, segment
+from entroseg.features.texture import _add_second_differences
 from entroseg.measure.agreement import count_agreement
-from entroseg.models.texture import _add_second_differences
 
 
 def woven(shape, seed=0):

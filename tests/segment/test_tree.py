@@ -9,11 +9,11 @@ import skimage.data
 from numpy.testing import assert_array_equal
 
 from entroseg import InputError, load_model, segment
-from entroseg.fitting.spaces import Spaces
 from entroseg.measure.agreement import count_agreement
-from entroseg.selection.em import EM
-from entroseg.selection.entropy_kl import entropy_kl
-from entroseg.selection.segmenter import HmrfFcm
+from entroseg.mixture.em import EM
+from entroseg.published.entropy_kl import entropy_kl
+from entroseg.published.segmenter import HmrfFcm
+from entroseg.search.spaces import Spaces
 from entroseg.synthesis.regions import parcels, random_regions
 
 CAMERA = skimage.data.camera()[::3, ::2]

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from entroseg import InputError, Settings, load_model, segment
 from entroseg.fitting.fit import fit_model
-from entroseg.fitting.labelling import Labelling
+from entroseg.prediction.labelling import Labelling
 from entroseg.source import as_source, whole
 from entroseg.synthesis.regions import random_regions
 

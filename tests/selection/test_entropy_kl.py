@@ -5,7 +5,7 @@ from scipy.special import softmax, xlogy
 from scipy.stats import entropy, norm
 
 from entroseg.compiled import threads
-from entroseg.selection.entropy_kl import (
+from entroseg.published.entropy_kl import (
     class_entropies,
     entropy_kl,
     equal_share_entropy,
@@ -13,7 +13,7 @@ from entroseg.selection.entropy_kl import (
     merge_similar,
     split,
 )
-from entroseg.selection.segmenter import FuzzyCMeans, HmrfFcm
+from entroseg.published.segmenter import FuzzyCMeans, HmrfFcm
 from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.regions import sized_regions
 

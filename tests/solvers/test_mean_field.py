@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from entroseg.models.lattice import Lattice
+from entroseg.local.lattice import Lattice
 from entroseg.solvers.mean_field import Beliefs, mean_field
 from entroseg.synthesis.regions import random_regions
 

@@ -9,7 +9,7 @@ import yaml
 
 import entroseg
 from entroseg.cli import main
-from entroseg.io.sheet import read_text
+from entroseg.io.tables.sheet import read_text
 from entroseg.pipeline.home import HOME
 from entroseg.synthesis.families import family_scene
 

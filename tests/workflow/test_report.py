@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from entroseg.batch.summary import outcome_of, render_report
 from entroseg.pipeline.provenance import Provenance
-from entroseg.steps.batch.summary import outcome_of, render_report
 
 HOSTILE = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>\"'"
 

@@ -145,7 +145,7 @@ def test_comments_and_code_that_no_step_imports_do_nothing(finished):
     assert finished.redone() == set()
 
 
-@pytest.mark.parametrize("file", ["entroseg/steps/batch/summary.py", "report/batch.html"])
+@pytest.mark.parametrize("file", ["entroseg/batch/summary.py", "report/batch.html"])
 def test_the_reports_code_redoes_only_the_summaries(finished, file):
     append(finished.use_a_copy_of_the_code() / file, "\nCHANGED = True\n")
     assert finished.redone() == {"summaries"}

@@ -10,7 +10,7 @@ _HOMES = {
     "InputError": "errors",
     "Settings": "settings",
     "anneal": "solvers.annealing",
-    "load_model": "fitting.storage",
+    "load_model": "prediction.storage",
     "read_image": "io.read",
     "segment": "fitting.segment",
     "set_threads": "compiled.threads",

@@ -35,7 +35,7 @@ rule anneal_labels:
         turn=1,
     params:
         options=spelt("zones"),
-        code=code("steps.anneal_labels"),
+        code=code("steps.stages.anneal_labels"),
     shell:
         "entroseg --log {log:q} anneal {input.image:q} {input.start:q} -o {output.labels:q}"
         " {params.options} --zones {input.zones:q} --curves {output.curves:q}"

@@ -44,7 +44,7 @@ rule estimate_classes:
     params:
         options=spelt("thresholds"),
         fitted=fitted_options,
-        code=code("steps.estimate_classes"),
+        code=code("steps.stages.estimate_classes"),
     shell:
         "entroseg --log {log:q} classes {input.image:q} -o {output.labels:q} {params.options}"
         " {params.fitted} --table {output.table:q} --threads {threads}"

@@ -77,9 +77,9 @@ rule import_image:
     params:
         inputs=inputs_as_json,
         digest=digest_of_inputs("truth", "truth_ignore"),
-        code=code("steps.import_image"),
+        code=code("steps.stages.import_image"),
     shell:
-        "entroseg --log {log:q} job steps.import_image.import_image --inputs {params.inputs:q}"
+        "entroseg --log {log:q} job steps.stages.import_image.import_image --inputs {params.inputs:q}"
         " --image {output.image:q}"
 
 
@@ -96,9 +96,9 @@ rule import_truth:
     params:
         inputs=inputs_as_json,
         digest=digest_of_inputs(),
-        code=code("steps.import_image"),
+        code=code("steps.stages.import_image"),
     shell:
-        "entroseg --log {log:q} job steps.import_image.import_truth --inputs {params.inputs:q}"
+        "entroseg --log {log:q} job steps.stages.import_image.import_truth --inputs {params.inputs:q}"
         " --truth {output.truth:q}"
 
 
@@ -117,9 +117,9 @@ rule compare_methods:
         **SHORT_JOB,
     params:
         names=lambda _: json.dumps({id: sample.name for id, sample in subjects().items()}),
-        code=code("steps.compare_methods"),
+        code=code("experiments.compare_methods"),
     shell:
-        "entroseg --log {log:q} job steps.compare_methods.compare_methods"
+        "entroseg --log {log:q} job experiments.compare_methods.compare_methods"
         " --entropies {input.entropies:q} --truths {input.truths:q} --names {params.names:q}"
         " --table {output.table:q} --figure {output.picture:q} {output.drawing:q}"
 

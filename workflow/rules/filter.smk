@@ -17,7 +17,7 @@ rule filter_image:
         turn=1,
     params:
         options=spelt(),
-        code=code("steps.filter_image"),
+        code=code("steps.stages.filter_image"),
     shell:
         "entroseg --log {log:q} filter {input.image:q} -o {output.image:q} {params.options}"
         " --threads {threads}"

@@ -17,7 +17,7 @@ rule add_noise:
         turn=1,
     params:
         options=spelt(),
-        code=code("steps.add_noise"),
+        code=code("steps.stages.add_noise"),
     shell:
         "entroseg --log {log:q} noise {input.image:q} -o {output.image:q} {params.options}"
         " --threads {threads}"

@@ -3,8 +3,8 @@
 from functools import cache
 
 from entroseg.pipeline.plan import EVERY_SAMPLE, JOBS, make_plan, read_plan
-from entroseg.steps.batch.check import PASSED
-from entroseg.steps.batch.job import RESULT_FILES
+from entroseg.batch.check import PASSED
+from entroseg.batch.job import RESULT_FILES
 
 MODEL = [out("model.json")] if CONFIG.shared_model else []
 JOB = out(JOBS + "/{group}.json")
@@ -108,9 +108,9 @@ if MODEL:
             runtime=group_minutes,
         params:
             samples=group_digest,
-            code=code("steps.batch.shared_model"),
+            code=code("batch.shared_model"),
         shell:
-            "entroseg --log {log:q} job steps.batch.shared_model.fit_shared_model"
+            "entroseg --log {log:q} job batch.shared_model.fit_shared_model"
             " --job {input.job:q} --model {output.model:q} --threads {threads}"
 
 
@@ -131,7 +131,7 @@ rule fit_huge_sample:
         sample=group_digest,
         folder=out("."),
     shell:
-        "entroseg --log {log:q} job steps.batch.huge_sample.fit_huge_sample"
+        "entroseg --log {log:q} job batch.huge_sample.fit_huge_sample"
         " --job {input.job:q} --folder {params.folder:q} --model {input.model:q}"
         " --fitted {output.fitted:q} --threads {threads}"
 
@@ -154,7 +154,7 @@ rule label_tiles:
     params:
         parts=lambda wildcards: group_of(wildcards).parts,
     shell:
-        "entroseg --log {log:q} job steps.batch.huge_sample.label_tiles"
+        "entroseg --log {log:q} job batch.huge_sample.label_tiles"
         " --job {input.job:q} --model {input.model:q} --fitted {input.fitted:q}"
         " --part {wildcards.part} --parts {params.parts} --labelled {output.labelled:q}"
         " --threads {threads}"
@@ -180,7 +180,7 @@ rule segment_samples:
         samples=group_digest,
         folder=out("."),
     shell:
-        "entroseg --log {log:q} job steps.batch.group.segment_samples"
+        "entroseg --log {log:q} job batch.group.segment_samples"
         " --job {input.job:q} --folder {params.folder:q} --model {input.model:q}"
         " --stages {input.stages:q} --outcomes {output.outcomes:q} --threads {threads}"
 
@@ -198,7 +198,7 @@ rule sample_file:
     params:
         folder=out("."),
     shell:
-        "test -e {output.file:q} || entroseg job steps.batch.check.explain_missing_file"
+        "test -e {output.file:q} || entroseg job batch.check.explain_missing_file"
         " --folder {params.folder:q} --sample {wildcards.sample} --file {wildcards.file}"
 
 
@@ -216,7 +216,7 @@ rule summarise_batch:
     params:
         folder=out("."),
     shell:
-        "entroseg --log {log:q} job steps.batch.summary.summarise_batch"
+        "entroseg --log {log:q} job batch.summary.summarise_batch"
         " --listing {input.listing:q} --folder {params.folder:q}"
         " --table {output.table:q} --measured {output.measured:q} --report {output.report:q}"
 
@@ -229,7 +229,7 @@ rule check_samples:
     retries: 0
     localrule: True
     shell:
-        "entroseg job steps.batch.check.check_samples --table {input.table:q}"
+        "entroseg job batch.check.check_samples --table {input.table:q}"
         " --passed {output.passed:q}"
 
 

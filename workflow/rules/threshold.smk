@@ -20,7 +20,7 @@ rule threshold_image:
         turn=1,
     params:
         options=spelt("level-from"),
-        code=code("steps.threshold_image"),
+        code=code("steps.stages.threshold_image"),
     shell:
         "entroseg --log {log:q} threshold {input.image:q} -o {output.labels:q} {params.options}"
         " --level-from {input.level_from:q} --table {output.table:q} --threads {threads}"

@@ -8,7 +8,7 @@ from functools import partial
 from benchmarks.quality.cases import SEEDS, real_cases, synthetic_cases
 from benchmarks.quality.tables import counts, grouped, iou_by_kind
 from benchmarks.quality.trials import Trial, segmented
-from entroseg.selection.tuning import TUNED
+from entroseg.search.tuning import TUNED
 
 ABLATIONS = {
     "nothing": {},

@@ -15,7 +15,7 @@ from benchmarks.quality.tables import iou_by_kind, targets
 from benchmarks.quality.trials import Trial, fitted, scored
 from entroseg.figures.panels import draw_panels
 from entroseg.figures.style import save_figure, show_image, show_labels
-from entroseg.selection.tuning import TUNED
+from entroseg.search.tuning import TUNED
 
 COLUMNS = ("unknown", "given", "unknown, held out", "given, held out")
 TEXTURE_TARGETS = {"randen": 0.85, "prague_colour": 0.80, "prague_grey": 0.60}

@@ -17,8 +17,8 @@ clear_scene = partial(labelling, separation=4)
 
 
 def published(image):
-    from entroseg.selection.entropy_kl import entropy_kl
-    from entroseg.selection.segmenter import HmrfFcm
+    from entroseg.published.entropy_kl import entropy_kl
+    from entroseg.published.segmenter import HmrfFcm
 
     return entropy_kl(HmrfFcm(image)).labels
 

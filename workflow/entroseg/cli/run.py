@@ -50,8 +50,8 @@ def run(
       entroseg run samples.csv -o results --slurm
       entroseg run samples.csv -o results -- --dry-run
     """
+    from entroseg.batch.check import PASSED, check_samples
     from entroseg.pipeline.launch import configure, launch
-    from entroseg.steps.batch.check import PASSED, check_samples
 
     batch = {"shared_model": shared_model, "stack_folders": stack_folders, "memory": memory}
     options = {

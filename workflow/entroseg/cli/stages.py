@@ -98,7 +98,7 @@ def noise(inputs: Inputs, **options: Any) -> None:
     Example:
       entroseg noise page.png -o noisy.tif --gaussian 35
     """
-    from entroseg.steps.add_noise import add_noise
+    from entroseg.steps.stages.add_noise import add_noise
 
     if options.keys().isdisjoint(("speckle", "gaussian", "correlated", "impulse")):
         raise click.UsageError("Name a noise, such as --gaussian 20.")
@@ -119,7 +119,7 @@ def filter(inputs: Inputs, **options: Any) -> None:
     Example:
       entroseg filter noisy.tif -o smooth.tif --name median5
     """
-    from entroseg.steps.filter_image import filter_image
+    from entroseg.steps.stages.filter_image import filter_image
 
     filter_image(inputs, **options)
 
@@ -141,7 +141,7 @@ def threshold(inputs: Inputs, **options: Any) -> None:
     Example:
       entroseg threshold smooth.tif -o labels.tif --level 147
     """
-    from entroseg.steps.threshold_image import threshold_image
+    from entroseg.steps.stages.threshold_image import threshold_image
 
     _say(f"Level: {threshold_image(inputs, **options):.6g}")
 
@@ -172,7 +172,7 @@ def anneal(inputs: Inputs, start: Path, output: Path, **options: Any) -> None:
       entroseg anneal noisy.tif labels.tif -o better.tif --temperature 4 --curves curves.csv
     """
     from entroseg.papers.maitre.schedules import Schedule
-    from entroseg.steps.anneal_labels import anneal_labels
+    from entroseg.steps.stages.anneal_labels import anneal_labels
 
     chosen = given(Schedule, options)
     others = {name: value for name, value in options.items() if name not in chosen}
@@ -203,7 +203,7 @@ def classes(inputs: Inputs, **options: Any) -> None:
     Example:
       entroseg classes scene.tif -o labels.tif --rule entropy-kl --split-threshold 100
     """
-    from entroseg.steps.estimate_classes import estimate_classes
+    from entroseg.steps.stages.estimate_classes import estimate_classes
 
     _say(f"Classes: {estimate_classes(inputs, **options)['classes']}")
 

@@ -1,1 +1,1 @@
-"""From an image to a fitted model and its labels."""
+"""The library's face: segment, fit, Model and Segmentation."""

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.fitting.bias_correction import Shading
-from entroseg.fitting.candidates import Candidate, fit_fields, refined, survey_spaces
-from entroseg.fitting.cuts import LazyCuts, fit_cut, make_cut
-from entroseg.fitting.fill import WithoutFill, find_fill
-from entroseg.fitting.fitted import Cut
+from entroseg.features.noise import rounding_variance
 from entroseg.fitting.model import Model
-from entroseg.fitting.orientation import upright
-from entroseg.fitting.sample import draw_sample
-from entroseg.fitting.spaces import Space, Spaces
-from entroseg.fitting.teaching.training import fit_zones
-from entroseg.models.noise import rounding_variance
-from entroseg.selection.em import EM
-from entroseg.selection.entropy_kl import Search, entropy_kl
-from entroseg.selection.segmenter import PUBLISHED, FuzzySegmenter
-from entroseg.selection.tuning import TUNED, Tuning
+from entroseg.mixture.em import EM
+from entroseg.prediction.bias_correction import Shading
+from entroseg.prediction.fitted import Cut
+from entroseg.published.entropy_kl import Search, entropy_kl
+from entroseg.published.segmenter import PUBLISHED, FuzzySegmenter
+from entroseg.sampling.fill import WithoutFill, find_fill
+from entroseg.sampling.orientation import upright
+from entroseg.sampling.patches import draw_sample
+from entroseg.search.candidates import Candidate, fit_fields, refined, survey_spaces
+from entroseg.search.cuts import LazyCuts, fit_cut, make_cut
+from entroseg.search.spaces import Space, Spaces
+from entroseg.search.tuning import TUNED, Tuning
 from entroseg.settings import MAX_CLASSES, Settings
 from entroseg.source import Source
+from entroseg.supervised.training import fit_zones
 
 # In the deviations of a class.
 _UNLIKE = 4

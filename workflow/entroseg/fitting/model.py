@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entroseg.fitting.fitted import Fitted
-from entroseg.fitting.labelling import check_image, fit_shading
-from entroseg.fitting.result import Segmentation, opened, opened_zones
-from entroseg.fitting.teaching.correcting import corrected
+from entroseg.fitting.segmentation import Segmentation, opened, opened_zones
 from entroseg.io.atomic import write_text
+from entroseg.prediction.fitted import Fitted
+from entroseg.prediction.labelling import check_image, fit_shading
+from entroseg.supervised.correction import corrected
 
 FORMAT = "entroseg-model"
 VERSION = 2

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from entroseg.fitting.fit import fit_model
 from entroseg.fitting.model import Model
-from entroseg.fitting.result import Segmentation, opened, opened_zones
+from entroseg.fitting.segmentation import Segmentation, opened, opened_zones
 from entroseg.settings import Settings
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from entroseg.errors import InputError
+from entroseg.io.assembly.grids import Grid, aligned, covered_share
+from entroseg.io.assembly.opening import open_slices_of
+from entroseg.io.assembly.views import Repeated, Resampled
 from entroseg.io.choice import Choice, Undecided
 from entroseg.io.formats import format_of, open_stored
-from entroseg.io.grids import Grid, aligned, covered_share
 from entroseg.io.image_file import ImageFile
 from entroseg.io.names import plural_of
-from entroseg.io.opening import open_slices_of
 from entroseg.io.stored import Stored, blamed_on
-from entroseg.io.views import Repeated, Resampled
 from entroseg.io.windows import Scratch
 from entroseg.source import Source, Window
 

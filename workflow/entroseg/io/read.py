@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from entroseg.errors import InputError
+from entroseg.io.assembly.opening import Reading, open_paths
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
 from entroseg.io.label_file import LabelFile
 from entroseg.io.memory import available_memory
-from entroseg.io.opening import Reading, open_paths
 from entroseg.io.stored import blamed_on
 from entroseg.io.windows import SCRATCH_MEMORY, Scratch
 from entroseg.source import Source

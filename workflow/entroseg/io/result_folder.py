@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from entroseg.errors import InputError
 from entroseg.io.atomic import PARTIAL
-from entroseg.io.tables import write_json
+from entroseg.io.tables.writer import write_json
 
 SUMMARY = "summary.json"
 FORMAT = "entroseg-summary"

@@ -1,1 +1,1 @@
-"""Class densities, the shading field and the Potts prior."""
+"""Class densities, logistic regression and the Potts prior."""

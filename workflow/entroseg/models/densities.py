@@ -7,7 +7,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32, fast_log, greater
 from entroseg.compiled.kernel import kernel, unrolled
-from entroseg.models.arrays import Array
+from entroseg.features.arrays import Array
 
 STUDENT_TAIL = 30.0
 """Degrees of freedom: Gaussian near the mean, while a stray pixel's cost stays modest."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32, fast_exp, greater
 from entroseg.compiled.kernel import kernel
-from entroseg.models.arrays import Array
+from entroseg.features.arrays import Array
 
 # The constant feature. At this size the ridge hardly holds the offsets back.
 _CONSTANT = 3.0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.papers.files import read_tables
 from entroseg.papers.maitre import filter_claims, schedule_claims
 from entroseg.papers.zhao import claims as zhao_claims

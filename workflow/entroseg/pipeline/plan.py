@@ -203,5 +203,5 @@ def _listing(config: Config, samples: dict[str, Sample], contents: Contents) -> 
         ],
         "model": "shared" if config.shared_model else "applied" if applied else None,
         "template": contents.digest(HOME / "workflow/report/batch.html"),
-        **code_of("steps.batch.summary"),
+        **code_of("batch.summary"),
     }

@@ -14,7 +14,7 @@ from typing import Any
 
 from entroseg.errors import InputError
 from entroseg.io.names import in_natural_order, stem_of
-from entroseg.io.sheet import SHEET_SUFFIXES, read_sheet
+from entroseg.io.tables.sheet import SHEET_SUFFIXES, read_sheet
 from entroseg.pipeline.config import Config
 from entroseg.pipeline.contents import Contents
 from entroseg.pipeline.finding import images_below

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from entroseg.compiled.arithmetic import f32, fast_odds, greater
 from entroseg.compiled.kernel import kernel
-from entroseg.models.lattice import Lattice
+from entroseg.local.lattice import Lattice
 from entroseg.models.potts import Spacing, relative_weights
 from entroseg.schema import check_count
 from entroseg.solvers.problem import Observer, Solution, make_problem

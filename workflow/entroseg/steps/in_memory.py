@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.fitting.fitted import Fitted
+from entroseg.fitting.legends import final_legend, name_zones
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
-from entroseg.io.legend_file import read_legend
+from entroseg.io.inputs import Sample
 from entroseg.io.read import Image, read_image
 from entroseg.io.result_folder import result_folder
 from entroseg.io.stored import Stored
+from entroseg.io.tables.legend_file import read_legend
 from entroseg.io.windows import Scratch
 from entroseg.legend import Entry, Legend
+from entroseg.prediction.fitted import Fitted
+from entroseg.results.class_table import class_table
+from entroseg.results.files import planned_files, write_overview, write_results
+from entroseg.results.regions import check_request, with_min_size
 from entroseg.source import ArraySource, Source, as_source, whole
-from entroseg.steps.legends import final_legend, name_zones
-from entroseg.steps.measure_image import class_table
-from entroseg.steps.regions import check_request, with_min_size
 from entroseg.steps.request import Extras, Inputs
-from entroseg.steps.results import planned_files, write_overview, write_results
-from entroseg.steps.sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +81,7 @@ def read_zones(
 
 
 def legend_entries(legend: str | Path | Mapping[int, str | tuple[str, str]]) -> list[Entry]:
-    from entroseg.io.legend_file import hex_colour
+    from entroseg.io.tables.legend_file import hex_colour
 
     if not isinstance(legend, Mapping):
         return read_legend(Path(legend))

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.batch.class_tree import draw_class_tree
 from entroseg.errors import InputError
-from entroseg.fitting.labelling import Labelling
+from entroseg.fitting.image_model import labelling_budget, model_of, naming
 from entroseg.fitting.model import Model
-from entroseg.fitting.result import merged, uncertainty
+from entroseg.fitting.segmentation import merged, uncertainty
+from entroseg.io.inputs import Sample
 from entroseg.io.result_folder import ResultFolder, result_folder
 from entroseg.io.windows import SCRATCH_MEMORY, RawArray, Scratch
+from entroseg.prediction.labelling import Labelling
+from entroseg.results.files import planned_files, write_results
+from entroseg.results.regions import check_request
 from entroseg.settings import Settings
 from entroseg.source import Window
-from entroseg.steps.class_tree import draw_class_tree
-from entroseg.steps.image_model import labelling_budget, model_of, naming
-from entroseg.steps.regions import check_request
 from entroseg.steps.request import Extras, Inputs
-from entroseg.steps.results import planned_files, write_results
-from entroseg.steps.sample import Sample
 from entroseg.steps.tiling import TiledMap, corner, each_tile
 from entroseg.tiles import tiles
 

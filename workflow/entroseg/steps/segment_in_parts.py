@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 import entroseg  # Its `load_model` imports pydantic only when it is used.
+from entroseg.fitting.image_model import labelling_budget, match_bands, model_of
+from entroseg.fitting.legends import name_zones
 from entroseg.fitting.model import Model
 from entroseg.io.atomic import atomic_folder
+from entroseg.io.inputs import Sample
 from entroseg.io.stored import blamed_on, check_length
 from entroseg.io.windows import RawArray, Scratch, extent
 from entroseg.settings import Settings
 from entroseg.source import Window
-from entroseg.steps.image_model import labelling_budget, match_bands, model_of
-from entroseg.steps.legends import name_zones
 from entroseg.steps.request import Extras, Inputs
-from entroseg.steps.sample import Sample
 from entroseg.steps.segment_image import (
     Piece,
     Pieces,

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.papers.files import read_scenes
 from entroseg.papers.maitre.names import CODINGS, DARK, filter_title
 from entroseg.pipeline.stages import options_in, scene_of

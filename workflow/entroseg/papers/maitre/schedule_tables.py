@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import count_agreement
 from entroseg.papers.files import read_pixels
 from entroseg.pipeline.stages import options_in

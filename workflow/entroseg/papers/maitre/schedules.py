@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from entroseg.fitting.zones import gaussian_costs
 from entroseg.measure.trace import EntropyTrace
+from entroseg.published.gaussian_costs import gaussian_costs
 from entroseg.solvers.annealing import anneal
 from entroseg.solvers.icm import icm
 from entroseg.solvers.problem import Solution

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.papers.files import read_pixels
 from entroseg.papers.maitre.filters import compare_filters

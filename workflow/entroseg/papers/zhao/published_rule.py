@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import count_agreement
 from entroseg.papers.files import read_scenes
 from entroseg.papers.zhao import thresholds as grid
 from entroseg.papers.zhao.names import SEGMENTERS
 from entroseg.papers.zhao.score import LEAST_ACCURACY
 from entroseg.pipeline.papers_config import EntropyKl
-from entroseg.selection.entropy_kl import (
+from entroseg.published.entropy_kl import (
     class_entropies,
     equal_share_entropy,
     kl_information,
 )
-from entroseg.selection.segmenter import FuzzyCMeans, HmrfFcm, Segmenter
+from entroseg.published.segmenter import FuzzyCMeans, HmrfFcm, Segmenter
 
 
 def map_thresholds(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from entroseg.io.tables import write_csv
+from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import Confusion, count_agreement
 from entroseg.papers.files import read_pixels, read_scenes
 from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE

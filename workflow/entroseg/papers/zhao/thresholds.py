@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
+from entroseg.mixture.em import Partition
 from entroseg.papers.zhao.score import score
-from entroseg.selection.em import Partition
-from entroseg.selection.entropy_kl import entropy_kl
-from entroseg.selection.segmenter import Segmenter
+from entroseg.published.entropy_kl import entropy_kl
+from entroseg.published.segmenter import Segmenter
 
 _AS_ACCURATE = 0.002
 

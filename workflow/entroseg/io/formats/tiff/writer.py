@@ -14,10 +14,10 @@ import numpy as np
 import tifffile
 
 from entroseg.compiled.threads import map_threads
+from entroseg.io.assembly.views import nearest
 from entroseg.io.formats.tiff.tags import GEOMETRY_TAGS, NODATA_TAG
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.io.views import nearest
 from entroseg.legend import Legend
 from entroseg.source import Source, Window
 

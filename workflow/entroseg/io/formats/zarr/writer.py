@@ -10,10 +10,10 @@ import zarr
 from zarr.storage import LocalStore
 
 from entroseg.compiled.threads import map_threads
+from entroseg.io.assembly.views import nearest
 from entroseg.io.geometry import Pyramid
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.io.views import nearest
 from entroseg.legend import Legend
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles

@@ -1,0 +1,1 @@
+"""The jobs of a batch: its shared model, its samples, its tables and its report."""

@@ -1,0 +1,1 @@
+"""From an image's bands to the features that classes are described in."""

@@ -1,0 +1,1 @@
+"""Mixture models: k-means, and EM for a hidden Markov random field."""

@@ -1,0 +1,116 @@
+"""The costs of classes that were taught: three classifiers vote, and none has a veto.
+
+One sees a pixel's own values, one its near surroundings, and one the wide ones with their texture.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater
+from entroseg.compiled.kernel import kernel
+from entroseg.features.arrays import Array
+from entroseg.features.context import Context
+from entroseg.models.densities import Densities
+from entroseg.models.logistic import Linear
+
+# The chance that each classifier leaves every class.
+FLOOR = 0.01
+# In the deviations of an appearance.
+_NEAR = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Appearances:
+    """Each class as a mixture of densities of the pixel's own values."""
+
+    densities: Densities
+    owners: tuple[int, ...]
+    """The class of each density, from 0."""
+    shares: Array
+    """Of each density within its class."""
+
+    def costs(self, values: np.ndarray) -> np.ndarray:
+        """-log(posterior + FLOOR) as float32 (K, *shape), from (features, *shape) values."""
+        scores = self.densities.costs(np.ascontiguousarray(values[: self.densities.means.shape[1]]))
+        flat = scores.reshape(len(scores), -1)
+        np.subtract(np.log(self.shares).astype(f32)[:, None], flat, out=flat)
+        costs = np.zeros((max(self.owners) + 1, *values.shape[1:]), f32)
+        _add_votes(flat, np.array(self.owners), f32(1), costs.reshape(len(costs), -1))
+        return costs
+
+    def hold(self, values: np.ndarray, owner: int) -> np.ndarray:
+        """Where (features, *shape) values lie near any density of one class."""
+        own = replace(self.densities, shapes=None, tail=None)
+        own = own[[at for at, each in enumerate(self.owners) if each == owner]]
+        costs = own.costs(np.ascontiguousarray(values[: own.means.shape[1]]))
+        limits = (np.linalg.slogdet(own.covariances)[1] + _NEAR**2) / 2
+        return (np.moveaxis(costs, 0, -1) < limits).any(axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    context: Context
+    appearances: Appearances
+    near: Linear
+    """Of the planes on the pixels, and then the appearances' costs."""
+    wide: Linear
+    """Of those, and then the planes on the cells."""
+    votes: tuple[float, float, float]
+    """The weights of the appearances, `near` and `wide`."""
+    prior: Array
+    """What each class costs anywhere."""
+
+    def __len__(self) -> int:
+        return len(self.prior)
+
+    def bytes_per_pixel(self, features: int) -> int:
+        return self.context.bytes_per_pixel(features) + 4 * len(self.appearances.owners)
+
+    def costs(
+        self,
+        fine: np.ndarray,
+        coarse: np.ndarray,
+        spread: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> np.ndarray:
+        """Float32 (K, *shape), from the planes of `context`.
+
+        `spread` carries planes from the grid of `coarse` to that of `fine`, if it is another.
+        """
+        costs = self.appearances.costs(fine)
+        near, wide = self.near.scores(fine, costs), self.wide.scores(fine, costs)
+        on_cells = Linear(self.wide.weights[:, -len(coarse) :], np.zeros(len(self)))
+        wide += spread(on_cells.scores(coarse))
+        flat = costs.reshape(len(costs), -1)
+        flat *= f32(self.votes[0])
+        flat += self.prior.astype(f32)[:, None]
+        for scores, vote in zip((near, wide), self.votes[1:], strict=True):
+            _add_votes(scores.reshape(flat.shape), np.arange(len(self)), f32(vote), flat)
+        return costs
+
+
+@kernel
+def _add_votes(scores: Any, owners: Any, vote: Any, costs: Any) -> None:
+    """Add -vote log(p + FLOOR), where p is the softmax of the scores, summed by their owners."""
+    run, count = 512, scores.shape[1]
+    best, total, odds = np.empty(run, f32), np.empty(run, f32), np.empty((len(costs), run), f32)
+    for start in range(0, count, run):
+        length = min(run, count - start)
+        best[:], total[:], odds[:] = -1e30, 0, 0
+        for j in range(len(scores)):
+            row = scores[j, start:]
+            for i in range(length):
+                best[i] = greater(best[i], row[i])
+        for j in range(len(scores)):
+            row, own = scores[j, start:], odds[owners[j]]
+            for i in range(length):
+                own[i] += fast_exp(row[i] - best[i])
+        for k in range(len(costs)):
+            for i in range(length):
+                total[i] += odds[k, i]
+        for k in range(len(costs)):
+            cost, own = costs[k, start:], odds[k]
+            for i in range(length):
+                cost[i] -= vote * fast_log(own[i] / total[i] + f32(FLOOR))

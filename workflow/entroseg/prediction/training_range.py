@@ -1,0 +1,163 @@
+"""What a model remembers of its data, to refuse an image in other units or with other bands."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from entroseg.errors import InputError
+from entroseg.features.arrays import Array
+from entroseg.features.noise import whole_blocks
+from entroseg.legend import listed, name_key
+from entroseg.source import Source
+from entroseg.tiles import tiles
+
+_TILES = 16
+_VALUES = 1 << 17
+_PIXELS = 1 << 14
+# A band fits as far beyond the known range as this share of its width or its farthest end.
+_MARGIN = 0.5
+# A band that was positive may fall to this share of its lowest value.
+_DIMMEST = 0.5
+# One band alone rules a pixel out at this many margins, and most pixels so far out rule out all.
+_FAR = 10
+# An image in which fewer of the pixels fit is refused.
+_LEAST_SHARE = 0.02
+# With fewer distinct values, a narrow range may be a flat or clipped area.
+_LEVELS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Of each band, in the image's own units."""
+
+    lows: Array
+    highs: Array
+    grains: Array
+    """No image of these data spans less: a third of the faintest noise, or one grey level."""
+    names: tuple[str, ...] | None = None
+
+    def __getitem__(self, order: list[int]) -> "Profile":
+        names = self.names and tuple(self.names[band] for band in order)
+        return Profile(self.lows[order], self.highs[order], self.grains[order], names)
+
+    def including(self, values: np.ndarray) -> "Profile":
+        """With ranges that also hold these (bands, N) values."""
+        lows, highs = values.min(axis=1), values.max(axis=1)
+        return replace(self, lows=np.fmin(self.lows, lows), highs=np.fmax(self.highs, highs))
+
+    def check(self, source: Source, bands: Sequence[int], fill: np.ndarray | None) -> None:
+        """Refuse an image whose `bands` can be none of the model's classes."""
+        values = _sample(source, fill)[0]
+        if not values.size:
+            return
+        used = np.isin(np.arange(len(values)), bands)
+        lows, highs = self.lows[:, None], self.highs[:, None]
+        margins = _MARGIN * np.max([highs - lows, -lows, highs], axis=0) + 1e-100
+        beyond = (np.maximum(lows - values, values - highs) / margins)[used]
+        outside = (beyond > 1) | ((lows > 0) & (values < _DIMMEST * lows))[used]
+        far = (beyond > _FAR).any(axis=0)
+        fitting = ~far & (outside.mean(axis=0) <= 0.5)
+        narrow = used & (_span(np.sort(values)) < self.grains)
+        narrow[narrow] = [len(np.unique(band)) >= _LEVELS for band in values[narrow]]
+        dtype = source.read(tuple(slice(0, 1) for _ in source.shape))[0].dtype
+        if fitting.mean() < _LEAST_SHARE or far.mean() > 0.5:
+            band = np.flatnonzero(used)[np.median(beyond, axis=1).argmax()]
+        elif narrow.sum() > used.sum() / 2:
+            band = narrow.argmax()
+        elif dtype == np.uint8 and self.highs[used].min() > 4 * 255:
+            band = used.argmax()
+        else:
+            return
+        raise InputError(self._refusal(band, values[band]))
+
+    def _refusal(self, band: int, values: np.ndarray) -> str:
+        low, high = np.quantile(values, [0.001, 0.999])
+        known_low, known_high = self.lows[band], self.highs[band]
+        # Decibels are mostly negative, and span some tens.
+        was, now = (-100 < a < -5 and b < -a for a, b in ((known_low, known_high), (low, high)))
+        if was and low >= 0:
+            cause = "Was the model fitted on decibels, and is this image linear?"
+        elif now and known_low >= 0:
+            cause = "Is this image in decibels, and was the model fitted on linear values?"
+        elif not 1 / 3 < (ratio := (high - low) / (known_high - known_low + 1e-300)) < 3 and ratio:
+            size = f"{max(ratio, 1 / ratio):.3g} times as {'wide' if ratio > 1 else 'narrow'}"
+            cause = f"That range is {size}: is it in other units, or of another bit depth?"
+        else:
+            cause = "Has it another offset, or is it another kind of image?"
+        name = self.names[band] if self.names else band + 1
+        where = f" in band {name}" if len(self.lows) > 1 else ""
+        return (
+            f"The image fits none of the model's classes. Its values{where} run from {low:.4g} to "
+            f"{high:.4g}, and the model's from {known_low:.4g} to {known_high:.4g}. {cause} "
+            "Convert it, or fit a new model."
+        )
+
+
+def profile_of(sources: Sequence[Source], fill: np.ndarray | None) -> Profile | None:
+    """One that each of these images passes. None if they hold nothing but zeros and fill."""
+    parts = []
+    for source in sources:
+        values, blocks = _sample(source, fill)
+        if values.size:
+            ordered = np.sort(values, axis=1)
+            cut = ordered.shape[1] // 1000
+            gaps = np.diff(ordered, axis=1)
+            levels = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
+            noise = [np.sort(band[band > 0]) for band in blocks.std(axis=2)]
+            faintest = np.array([band[len(band) // 50] if len(band) else 0 for band in noise])
+            grains = np.minimum(np.maximum(levels, faintest / 3), _span(ordered))
+            parts.append([ordered[:, cut], ordered[:, -1 - cut], grains])
+    if not parts:
+        return None
+    lows, highs, grains = np.swapaxes(parts, 0, 1)
+    return Profile(lows.min(axis=0), highs.max(axis=0), grains.min(axis=0))
+
+
+def band_order(known: Sequence[str], given: Sequence[str]) -> list[int] | None:
+    """For each given band, its place among the known ones. None if they are other bands."""
+    for pattern in (r"[\W_]|(?<!\d)0+(?=\d)", r"[\W_]|\d{4}[\d_-]*|(?<!\d)0+(?=\d)"):
+        # B04 is B4. The second pattern also drops dates, which change from image to image.
+        ours, theirs = ([re.sub(pattern, "", name_key(n)) for n in each] for each in (known, given))
+        if ours == theirs:
+            return list(range(len(ours)))
+        if sorted(ours) == sorted(theirs) and len(set(ours)) == len(ours):
+            return [ours.index(name) for name in theirs]
+    return None
+
+
+def other_bands(known: Sequence[str], given: Sequence[str], owner: str) -> InputError:
+    return InputError(
+        f"Its bands are {listed(given)}, but those of {owner} are {listed(known)}. Pick those with "
+        "--bands, by number if they are the same bands under other names."
+    )
+
+
+def _span(ordered: np.ndarray) -> np.ndarray:
+    """What the middle four fifths of each band's sorted values span."""
+    cut = ordered.shape[1] // 10
+    return ordered[:, -1 - cut] - ordered[:, cut]
+
+
+def _sample(source: Source, fill: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Some pixels as (bands, N), and some blocks. Zeros and fill say nothing of the units."""
+    grid = tiles(source.shape, bands=source.n_bands)
+    budget = min(_PIXELS, _VALUES // source.n_bands) / min(len(grid), _TILES)
+    values, blocks = [np.empty((source.n_bands, 0))], [np.empty((source.n_bands, 0, 64))]
+    for index in np.random.default_rng(0).permutation(len(grid)):
+        pixels, valid = source.read(grid[index])
+        counts = (pixels != 0).any(axis=0) if valid is None else (pixels != 0).any(axis=0) & valid
+        if fill is not None:
+            counts &= (np.moveaxis(pixels, 0, -1) != fill).any(axis=-1)
+        if not (sites := np.flatnonzero(counts)).size:
+            continue
+        sites = np.random.default_rng(index).choice(sites, min(len(sites), int(budget) + 1))
+        values.append(pixels[:, *np.array(np.unravel_index(sites, counts.shape))].astype(float))
+        flat = counts.reshape(-1, counts.shape[-1])
+        rows = np.arange(len(flat)) // 8 % (counts.sum() // int(2 * budget + 1) + 1) == 0
+        strips = pixels.reshape(len(pixels), *flat.shape)[:, rows].astype(float)
+        blocks.append(whole_blocks(strips, flat[rows]))
+        if len(values) > _TILES:
+            break
+    return np.hstack(values), np.hstack(blocks)

@@ -1,0 +1,1 @@
+"""From a labelled image to its maps, tables and pictures."""

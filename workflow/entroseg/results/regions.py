@@ -1,0 +1,94 @@
+"""An image's regions: their minimum size, their table and their polygons."""
+
+from pathlib import Path
+
+import numpy as np
+
+from entroseg.errors import InputError
+from entroseg.finishing.regions import PixelSizes, Regions, find_regions
+from entroseg.finishing.sieve import sieve
+from entroseg.io.image_file import ImageFile
+from entroseg.io.tables.writer import write_csv
+from entroseg.io.windows import Scratch
+from entroseg.legend import Legend
+from entroseg.results.class_table import size_column
+from entroseg.sizes import Size
+from entroseg.source import Source
+from entroseg.steps.request import Extras
+from entroseg.steps.tiling import TiledMap, corner, each_tile
+
+
+def check_request(image: ImageFile, extras: Extras) -> None:
+    """Refuse before the work what could not be done after it."""
+    if extras.min_size is not None:
+        _least(image, extras.min_size)
+    if extras.polygons and len(image.shape) > 2:
+        raise InputError("polygons are flat, and this is a volume. --regions lists its regions.")
+    if extras.polygons and image.geometry.on_map and image.geometry.transform is None:
+        raise InputError("it is placed by control points, and polygons need a grid. Warp it first.")
+
+
+def with_min_size(
+    labels: Source, min_size: float | str, image: ImageFile, scratch: Scratch
+) -> Source:
+    regions, ends = sieve(labels, *_least(image, min_size))
+    places = {corner(window): at for at, window in enumerate(regions.windows)}
+    painted = each_tile(
+        lambda window: scratch.keep(regions.paint(places[corner(window)], ends)),
+        regions.windows,
+        "Removing small regions",
+    )
+    return TiledMap(labels.shape, dict(zip(places, painted, strict=True)))
+
+
+def write_regions(
+    folder: Path, labels: Source, legend: Legend, image: ImageFile, extras: Extras
+) -> None:
+    regions = find_regions(labels, image.pixel_sizes)
+    columns = _columns(regions, legend, image)
+    if extras.regions:
+        import pandas as pd
+
+        write_csv(pd.DataFrame(columns), folder / "regions.csv")
+    if extras.polygons:
+        from entroseg.io.vectors.writer import write_polygons
+
+        colours = np.array([legend.colour(label) for label in range(256)], object)
+        kept = ("region", "label", "name", "pixels", size_column(image))
+        fields = {name: columns[name] for name in kept if name} | {
+            "colour": colours[regions.labels]
+        }
+        ids = columns["region"].astype(np.int32)
+        tiles = ((window, regions.paint(at, ids)) for at, window in enumerate(regions.windows))
+        write_polygons(folder / "regions.gpkg", tiles, fields, image)
+
+
+def _least(image: ImageFile, min_size: float | str) -> tuple[float, PixelSizes]:
+    size = Size.parse(min_size)
+    if not size.axes:
+        return size.amount, lambda _: 1.0
+    return size.in_unit(image.unit if image.spacing else None, len(image.shape)), image.pixel_sizes
+
+
+def _columns(regions: Regions, legend: Legend, image: ImageFile) -> dict[str, np.ndarray]:
+    names = np.full(256, "", object)
+    names[list(legend.names)] = list(legend.names.values())
+    columns = {
+        "region": np.arange(1, len(regions) + 1),
+        "label": regions.labels.astype(np.int32),
+        "name": names[regions.labels],
+        "pixels": regions.pixels,
+    }
+    if size := size_column(image):
+        columns[size] = regions.sizes
+    if (matrix := image.geometry.matrix(image.letters)) is not None:
+        world = regions.centres @ matrix[:, :-1].T + matrix[:, -1]
+        columns |= dict(zip("xyz", world.T, strict=False))
+    axes = [{"Z": "slice", "Y": "row", "X": "column"}[letter] for letter in image.letters]
+    for form, values in (
+        ("{}", regions.centres),
+        ("first_{}", regions.lows),
+        ("last_{}", regions.highs),
+    ):
+        columns |= {form.format(axis): along for axis, along in zip(axes, values.T, strict=True)}
+    return columns

@@ -1,0 +1,1 @@
+"""Samples of a fixed size from images of any size."""

@@ -1,0 +1,177 @@
+"""From a level of the tree to the classifier that labels the whole image."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from entroseg.measure.cooccurrence import unlike_neighbours
+from entroseg.mixture.em import EM, Partition
+from entroseg.models.classifier import Classifier
+from entroseg.models.densities import Densities
+from entroseg.models.histograms import with_histograms
+from entroseg.models.moments import Moments, class_moments
+from entroseg.prediction.fitted import Cut
+from entroseg.published.segmenter import PUBLISHED
+from entroseg.search.candidates import Candidate
+from entroseg.search.spaces import Space
+from entroseg.search.tuning import Tuning
+from entroseg.settings import Settings
+from entroseg.solvers.mean_field import suitable_depth
+
+# Second differences have heavy tails, and each shares its pixels with those beside it.
+_GRAIN_TAIL, _GRAIN_FUZZINESS, _LEAST_GRAIN = 8.0, 2.5, 1e-3
+# A pair score: the pair gains a thousandth of what it must.
+_BASELESS = -7.0
+# Of the mean size of a class. The prior has all but erased one that is smaller.
+_WORN = 0.02
+
+
+class LazyCuts(Mapping[int, Cut]):
+    """Fits each cut when it is first asked for: most results use only one."""
+
+    def __init__(self, counts: Iterable[int], make: Callable[[int], Cut]) -> None:
+        self._counts, self._make = list(counts), cache(make)
+
+    def __getitem__(self, count: int) -> Cut:
+        if count not in self:
+            raise KeyError(count)
+        return self._make(count)
+
+    def __contains__(self, count: object) -> bool:
+        return count in self._counts
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def fit_cut(candidate: Candidate, count: int, settings: Settings) -> Cut:
+    return make_cut(candidate.space, *fit_level(candidate, count, settings), settings)
+
+
+def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM, Partition]:
+    """Estimate the level's own beta, and run EM under it until the classes converge."""
+    space, level = candidate.space, candidate.tree.level(count)
+    em, partition = space.em, level.partition
+    if space.cells is None:
+        em = _as_set(candidate, partition, settings)
+        # The halves of what is plainly one class trade pixels without end: EM finds nothing.
+        if level.scores.min(initial=0) < _BASELESS:
+            worn = settings.beta is None and partition.moments.shares.min() * count < _WORN
+            return em.using(beta=em.method.beta / (1 + worn)), replace(partition, converged=True)
+    # A class that the prior would erase is kept, under a weaker one.
+    while (fitted := _converged(em, partition, settings)) is None:
+        em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
+    return em, fitted
+
+
+def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> EM:
+    """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
+    em, beta = candidate.space.em, settings.beta
+    if beta is None:
+        beta = estimate_beta(candidate.space, partition, candidate.tuning)
+    em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
+    if settings.solver != "hmrf-fcm":
+        return em
+    return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
+
+
+def estimate_beta(space: Space, partition: Partition, tuning: Tuning) -> float:
+    """It grows with the borders that smoothing removes, and with the regions that it leaves.
+
+    Where it removes few, there is no noise. Where regions are thin, it would wear them away.
+    """
+    em, solution = space.em, space.em.solve(partition)
+    borders = unlike_neighbours(solution.labels) + 1
+    unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
+    width = space.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
+    return float(np.clip(tuning.beta_slope * (unsmoothed / borders - 1) * width**2, 0, tuning.beta))
+
+
+def _converged(em: EM, partition: Partition, settings: Settings) -> Partition | None:
+    if partition.n_classes == 1:
+        return replace(partition, converged=True)
+    fitted = em.fit(partition, settings.max_iterations)
+    if fitted.n_classes == partition.n_classes:
+        return fitted
+    if em.method.beta and settings.beta is None:
+        return None
+    return em.fit(partition, settings.max_iterations, keep=True)
+
+
+def make_cut(
+    space: Space, em: EM, partition: Partition, settings: Settings, *, published: bool = False
+) -> Cut:
+    """Carry classes from the sample to the image's own grid, in the order of their labels."""
+    labels, pixels, moments = space.pixel_labels(partition), em, partition.moments
+    cells = grain = None
+    if space.cells is not None:
+        cells, pixels = em.classifier(moments), space.pixels
+        grain = _grain(space.cells.grain(), labels, len(cells))
+        moments = _or_united(class_moments(pixels.values, labels, len(cells)))
+        beta = pixels.method.beta if settings.beta is None else settings.beta
+        pixels = pixels.using(beta=beta)
+    classifier = pixels.classifier(moments)
+    if settings.class_model == "histogram":
+        densities = with_histograms(classifier.densities, pixels.values[0], labels)
+        classifier = replace(classifier, densities=densities)
+    beta, fuzziness = classifier.beta, classifier.fuzziness
+    if not published:
+        beta, fuzziness = beta * space.beta_factor, fuzziness * space.fuzziness_factor
+    classifier = replace(
+        classifier,
+        beta=beta if settings.beta is None else settings.beta,
+        fuzziness=settings.fuzziness or fuzziness,
+        depth=min(suitable_depth(classifier.beta), 1 if cells else 2),
+    )
+    order = label_order(space, labels, len(classifier))
+    capped = f"The fit did not converge within `max_iterations` ({settings.max_iterations})."
+    return Cut(
+        classifier=classifier[order],
+        cells=cells and cells[order],
+        fill_label=None,
+        solver=settings.solver,
+        converged=partition.converged,
+        stop_reason=_stop_reason(partition),
+        warnings=() if partition.converged else (capped,),
+        grain=grain and grain[order],
+    )
+
+
+def _stop_reason(partition: Partition) -> str:
+    if not partition.converged:
+        return "the classes were still moving at the iteration cap"
+    return "the classes stopped moving" if partition.iterations else "the cut needed no refit"
+
+
+def _grain(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
+    """Each class's distribution of second differences."""
+    known = np.isfinite(responses).all(axis=0)
+    moments = _or_united(class_moments(np.nan_to_num(responses), labels * known, count))
+    covariances = np.nan_to_num(moments.covariances) + _LEAST_GRAIN * np.eye(len(responses))
+    densities = Densities(np.zeros_like(moments.means), covariances, _GRAIN_TAIL)
+    return Classifier(densities, _GRAIN_FUZZINESS, 0.0, 0)
+
+
+def _or_united(moments: Moments) -> Moments:
+    """A class of cells that holds none of the sample's pixels looks like all of them."""
+    empty = np.where(moments.sizes > 0, np.arange(len(moments)), len(moments))
+    return (moments + moments.united())[empty]
+
+
+def label_order(space: Space, labels: np.ndarray, count: int) -> list[int]:
+    """By ascending mean, and by spread among means that differ by no more than chance."""
+    first_band = _or_united(class_moments(space.first_band, labels, count))
+    means, variances = first_band.means[:, 0], first_band.covariances[:, 0, 0]
+    order = np.argsort(means, kind="stable")
+    errors = (variances / first_band.sizes)[order]
+    apart = np.diff(means[order]) > 3 * np.sqrt(errors[1:] + errors[:-1])
+    return order[np.lexsort((variances[order], np.cumsum([0, *apart])))].tolist()

@@ -1,0 +1,100 @@
+"""What tells two classes from one class that varies, measured for every pair of a partition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from entroseg.measure.cooccurrence import contacts, cooccurrence
+from entroseg.mixture.em import EM, Partition
+
+LAG = 4
+"""Pixels this far apart share a region's level, but not its noise."""
+# Above this many pixels, a fifth of the rows and columns is enough.
+_PLENTY = 30_000
+# A step or a correlation that rests on this many pairs of pixels counts half.
+_FEW = 10
+_USUAL_STEP = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """A value for each pair of classes, along Fisher's direction for that pair."""
+
+    classes: np.ndarray
+    """(pairs, 2), counted from 0."""
+    size: np.ndarray
+    """ab / (a + b) of their shares of the sample: between half the smaller and the smaller."""
+    gain: np.ndarray
+    """The radiometric entropy that keeping them apart saves, in nats per pixel of the sample."""
+    entropy: np.ndarray
+    """What the two labels would cost without their neighbours' help."""
+    border: np.ndarray
+    """The spatial entropy that keeping them apart adds: `entropy`, times how often they meet."""
+    contrast: np.ndarray
+    """The squared distance of their means, over the variance of the image."""
+    step: np.ndarray
+    """The jump over a few pixels across their borders, as a share of that distance."""
+    interleaving: np.ndarray
+    """How often a pixel of one has the other a few pixels away."""
+    correlation: np.ndarray
+    """The intraclass correlation: the share of their variance that lasts over a few pixels."""
+    excess: np.ndarray
+    """How far that is above chance, in this pair or in the average pair, whichever is more."""
+    count: np.ndarray
+    """The number of classes in the partition."""
+    pixels: np.ndarray
+
+
+def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
+    """The pairs, and the variance within all classes that lasts over a few pixels."""
+    moments, labels = partition.moments, partition.labels
+    stride = 5 if labels.size > _PLENTY else 1
+    far = cooccurrence(em.values, labels, LAG, stride, moments.means)
+
+    both = np.array(np.triu_indices(len(moments), 1))
+    first, second = both
+    total = moments.shares[both].sum(axis=0)
+    shares = moments.shares[both] / total
+    own = moments.covariances[both] + np.diag(em.least_variance + 1e-6 * np.trace(moments.within))
+    offsets = moments.means[second] - moments.means[first]
+    axes = (
+        np.linalg.solve(np.einsum("sp,spab->pab", shares, own), offsets[..., None])[..., 0] + 1e-30
+    )
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+
+    def along(matrices: np.ndarray) -> np.ndarray:
+        return np.einsum("pa,spab,pb->sp", axes, matrices, axes)
+
+    def meeting(counts: np.ndarray) -> np.ndarray:
+        return (counts[first, second] / (counts.sum(axis=1)[both] + 1)).sum(axis=0)
+
+    gap, variances = np.abs((axes * offsets).sum(axis=1)) + 1e-12, along(own)
+    within = (shares * variances).sum(axis=0)
+    saved = np.log(within + shares.prod(axis=0) * gap**2) - (shares * np.log(variances)).sum(axis=0)
+    alike = far.counts.diagonal()[both]
+    lasting = np.minimum(along(far.covariances[both]), variances) * alike / (alike + _FEW)
+    chance = 3 * variances / np.sqrt(alike + 1)
+
+    crossings = far.counts[first, second]
+    jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * crossings.clip(1))
+    # Classes that never meet, or differ in spread alone, have no step to show.
+    weight = crossings * gap**4 / (gap**4 + within**2 / 16)
+    size = total * shares.prod(axis=0)
+    excess = (shares * (lasting - chance).clip(0)).sum(axis=0) / within
+    entropy = -total * (shares * np.log(shares)).sum(axis=0)
+    pairs = Pairs(
+        entropy=entropy,
+        classes=both.T,
+        size=size,
+        gain=total * np.maximum(saved, 1e-9) / 2,
+        border=entropy * meeting(contacts(labels, stride, len(moments))),
+        contrast=(offsets**2).sum(axis=1),
+        step=(weight * jump.clip(0.03, 1.2) + _FEW * _USUAL_STEP) / (weight + _FEW),
+        interleaving=meeting(far.counts),
+        correlation=(shares * lasting.clip(0)).sum(axis=0) / within,
+        excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
+        count=np.full(len(size), len(moments)),
+        pixels=np.full(len(size), moments.sizes.sum()),
+    )
+    # A periodic pattern lasts too, though its covariance may be negative.
+    return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

@@ -1,0 +1,110 @@
+"""The class tree: many small classes, merged two at a time and refitted, down to one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from entroseg.mixture.em import EM, Partition
+from entroseg.search.pairs import Pairs, measure_pairs
+from entroseg.search.score import Baseline, Levels, cut_lengths, first_to_merge, pair_scores
+from entroseg.search.tuning import Tuning
+
+# Above this count, the classes are refitted only when a sixth of them have merged.
+_FEW = 8
+# Pairs, and the step across their borders, as a share of the distance of their means.
+_CROWD, _SHARP = 50, 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    partition: Partition
+    pairs: Pairs
+    scores: np.ndarray
+    lasting: float
+    """The variance within its classes that lasts over a few pixels."""
+
+    @property
+    def explained(self) -> float:
+        """The share of the variance that lies between its classes."""
+        between, within = self.partition.moments.between, self.partition.moments.within
+        return float(between.trace() / (between.trace() + within.trace() + 1e-30))
+
+    def merged(self, tuning: Tuning) -> Partition:
+        """With one class less."""
+        kept, gone = self.pairs.classes[first_to_merge(self.pairs, self.scores, tuning)].tolist()
+        labels, moments = self.partition.labels, self.partition.moments
+        labels = labels - (labels == gone + 1) * np.uint8(gone - kept) - (labels > gone + 1)
+        order = [len(moments) if k == kept else k for k in range(len(moments)) if k != gone]
+        return Partition(labels, (moments + moments[[kept, gone]].united())[order])
+
+
+class Tree:
+    """Searches from the labels `leaves`, which are of cells if `texture` is set."""
+
+    def __init__(self, em: EM, leaves: np.ndarray, texture: bool, tuning: Tuning) -> None:
+        self.em, self.texture, self.tuning = em, texture, tuning
+        self.leaves = em.describe(leaves)
+        self.finest = self._level(em.step(em.step(self.leaves)))
+        self._between: dict[int, Level] = {}
+
+    @cached_property
+    def levels(self) -> dict[int, Level]:
+        """By falling count. Those that a refit leapt over are missing."""
+        level, refitted = self.finest, self.finest.partition.n_classes
+        levels = {refitted: level}
+        while level.partition.n_classes > 1:
+            partition = level.merged(self.tuning)
+            if 1 < partition.n_classes <= max(refitted * 5 / 6, _FEW):
+                partition = self.em.step(partition)
+                refitted = partition.n_classes
+            level = levels[partition.n_classes] = self._level(partition)
+        return levels
+
+    def level(self, count: int) -> Level:
+        """Any cut up to that of the leaves. One that was leapt over is merged from above it."""
+        if count in self.levels:
+            return self.levels[count]
+        if count not in self._between:
+            top = count >= self.leaves.n_classes
+            partition = self.leaves if top else self.level(count + 1).merged(self.tuning)
+            self._between[count] = self._level(partition)
+        return self._between[count]
+
+    def partition(self, count: int) -> Partition:
+        return self.level(count).partition
+
+    @property
+    def baseline(self) -> Baseline:
+        moments, floor = self.finest.partition.moments, np.diag(self.em.least_variance)
+        whole, *parts = np.linalg.slogdet((moments.united() + moments).covariances + floor)[1]
+        gain = max(whole - moments.shares @ parts, 0) / 2
+        return Baseline(gain, moments.label_entropy, self.finest.lasting)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether even the finest classes meet in sharp steps, and hold several levels each."""
+        pairs, within = self.finest.pairs, self.finest.partition.moments.within.trace()
+        sharp = len(pairs.step) > _CROWD and pairs.step @ pairs.border > _SHARP * pairs.border.sum()
+        return bool(sharp and self.finest.lasting > within / 2)
+
+    @cached_property
+    def weakest(self) -> dict[int, float]:
+        """Each count's least pair score."""
+        return {k: float(level.scores.min()) for k, level in self.levels.items() if k > 1}
+
+    def lengths(self, unevenness: float, detail: float = 1.0) -> dict[int, float]:
+        """The description length of each level."""
+        counts = sorted(self.levels)
+        levels = [self.levels[k] for k in counts]
+        measured = Levels(
+            weakest=np.array([self.weakest.get(k, np.nan) for k in counts]),
+            excess=np.array([min(level.pairs.excess, default=np.nan) for level in levels]),
+            explained=np.array([level.explained for level in levels]),
+        )
+        lengths = cut_lengths(measured, unevenness, self.tuning, detail)
+        return dict(zip(counts, lengths.tolist(), strict=True))
+
+    def _level(self, partition: Partition) -> Level:
+        pairs, lasting = measure_pairs(self.em, partition)
+        return Level(partition, pairs, pair_scores(pairs, self.texture, self.tuning), lasting)

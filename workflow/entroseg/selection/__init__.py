@@ -1,1 +1,0 @@
-"""Split and merge: the number of classes."""

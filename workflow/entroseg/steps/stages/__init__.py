@@ -1,0 +1,1 @@
+"""The six stages, each of which holds a whole image in memory."""

@@ -1,0 +1,1 @@
+"""Supervised learning: a model from training zones, and the correction of a model."""
