@@ -21,7 +21,7 @@ class Move:
     kind: str
     """"split" or "merge"."""
     classes: tuple[int, ...]
-    """The labels concerned, in the partition that the move started from."""
+    """The labels concerned, in the memberships that the move started from."""
     value: float
     """The class's entropy, or the pair's KL information, in nats."""
     threshold: float
@@ -43,6 +43,11 @@ class Search:
         return self.final.n_classes
 
     @property
+    def n_split(self) -> int:
+        """How many classes the splits made. The next segmentation drops those that win no pixel."""
+        return self.initial.n_classes + sum(move.kind == "split" for move in self.moves)
+
+    @property
     def labels(self) -> np.ndarray:
         return self.final.labels
 
@@ -56,11 +61,9 @@ def entropy_kl(
     max_classes: int = 12,
     seed: int = 0,
 ) -> Search:
-    """Segment, split the disordered classes, merge the similar ones, and segment again.
+    """Segment, split the disordered classes, segment, merge the similar ones, and segment.
 
     `split_threshold` is theta_e and `merge_threshold` theta_d. Both must be fitted to the image.
-    Splitting goes in rounds, each followed by a segmentation, until no class is above the
-    threshold, there are `max_classes`, or a round gains no class.
     """
     check_count("initial_classes", initial_classes)
     check_count("max_classes", max_classes)
@@ -69,25 +72,36 @@ def entropy_kl(
     check_number("merge_threshold", merge_threshold)
     if max(initial_classes, max_classes) > MAX_CLASSES:
         raise InputError(f"`initial_classes` and `max_classes` must be at most {MAX_CLASSES}.")
-    random = np.random.default_rng(seed)
+    initial = segmenter.segment(segmenter.start(initial_classes))
+    shared, splits, capped = split_disordered(
+        initial.memberships, split_threshold, max_classes, np.random.default_rng(seed)
+    )
+    after_splitting = segmenter.segment(shared)
+    merged, merges = merge_similar(segmenter, after_splitting, merge_threshold)
+    return Search(initial, after_splitting, segmenter.segment(merged), splits + merges, capped)
+
+
+def split_disordered(
+    memberships: np.ndarray, threshold: float, max_classes: int, random: np.random.Generator
+) -> tuple[np.ndarray, list[Move], bool]:
+    """Step 4: split in rounds, testing equation 9 again on the split memberships after each.
+
+    It ends when no class is above the threshold, or at `max_classes`. Returns the memberships,
+    the splits, and whether a class is still above the threshold.
+    """
     moves: list[Move] = []
-    initial = current = segmenter.segment(segmenter.start(initial_classes))
-    while (due := _due_splits(current, split_threshold)) and current.n_classes < max_classes:
-        before, chosen = current.n_classes, due[: max_classes - current.n_classes]
+    while (due := _due_splits(memberships, threshold)) and len(memberships) < max_classes:
+        chosen = due[: max_classes - len(memberships)]
         moves += chosen
-        current = segmenter.segment(split(current, [move.classes[0] for move in chosen], random))
-        if current.n_classes <= before:
-            due = _due_splits(current, split_threshold)
-            break
-    merged, merges = merge_similar(segmenter, current, merge_threshold)
-    return Search(initial, current, segmenter.segment(merged), moves + merges, bool(due))
+        memberships = split(memberships, [move.classes[0] for move in chosen], random)
+    return memberships, moves, bool(due)
 
 
-def class_entropies(partition: Partition) -> np.ndarray:
+def class_entropies(memberships: np.ndarray) -> np.ndarray:
     """Equation 9: the sum of -u log u over each class's own pixels, in nats."""
-    inside = partition.labels > 0
-    own = partition.memberships.max(axis=0)[inside].astype(np.float64)
-    return np.bincount(partition.labels[inside] - 1, -own * np.log(own), partition.n_classes)
+    labels = strongest(memberships)
+    own = memberships.max(axis=0)[labels > 0].astype(np.float64)
+    return np.bincount(labels[labels > 0] - 1, -own * np.log(own), len(memberships))
 
 
 def equal_share_entropy(n_classes: int) -> float:
@@ -95,17 +109,17 @@ def equal_share_entropy(n_classes: int) -> float:
     return math.log(n_classes) / n_classes
 
 
-def split(partition: Partition, labels: list[int], random: np.random.Generator) -> np.ndarray:
+def split(memberships: np.ndarray, labels: list[int], random: np.random.Generator) -> np.ndarray:
     """Equation 11: memberships in which each of `labels` gives a random share to a new class."""
     indices = [label - 1 for label in labels]
-    memberships = np.concatenate([partition.memberships, partition.memberships[indices]])
-    inside = partition.labels > 0
+    shared = np.concatenate([memberships, memberships[indices]])
+    inside = memberships.any(axis=0)
     delta = np.zeros(inside.shape, np.float32)
-    for new, old in enumerate(indices, start=partition.n_classes):
+    for new, old in enumerate(indices, start=len(memberships)):
         delta[inside] = random.random(np.count_nonzero(inside), np.float32)
-        memberships[old] *= delta
-        memberships[new] *= 1 - delta
-    return memberships
+        shared[old] *= delta
+        shared[new] *= 1 - delta
+    return shared
 
 
 def kl_information(first: np.ndarray, second: np.ndarray) -> float:
@@ -149,16 +163,16 @@ def merge_similar(
     return np.stack(list(memberships.values())), moves
 
 
-def _due_splits(partition: Partition, coefficient: float) -> list[Move]:
+def _due_splits(memberships: np.ndarray, coefficient: float) -> list[Move]:
     """The classes above the threshold, most disordered first.
 
     With one class, both the entropy and the threshold are 0 whatever the image. It is split, and
     the merge decides whether that was right.
     """
-    limit = coefficient * equal_share_entropy(partition.n_classes)
-    entropies = class_entropies(partition)
+    limit = coefficient * equal_share_entropy(len(memberships))
+    entropies = class_entropies(memberships)
     return [
         Move("split", (int(k) + 1,), float(entropies[k]), limit)
         for k in np.argsort(-entropies, kind="stable")
-        if entropies[k] > limit or partition.n_classes == 1
+        if entropies[k] > limit or len(memberships) == 1
     ]

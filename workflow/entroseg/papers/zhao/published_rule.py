@@ -64,7 +64,7 @@ def probe_criteria(*, scenes: list[Path], options: EntropyKl, entropies: Path, p
                 key
                 | {"label": k + 1, "purity": purity[k], "pure": pure[k], "entropy": entropy}
                 | {"split_below": entropy / equal_share_entropy(max(partition.n_classes, 2))}
-                for k, entropy in enumerate(class_entropies(partition))
+                for k, entropy in enumerate(class_entropies(partition.memberships))
             ]
             costs = segmenter.class_costs(partition.memberships)
             for a, b in combinations(np.flatnonzero(pure), 2):
