@@ -49,7 +49,7 @@ segmentation:
   solver: mean-field      # anneal, icm, relaxation, hmrf-fcm
   rule: description       # or entropy-kl, the published rule with the two thresholds below
   initial_classes: 1      # where the search for the number of classes starts
-  split_threshold: 30.0
+  split_threshold: 1.0
   merge_threshold: 1.0
   max_iterations: 100
   tile_size: null         # null is 512 in 2-D and 64 in 3-D

@@ -54,7 +54,7 @@ MAY_IMPORT = {
     "pipeline": {"io", "steps.request"},
     "papers": NUMERICAL | {"io", "figures", "pipeline"},
     "steps": NUMERICAL | {"io", "figures", "pipeline", "papers"},
-    "cli": {"steps", "pipeline", "io", "local.filters", "papers.maitre.schedules"},
+    "cli": {"steps", "pipeline", "io", "local.filters", "published.schedules"},
     "__main__": {"cli"},
     "__init__": set(),
 }

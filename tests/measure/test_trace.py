@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from entroseg import anneal, spatial_entropy
-from entroseg.measure.trace import COLUMNS, EntropyTrace
+from entroseg.measure.trace import COLUMNS, EntropyStop, EntropyTrace
 from entroseg.solvers.hmrf_fcm import hmrf_fcm
 from entroseg.solvers.icm import icm
 from entroseg.solvers.relaxation import relax
@@ -42,3 +42,23 @@ def test_steady_disorder_is_not_settled():
 
 def test_an_unused_trace_is_an_empty_table():
     assert tuple(EntropyTrace(IMAGE).table().columns) == COLUMNS
+
+
+@pytest.mark.parametrize("decay", [0.7, 0.9, 0.95])
+def test_the_stop_falls_on_the_first_sweep_that_meets_the_rule(decay):
+    sweeps, trace = [], EntropyTrace(IMAGE)
+    schedule = {"temperature": 4, "decay": decay, "sweeps": 150}
+    anneal(
+        COSTS, 1, observer=lambda labels: sweeps.append(labels.copy()) or trace(labels), **schedule
+    )
+    curves = trace.table().pivot(index="iteration", columns="label", values=["joint", "spatial"])
+    changed = (np.diff(sweeps, axis=0) != 0).mean(axis=(1, 2))
+    expected = next(
+        n
+        for n in range(6, 151)
+        if np.ptp(curves.loc[n - 5 : n].to_numpy(), axis=0).max() <= 0.01
+        and changed[n - 6 : n - 1].max() <= 0.01
+    )
+    stopped = anneal(COSTS, 1, observer=EntropyStop(IMAGE), **schedule)
+    assert stopped.sweeps == trace.settled_at == expected
+    assert np.array_equal(stopped.labels, sweeps[expected - 1])

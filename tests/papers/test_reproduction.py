@@ -14,11 +14,11 @@ import yaml
 
 from entroseg.papers.claims import judge_claims
 from entroseg.papers.files import read_pixels
-from entroseg.papers.maitre.filters import compare_filters
 from entroseg.papers.verdict import VERDICTS, Claim
 from entroseg.pipeline.config import merged
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.papers_config import FILTERS_OF_TABLE_1
+from entroseg.published.filter_study import compare_filters
 
 SMALL = Path(__file__).with_name("small.yaml")
 

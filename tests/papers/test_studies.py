@@ -3,15 +3,15 @@ import pytest
 from scipy import ndimage
 from scipy.stats import entropy
 
+from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.local.thresholds import threshold
-from entroseg.papers.maitre.charts import draw_curves, draw_filters
-from entroseg.papers.maitre.filters import compare_filters
 from entroseg.papers.maitre.lookalikes import TOLERANCE, lookalikes
-from entroseg.papers.maitre.schedules import compare_schedules
 from entroseg.papers.maitre.zones import training_zones
 from entroseg.papers.zhao.score import score
 from entroseg.papers.zhao.thresholds import map_thresholds
 from entroseg.published.entropy_kl import entropy_kl
+from entroseg.published.filter_study import compare_filters
+from entroseg.published.schedules import compare_schedules
 from entroseg.published.segmenter import HmrfFcm
 from entroseg.synthesis.radar import radar_scene
 from entroseg.synthesis.regions import parcels
@@ -69,7 +69,7 @@ def test_schedules_start_together_and_end_at_their_own_labels():
     assert ink.first().tolist() == pytest.approx([by_counting(TEXT.image, initial == 1)[0]] * 3)
     for run, labels in study.labels.items():
         assert ink.last()[run] == pytest.approx(by_counting(TEXT.image, labels == 1)[0])
-    assert [len(axes.lines) for axes in draw_curves(study.curves).axes] == [3] * 4
+    assert [len(axes.lines) for axes in draw_curves(study.curves).axes] == [6] * 4
 
 
 def test_training_zones_copy_a_small_part_of_each_class():

@@ -45,7 +45,7 @@ def test_equations_9_and_10(partition):
         -xlogy(shares, shares)[partition.labels == label].sum()
         for label, shares in enumerate(partition.memberships.astype(float), start=1)
     ]
-    assert class_entropies(partition) == pytest.approx(expected)
+    assert class_entropies(partition.memberships) == pytest.approx(expected)
     assert equal_share_entropy(4) == pytest.approx(-0.25 * np.log(0.25))
 
 
@@ -58,7 +58,7 @@ def test_equation_12_is_the_mean_of_two_divergences():
 
 def test_a_merge_undoes_a_split(partition):
     segmenter = HmrfFcm(IMAGE)
-    shared = split(partition, [1], np.random.default_rng(0))
+    shared = split(partition.memberships, [1], np.random.default_rng(0))
     assert shared[0] + shared[3] == pytest.approx(partition.memberships[0], abs=1e-6)
     twins = segmenter.segment(shared)
     merged, moves = merge_similar(segmenter, twins, 1.0)
@@ -127,3 +127,13 @@ def test_thread_count_changes_nothing(monkeypatch):
         segmenter = HmrfFcm(np.tile(IMAGE, (5, 5)), max_iterations=3)
         results.append(entropy_kl(segmenter, max_classes=4).final.memberships)
     assert np.array_equal(*results)
+
+
+@pytest.mark.parametrize("start", [1, 2, 5])
+def test_there_are_three_segmentations_however_many_splits(start, monkeypatch):
+    segmenter, counts = HmrfFcm(IMAGE), []
+    segment = segmenter.segment
+    monkeypatch.setattr(segmenter, "segment", lambda u: counts.append(len(u)) or segment(u))
+    search = entropy_kl(segmenter, initial_classes=start, split_threshold=3, max_classes=9)
+    assert counts == [start, 9, 3]
+    assert search.n_split == 9

@@ -10,7 +10,7 @@ import rasterio
 import tifffile
 from click.testing import CliRunner
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, stats
 from skimage.filters import threshold_otsu
 
 from entroseg import read_image, segment
@@ -106,6 +106,45 @@ def test_annealing_mends_a_users_binary_mask_and_reports_its_curves():
     last = pd.read_csv("curves.csv").tail(2)["spatial"]
     assert last.tolist() == pytest.approx(pd.read_csv("entropies.csv")["spatial"].tolist())
     assert pd.read_csv("run.csv")["run"].tolist() == ["T=4, p=0.9"]
+
+
+def test_annealing_stops_when_the_entropies_settle_and_says_when():
+    entroseg("threshold grey.png -o start.tif")
+    entroseg("anneal grey.png start.tif -o full.tif --table full.csv")
+    said = entroseg("anneal grey.png start.tif -o early.tif --stop entropy")
+    entroseg("anneal grey.png start.tif -o traced.tif --stop entropy --curves curves.csv")
+    full, curves = pd.read_csv("full.csv").iloc[0], pd.read_csv("curves.csv")
+    sweep = full["settled_at"]
+    assert f": {sweep} sweeps" in said and f"settled at sweep {sweep}." in said
+    assert sweep == curves["iteration"].max() == curves.query("settled")["iteration"].min() < 78
+    changed = np.mean(tifffile.imread("early.tif") != tifffile.imread("full.tif"))
+    assert changed == pytest.approx(full["changed_after_settling"]) and changed < 0.005
+    assert Path("early.tif").read_bytes() == Path("traced.tif").read_bytes()
+    hot = entroseg("anneal grey.png start.tif -o hot.tif --stop entropy --decay 1 --sweeps 9")
+    assert "before the entropies had settled" in hot
+
+
+def test_the_table_has_equations_1_and_2():
+    entroseg("threshold grey.png -o start.tif")
+    entroseg("anneal grey.png start.tif -o end.tif --solver icm --table run.csv")
+    run, labels = pd.read_csv("run.csv").iloc[0], tifffile.imread("end.tif")
+    near = [np.roll(labels, step, axis) for step in (-1, 1) for axis in (0, 1)]
+    sites = np.dstack([GREY, labels, *near])[1:-1, 1:-1].reshape(-1, 6)
+    for column, values in {"image_entropy": GREY.ravel(), "system_entropy": sites}.items():
+        counts = np.unique(values, axis=0, return_counts=True)[1]
+        assert run[column] == pytest.approx(stats.entropy(counts, base=2))
+
+
+@pytest.mark.parametrize("means", [(170, 80), (120, 200, 40)])
+def test_zones_may_have_any_order_and_more_classes_than_the_start(means):
+    truth = np.broadcast_to(np.arange(60) * len(means) // 60, (48, 60))
+    np.save(
+        "bands.npy", np.take(means, truth) + np.random.default_rng(0).normal(0, 15, truth.shape)
+    )
+    np.save("zones.npy", (truth + 1) * (np.arange(48)[:, None] < 5))
+    entroseg("threshold bands.npy -o start.tif")
+    entroseg("anneal bands.npy start.tif -o a.tif --zones zones.npy --solver icm --beta 2")
+    assert np.mean(tifffile.imread("a.tif") == truth + 1) > 0.97
 
 
 def test_the_count_is_the_librarys():

@@ -36,7 +36,7 @@ class Settings(Schema):
     """What finds the number of classes: the shortest description, or Zhao's thresholds."""
     initial_classes: Count = 1
     """Where the search for the number of classes starts."""
-    split_threshold: Weight = 30.0
+    split_threshold: Weight = 1.0
     """Zhao's theta_e, for the rule `entropy-kl`."""
     merge_threshold: Weight = 1.0
     """Zhao's theta_d, for the rule `entropy-kl`."""

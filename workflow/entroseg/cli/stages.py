@@ -160,6 +160,11 @@ def threshold(inputs: Inputs, **options: Any) -> None:
 )
 @click.option("--beta", type=_SIZE, metavar="B", help="The weight of the neighbours.  [default: 1]")
 @click.option("--sweeps", type=click.IntRange(1, 100_000), metavar="N", help="[default: 130]")
+@click.option(
+    "--stop",
+    type=click.Choice(["converged", "entropy"], case_sensitive=False),
+    help="With `entropy`, the run also ends when the entropies settle.  [default: converged]",
+)
 @_seed
 @click.option("--zones", type=_FILE, help="Learn the classes here, not on START. 0 is unlabelled.")
 @click.option("--curves", type=_FILE, help="A CSV file of each class's entropies at each sweep.")
@@ -169,15 +174,22 @@ def anneal(inputs: Inputs, start: Path, output: Path, **options: Any) -> None:
 
     \b
     Example:
-      entroseg anneal noisy.tif labels.tif -o better.tif --temperature 4 --curves curves.csv
+      entroseg anneal noisy.tif labels.tif -o better.tif --stop entropy --curves curves.csv
     """
-    from entroseg.papers.maitre.schedules import Schedule
+    from entroseg.published.schedules import Schedule
     from entroseg.steps.stages.anneal_labels import anneal_labels
 
     chosen = given(Schedule, options)
     others = {name: value for name, value in options.items() if name not in chosen}
     run = anneal_labels(inputs, start, output, Schedule(**chosen), **others)
     _say(f"{run['run']}: {run['sweeps']} sweeps, energy {run['energy']:.4f} a pixel.")
+    if "settled_at" in run:
+        sweep = run["settled_at"]
+        _say(
+            "The run ended before the entropies had settled."
+            if math.isnan(sweep)
+            else f"The entropies settled at sweep {sweep}."
+        )
 
 
 @_stage

@@ -11,7 +11,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.mixture.em import Partition
-from entroseg.published.segmenter import Segmenter
+from entroseg.published.segmenter import Segmenter, strongest
 from entroseg.schema import check_count, check_number
 from entroseg.settings import MAX_CLASSES
 
@@ -56,7 +56,7 @@ def entropy_kl(
     segmenter: Segmenter,
     *,
     initial_classes: int = 2,
-    split_threshold: float = 30.0,
+    split_threshold: float = 1.0,
     merge_threshold: float = 1.0,
     max_classes: int = 12,
     seed: int = 0,

@@ -1,7 +1,7 @@
 """What the published rule needs of a segmentation method, and two methods that have it."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -141,6 +141,15 @@ class _CMeans(EM):
         memberships = np.zeros_like(partition.memberships)
         memberships[:, self.valid] = 1 / distances / (1 / distances).sum(axis=0)
         return self.describe_fuzzy(memberships, strongest(memberships))
+
+
+def make_segmenter(
+    kind: str, image: np.ndarray, weights: dict[str, Any], **layout: Any
+) -> Segmenter:
+    """`weights` holds beta and the fuzziness, which only HMRF-FCM has."""
+    return (
+        FuzzyCMeans(image, **layout) if kind == "c-means" else HmrfFcm(image, **weights, **layout)
+    )
 
 
 def gaussian_em(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from entroseg.figures.planes import shown_plane
+from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.figures.style import save_figure
 from entroseg.io.inputs import Sample
 from entroseg.io.tables.writer import write_csv
 from entroseg.io.windows import extent
 from entroseg.local.thresholds import histogram_threshold, threshold
-from entroseg.papers.maitre.charts import draw_curves, draw_filters
-from entroseg.papers.maitre.filters import compare_filters
-from entroseg.papers.maitre.schedules import compare_schedules
+from entroseg.published.filter_study import compare_filters
+from entroseg.published.schedules import compare_schedules
 from entroseg.source import Source, Window
 
 # The schedules are some 1,300 sweeps, each with its entropies.

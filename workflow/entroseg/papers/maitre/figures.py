@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from entroseg.figures.panels import Panel, draw_panels
+from entroseg.figures.studies import draw_curves, show_two_classes
 from entroseg.figures.style import PAGE_WIDTH, save_figure, show_image, show_outlines
 from entroseg.papers.files import read_pixels, read_scenes
-from entroseg.papers.maitre.charts import draw_curves, show_two_classes
 from entroseg.papers.maitre.names import filter_title
 from entroseg.papers.maitre.spread_chart import draw_spread
 

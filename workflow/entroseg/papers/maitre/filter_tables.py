@@ -7,8 +7,9 @@ import pandas as pd
 
 from entroseg.io.tables.writer import write_csv
 from entroseg.papers.files import read_scenes
-from entroseg.papers.maitre.names import CODINGS, DARK, filter_title
+from entroseg.papers.maitre.names import filter_title
 from entroseg.pipeline.stages import options_in, scene_of
+from entroseg.published.filter_study import CODINGS, DARK
 
 
 def tabulate_text(*, entropies: list[Path], published: Path, table: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from entroseg.local.thresholds import threshold
-from entroseg.papers.maitre.filters import dark_entropies
+from entroseg.published.filter_study import dark_entropies
 from entroseg.synthesis.degrade import blur, to_bytes
 from entroseg.synthesis.text import PAGE, text_mask
 

@@ -3,18 +3,7 @@
 from pathlib import Path
 
 from entroseg.pipeline.stages import options_in
-
-CODINGS = ("counts", "configuration")
-DARK = 1
-
-# The order and the names of the paper's Table 1.
-TITLES = {
-    "median3": "median 3x3",
-    "median5": "median 5x5",
-    "mean": "mean",
-    "open_close": "opening-closing",
-    "nagao": "Nagao",
-}
+from entroseg.published.filter_study import TITLES
 
 
 def filter_title(path: Path) -> str:

@@ -9,10 +9,9 @@ import pandas as pd
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.papers.files import read_pixels
-from entroseg.papers.maitre.filters import compare_filters
 from entroseg.papers.maitre.lookalikes import lookalikes
-from entroseg.papers.maitre.names import TITLES
 from entroseg.pipeline.papers_config import Text
+from entroseg.published.filter_study import TITLES, compare_filters
 from entroseg.synthesis.degrade import gaussian_noise, to_bytes
 
 _CELLS = ["spatial", "radiometric_original", "radiometric_filtered"]

@@ -2,7 +2,6 @@
 
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from entroseg.published.entropy_kl import (
     equal_share_entropy,
     kl_information,
 )
-from entroseg.published.segmenter import FuzzyCMeans, HmrfFcm, Segmenter
+from entroseg.published.segmenter import make_segmenter
 
 
 def map_thresholds(
@@ -77,12 +76,3 @@ def probe_criteria(*, scenes: list[Path], options: EntropyKl, entropies: Path, p
                 )
     write_csv(pd.DataFrame(class_rows), entropies)
     write_csv(pd.DataFrame(pair_rows), pairs)
-
-
-def make_segmenter(
-    kind: str, image: np.ndarray, weights: dict[str, Any], **layout: Any
-) -> Segmenter:
-    """`weights` holds beta and the fuzziness, which only HMRF-FCM has."""
-    return (
-        FuzzyCMeans(image, **layout) if kind == "c-means" else HmrfFcm(image, **weights, **layout)
-    )

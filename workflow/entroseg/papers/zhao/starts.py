@@ -9,10 +9,10 @@ from entroseg.io.tables.writer import write_csv
 from entroseg.papers.files import read_scenes
 from entroseg.papers.zhao.fitted import fitted_thresholds
 from entroseg.papers.zhao.names import SEGMENTERS, THRESHOLD_FREE
-from entroseg.papers.zhao.published_rule import make_segmenter
 from entroseg.papers.zhao.score import score
 from entroseg.pipeline.papers_config import EntropyKl, Starts
 from entroseg.published.entropy_kl import entropy_kl
+from entroseg.published.segmenter import make_segmenter
 
 
 def vary_starts(

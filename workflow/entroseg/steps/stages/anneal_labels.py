@@ -1,4 +1,4 @@
-"""Stage 5: labels reclassified by their context, under the watch of their entropies."""
+"""Stage 5: labels reclassified by their context, with their entropies at each sweep."""
 
 from pathlib import Path
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from entroseg.errors import InputError
 from entroseg.io.tables.writer import write_csv
-from entroseg.papers.maitre.schedules import Reclassifier, Schedule
+from entroseg.published.schedules import Reclassifier, Schedule
 from entroseg.steps.request import Inputs
 from entroseg.steps.stages.whole_image import numbered, whole_image
 
@@ -26,19 +25,17 @@ def anneal_labels(
 ) -> dict[str, Any]:
     """The classes are learnt on `zones`, or else on `start`. Returns the row of `table`."""
     with whole_image(inputs, memory, output) as image:
-        initial = marks = numbered(image.read_labels(start))
+        initial, marks = numbered(image.read_labels(start)), None
         if zones not in (None, start):
             marks = numbered(np.ma.masked_equal(image.read_labels(zones), 0))
-            if marks.max() != initial.max():
-                raise InputError(
-                    f"{zones} marks {marks.max()} classes, but {start} has {initial.max()}."
-                )
         reclassifier = Reclassifier(image.bands, initial, marks, image.sample.image.spacing)
-        run = (reclassifier.run if curves or table else reclassifier.run_unwatched)(schedule)
+        run = (reclassifier.run if curves or table else reclassifier.run_without_curves)(schedule)
         image.write_labels(output, run.labels)
     if curves:
         write_csv(run.curves, curves)
     if table:
-        changed = reclassifier.changed_by_opposite_start(schedule, run.labels)
-        write_csv(pd.DataFrame([run.summary | {"changed_by_opposite_start": changed}]), table)
+        changed = reclassifier.changed_by_opposite_start(schedule, run)
+        row = run.summary | {"changed_by_opposite_start": changed}
+        row |= reclassifier.whole_entropies(run.labels)
+        write_csv(pd.DataFrame([row]), table)
     return run.summary

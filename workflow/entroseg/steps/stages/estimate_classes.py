@@ -56,8 +56,8 @@ def _by_entropy_kl(
     until: str = "final",
     **settings: Any,
 ) -> dict[str, Any]:
-    from entroseg.papers.zhao.published_rule import make_segmenter
     from entroseg.published.entropy_kl import entropy_kl
+    from entroseg.published.segmenter import make_segmenter
 
     weights = {name: settings.pop(name) for name in _OF_THE_SEGMENTER if name in settings}
     grid = {"mask": image.mask, "channel_axis": 0, "spacing": image.sample.image.spacing}
@@ -68,6 +68,6 @@ def _by_entropy_kl(
         "split_threshold": settings.get("split_threshold", Settings.split_threshold),
         "merge_threshold": settings.get("merge_threshold", Settings.merge_threshold),
         "initial": found.initial.n_classes,
-        "after_splitting": found.split.n_classes,
+        "after_splitting": found.n_split,
         "capped": found.capped,
     }

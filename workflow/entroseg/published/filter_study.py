@@ -10,7 +10,18 @@ from entroseg.local.filters import FILTERS
 from entroseg.local.thresholds import histogram_threshold, threshold
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.measure.levels import Levels
-from entroseg.papers.maitre.names import CODINGS, DARK, TITLES
+
+CODINGS = ("counts", "configuration")
+DARK = 1
+
+# The order and the names of the paper's Table 1.
+TITLES = {
+    "median3": "median 3x3",
+    "median5": "median 5x5",
+    "mean": "mean",
+    "open_close": "opening-closing",
+    "nagao": "Nagao",
+}
 
 
 @dataclass(frozen=True, eq=False)

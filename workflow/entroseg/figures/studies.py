@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from entroseg.figures.style import INK, LINE_COLOURS, MUTED, PAGE_WIDTH, show_image, styled
 
@@ -51,7 +52,8 @@ def draw_curves(
 ) -> Figure:
     """A `ScheduleStudy`'s curves: one panel for each (entropy, label).
 
-    By default, each class's global and spatial entropies.
+    By default, each class's global and spatial entropies. A dot marks the sweep at which a run's
+    entropies settled, and a square the end of a run that ended before that.
     """
     if panels is None:
         labels = sorted(curves["label"].unique())
@@ -63,22 +65,33 @@ def draw_curves(
     dashes = dict(zip(curves["decay"].dropna().unique(), cycle(["-", "--", ":", "-."])))
     others = dict(zip(curves.loc[curves["decay"].isna(), "run"].unique(), cycle([INK, MUTED])))
     legend = {}
+    unsettled = curves[~curves["settled"]].groupby("run")["iteration"].max()
     for place, (quantity, label) in enumerate(panels, start=1):
         axes = figure.add_subplot(n_rows, n_columns, place)
         for name, run in curves[curves["label"] == label].groupby("run", sort=False):
             temperature, decay = run.iloc[0][["temperature", "decay"]]
-            (legend[name],) = axes.plot(
-                run["iteration"],
-                run[quantity],
-                color=others.get(name) or colours[temperature],
+            colour = others.get(name) or colours[temperature]
+            moving, rest = run[run["iteration"] <= unsettled[name] + 1], run[run["settled"]]
+            axes.plot(rest["iteration"], rest[quantity], color=colour, lw=0.4, alpha=0.5)
+            axes.plot(
+                moving["iteration"],
+                moving[quantity],
+                color=colour,
                 linestyle=dashes.get(decay, "-"),
-                # ICM ends after a few sweeps: mark where.
-                marker="o" if name in others else "",
+                marker="s" if rest.empty else "o",
                 markevery=[-1],
+                markeredgecolor="white",
+                markeredgewidth=0.5,
+                markersize=5,
             )
+            legend[name] = Line2D([], [], color=colour, linestyle=dashes.get(decay, "-"))
         named = f" ({class_names[label]})" if class_names else ""
         title = f"{_QUANTITIES[quantity]} entropy of class {label}{named}"
-        axes.set(title=title, xlabel="iteration", ylabel="bits")
+        last = unsettled.max() + 1
+        axes.set(title=title, xlabel="sweep", ylabel="bits", xlim=(-0.02 * last, 1.05 * last))
+        axes.locator_params(axis="x", integer=True)
         axes.grid(axis="y", linewidth=0.3)
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, handlelength=3)
+    for marker, meaning in (("o", "entropies settled"), ("s", "ended before that")):
+        legend[meaning] = Line2D([], [], color=MUTED, marker=marker, linestyle="")
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=5, handlelength=2.6)
     return figure
