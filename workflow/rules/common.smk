@@ -32,6 +32,10 @@ def out(path):
     return os.path.normpath(CONFIG.output / path)
 
 
+def output_folder(_):
+    return out(".")
+
+
 def code(module):
     """A param that changes with a step's code and its libraries' versions."""
     return lambda _: code_of(module)

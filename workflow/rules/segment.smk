@@ -1,16 +1,14 @@
 # A batch. Small images share a job, a huge one is shared by several, and each file is a target.
 
-from functools import cache
-
 from entroseg.pipeline.plan import EVERY_SAMPLE, JOBS, make_plan, read_plan
 from entroseg.batch.check import PASSED
 from entroseg.batch.job import RESULT_FILES
 
 MODEL = [out("model.json")] if CONFIG.shared_model else []
-JOB = out(JOBS + "/{group}.json")
-FITTED = out(STATE + "/tiles/{group}/fitted")
-PART = out(STATE + "/tiles/{group}/part{part}")
-OUTCOMES = out(STATE + "/outcomes/{group}.json")
+JOB = out(f"{JOBS}/{{group}}.json")
+FITTED = out(f"{STATE}/tiles/{{group}}/fitted")
+PART = out(f"{STATE}/tiles/{{group}}/part{{part}}")
+OUTCOMES = out(f"{STATE}/outcomes/{{group}}.json")
 
 reserve_names(
     "a batch",
@@ -22,72 +20,11 @@ reserve_names(
 )
 
 
+include: "functions/segment.smk"
+
+
 wildcard_constraints:
     group="[^/]+",
-
-
-@cache
-def plan():
-    if not workflow.is_main_process:
-        return read_plan(CONFIG)
-    samples = samples_of("samples", CONFIG.samples)
-    with exit_on_mistakes():
-        return make_plan(CONFIG, samples, forced_samples(samples))
-
-
-def forced_samples(samples):
-    """A job skips its finished samples, so it must be told of --forceall, -R and -f."""
-    asked = workflow.dag_settings
-    forced = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
-    steps = ("fit_shared_model", "fit_huge_sample", "label_tiles", "segment_samples")
-    if asked.forceall or any(name.endswith(steps) for name in forced):
-        return set(samples)
-    folders = {Path(name).absolute().parent for name in forced}
-    return {id for id in samples if Path(out(f"samples/{id}")).absolute() in folders}
-
-
-def group_of(wildcards):
-    return plan().groups[wildcards.group] if wildcards else plan().everything
-
-
-def group_threads(wildcards):
-    return group_of(wildcards).threads
-
-
-def group_mem_mb(wildcards, attempt):
-    return group_of(wildcards).mem_mb(CONFIG.batch.budget, attempt)
-
-
-def group_minutes(wildcards, attempt):
-    return group_of(wildcards).minutes(attempt)
-
-
-def group_digest(wildcards):
-    return plan().digests[wildcards.get("group", EVERY_SAMPLE)]
-
-
-def group_inputs(wildcards):
-    """Images count by their digests, so only those that other rules make are inputs."""
-    group, name = group_of(wildcards), wildcards.group
-    is_open = not plan().unfinished.isdisjoint(group.ids)
-    parts = expand(PART, group=name, part=range(group.parts))
-    return {
-        "job": rerun_if(is_open or not Path(OUTCOMES.format(group=name)).exists(), JOB),
-        "images": ancient(made_by_rules([*CONFIG.samples, *plan().files_of(name)])),
-        "stages": [FITTED, *parts] if parts else [],
-    }
-
-
-def planned(path):
-    """A file that the plan writes."""
-    return lambda wildcards: plan() and path
-
-
-def outcomes_of_sample(wildcards):
-    """A finished sample's files do not change when its neighbours in the job are redone."""
-    with exit_on_mistakes():
-        outcomes = OUTCOMES.format(group=plan().group_of(wildcards.sample))
-    return rerun_if(MODEL or wildcards.sample in plan().unfinished, outcomes)
 
 
 if MODEL:
@@ -129,7 +66,7 @@ rule fit_huge_sample:
         runtime=group_minutes,
     params:
         sample=group_digest,
-        folder=out("."),
+        folder=output_folder,
     shell:
         "entroseg --log {log:q} job batch.huge_sample.fit_huge_sample"
         " --job {input.job:q} --folder {params.folder:q} --model {input.model:q}"
@@ -178,7 +115,7 @@ rule segment_samples:
         runtime=group_minutes,
     params:
         samples=group_digest,
-        folder=out("."),
+        folder=output_folder,
     shell:
         "entroseg --log {log:q} job batch.group.segment_samples"
         " --job {input.job:q} --folder {params.folder:q} --model {input.model:q}"
@@ -190,21 +127,23 @@ rule sample_file:
         outcomes=outcomes_of_sample,
     output:
         file=update(out("samples/{sample}/{file}")),
+    log:
+        out("logs/sample_file/{sample}-{file}.log"),
     wildcard_constraints:
         sample="[^/]+",
         file=RESULT_FILES,
     retries: 0
     localrule: True
     params:
-        folder=out("."),
+        folder=output_folder,
     shell:
-        "test -e {output.file:q} || entroseg job batch.check.explain_missing_file"
+        "test -e {output.file:q} || entroseg --log {log:q} job batch.check.explain_missing_file"
         " --folder {params.folder:q} --sample {wildcards.sample} --file {wildcards.file}"
 
 
 rule summarise_batch:
     input:
-        listing=planned(out(JOBS + "/listing.json")),
+        listing=planned(out(f"{JOBS}/listing.json")),
         outcomes=lambda _: expand(OUTCOMES, group=plan().groups),
     output:
         table=report(out("summary.csv"), category="Batch"),
@@ -214,7 +153,7 @@ rule summarise_batch:
         out("logs/summarise_batch.log"),
     localrule: True
     params:
-        folder=out("."),
+        folder=output_folder,
     shell:
         "entroseg --log {log:q} job batch.summary.summarise_batch"
         " --listing {input.listing:q} --folder {params.folder:q}"
@@ -226,10 +165,12 @@ rule check_samples:
         table=out("summary.csv"),
     output:
         passed=out(PASSED),
+    log:
+        out("logs/check_samples.log"),
     retries: 0
     localrule: True
     shell:
-        "entroseg job batch.check.check_samples --table {input.table:q}"
+        "entroseg --log {log:q} job batch.check.check_samples --table {input.table:q}"
         " --passed {output.passed:q}"
 
 

@@ -4,6 +4,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,9 @@ def draw_curves(
     n_rows = -(-len(panels) // n_columns)
     figure = Figure(figsize=(PAGE_WIDTH, 2.5 * n_rows + 0.6))
     colours = dict(zip(curves["temperature"].dropna().unique(), cycle(LINE_COLOURS)))
-    dashes = dict(zip(curves["decay"].dropna().unique(), cycle(["-", "--", ":", "-."])))
+    dashes: dict[float, Any] = dict(
+        zip(curves["decay"].dropna().unique(), cycle(["-", "--", ":", "-."]))
+    )
     others = dict(zip(curves.loc[curves["decay"].isna(), "run"].unique(), cycle([INK, MUTED])))
     legend = {}
     unsettled = curves[~curves["settled"]].groupby("run")["iteration"].max()
