@@ -51,6 +51,7 @@ segmentation:
   initial_classes: 1      # where the search for the number of classes starts
   split_threshold: 1.0
   merge_threshold: 1.0
+  stop: converged        # or entropy: the solver ends once the entropies have settled
   max_iterations: 100
   tile_size: null         # null is 512 in 2-D and 64 in 3-D
   seed: 0

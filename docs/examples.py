@@ -43,7 +43,7 @@ def run_examples(page, folder):
 
 def remake_pictures():
     with tempfile.TemporaryDirectory() as folder:
-        run_examples(DOCS / "tutorial.md", folder)
+        run_examples(DOCS / "guides/tutorial.md", folder)
         for name, made in PICTURES.items():
             with Image.open(Path(folder, made)) as picture:
                 small = picture.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=1)

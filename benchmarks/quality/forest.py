@@ -8,11 +8,17 @@ from scipy.special import softmax
 from benchmarks.quality.trials import scored
 from entroseg import Settings
 from entroseg.sampling.orientation import upright
-from entroseg.sampling.patches import draw_sample
-from entroseg.search.candidates import refined, survey_spaces
+from entroseg.sampling.patches import sample_patches
+from entroseg.search.candidates import refined, score_spaces
 from entroseg.search.cuts import fit_level
 from entroseg.search.pairs import Pairs
-from entroseg.search.score import Baseline, Levels, Survey, cut_lengths, pair_scores
+from entroseg.search.score import (
+    IntensityStatistics,
+    Levels,
+    SpaceStatistics,
+    cut_scores,
+    pair_scores,
+)
 from entroseg.search.spaces import Spaces
 from entroseg.search.tuning import TUNED
 from entroseg.source import as_source, as_volume
@@ -34,7 +40,7 @@ def trees_of(row):
     """For each space: what the criterion reads of it and of each level, and each level's reward."""
     case, group, _ = row
     source, turn = upright(as_source(case.image, **case.reading))
-    sample, brief = draw_sample([source]), Settings(max_iterations=3)
+    sample, brief = sample_patches([source]), Settings(max_iterations=3)
     truth = None
     if case.truth is not None:  # Unlabelled wraps to 0, as the gaps between patches are.
         turned = as_volume(turn.applied(case.truth + np.uint8(1)))
@@ -42,11 +48,11 @@ def trees_of(row):
         truth = sample.mosaic(parts) - np.uint8(1)
     on_sample, trees = replace(case, truth=truth), []
     spaces = Spaces(sample, [source], "auto", TUNED)
-    rivals, lengths = survey_spaces(spaces, Settings())
-    baseline = rivals[0].tree.baseline
+    rivals, lengths = score_spaces(spaces, Settings())
+    intensity = rivals[0].tree.intensity
     for first, length in zip(rivals, lengths, strict=True):
         if length > min(lengths) + _HOPELESS:
-            trees.append((first.survey, baseline, 0, {1: (None, 0, 0)}))
+            trees.append((first.statistics, intensity, 0, {1: (None, 0, 0)}))
             continue
         rival = refined(spaces, first)
 
@@ -62,7 +68,7 @@ def trees_of(row):
             pairs = {k: v[weakest] for k, v in vars(level.pairs).items()} if count > 1 else None
             found = given if count == case.classes else score(count)
             levels[count] = pairs, level.explained, reward(case, group, found, given)
-        trees.append((rival.survey, baseline, rival.unevenness, levels))
+        trees.append((rival.statistics, intensity, rival.long_range_variance, levels))
     return trees
 
 
@@ -76,8 +82,13 @@ class Forest:
             rows = [[list(asdict(t[place]).values()) for t in trees] for trees in trees_by_case]
             return np.moveaxis(np.array(rows, float), -1, 0)
 
-        self.survey, self.baseline = Survey(*gathered(0)), Baseline(*gathered(1))
-        self.unevenness = np.array([[[tree[2]] for tree in trees] for trees in trees_by_case])
+        self.statistics, self.intensity = (
+            SpaceStatistics(*gathered(0)),
+            IntensityStatistics(*gathered(1)),
+        )
+        self.long_range_variance = np.array(
+            [[[tree[2]] for tree in trees] for trees in trees_by_case]
+        )
         self.rewards, self.explained, self.excess = np.full((3, *shape), np.nan)
         places, pairs = [], []
         for case, space in np.ndindex(shape[:2]):
@@ -95,7 +106,12 @@ class Forest:
 
     def chances(self, tuning, sharpness):
         """Of each cut of a tree: a soft choice, so that the reward has a gradient."""
-        weakest, texture = np.full(self.excess.shape, np.nan), self.survey.texture[self.places[:2]]
+        weakest, texture = (
+            np.full(self.excess.shape, np.nan),
+            self.statistics.texture[self.places[:2]],
+        )
         weakest[self.places] = pair_scores(self.pairs, texture[:, None], tuning).min(axis=1)
-        lengths = cut_lengths(Levels(weakest, self.excess, self.explained), self.unevenness, tuning)
+        lengths = cut_scores(
+            Levels(weakest, self.excess, self.explained), self.long_range_variance, tuning
+        )
         return softmax(np.where(self.exists, -sharpness * lengths, -1e3), axis=2)

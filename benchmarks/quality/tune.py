@@ -23,7 +23,7 @@ from benchmarks.quality.held_out import FOLDS, RECORDS, fold_of
 from benchmarks.quality.parts.pictures import picture_cases
 from benchmarks.quality.parts.stability import changed
 from benchmarks.quality.trials import Trial, segmented, workers
-from entroseg.search.score import space_length
+from entroseg.search.score import space_score
 from entroseg.search.tuning import TUNED
 
 SEEDS = (1, 2)
@@ -136,7 +136,7 @@ def _fit_spaces(forest, weights, tuning):
         return replace(tuning, **dict(zip(SPACE, numbers, strict=True)))
 
     def lengths(numbers):
-        return space_length(forest.survey, forest.baseline, tuning_at(numbers))
+        return space_score(forest.statistics, forest.intensity, tuning_at(numbers))
 
     def odds(numbers):
         return -_SPACE_SHARPNESS * lengths(numbers)

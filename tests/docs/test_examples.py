@@ -21,7 +21,7 @@ from entroseg.synthesis.degrade import gaussian_noise, speckle
 from entroseg.synthesis.regions import parcels, random_regions
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLES = runpy.run_path(str(ROOT / "docs/examples.py"))
 blocks, run_examples = EXAMPLES["blocks"], EXAMPLES["run_examples"]
 
@@ -66,7 +66,7 @@ def test_the_library_page(folder):
 
 
 def test_the_tutorial(tmp_path):
-    run_examples(ROOT / "docs/tutorial.md", tmp_path)
+    run_examples(ROOT / "docs/guides/tutorial.md", tmp_path)
     april, page = summary(tmp_path / "april"), summary(tmp_path / "page")
     assert april["n_classes"] == 4 and april["truth"]["accuracy"] > 0.97
     assert page["n_classes"] == 2 and page["model"]["shading"]
@@ -75,8 +75,9 @@ def test_the_tutorial(tmp_path):
     assert all((tmp_path / made).exists() for made in EXAMPLES["PICTURES"].values())
 
 
-def test_the_recipes(folder):
-    run_examples(ROOT / "docs/recipes.md", folder)
+def test_the_guides(folder):
+    for guide in ("radar", "multispectral", "mri", "microscopy", "documents", "cluster"):
+        run_examples(ROOT / f"docs/guides/{guide}.md", folder)
     assert summary(folder / "flood")["model"]["scale"] == "log"
     assert sorted(summary(folder / "trained")["zone_labels"]) == [1, 2, 3, 4]
     assert sum(row["volume_mm3"] for row in summary(folder / "tissues")["classes"]) == 2 * 20**3

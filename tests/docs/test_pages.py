@@ -9,9 +9,12 @@ import pytest
 import yaml
 
 import entroseg
+from entroseg.schema import fields_of
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def prose(page):
@@ -36,7 +39,8 @@ def anchors(page):
 
 def test_the_readme_leads_to_every_page():
     readme = prose(ROOT / "README.md")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    pages = [page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if page not in readme] == []
 
 
 def test_the_library_page_has_every_public_name_and_setting():
@@ -45,12 +49,27 @@ def test_the_library_page_has_every_public_name_and_setting():
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize("name", ["segment", "spatial_entropy", "anneal"])
+@pytest.mark.parametrize("name", ["segment", "fit", "spatial_entropy", "anneal", "read_image"])
 def test_the_library_page_has_the_true_signature(name):
     signature = inspect.signature(getattr(entroseg, name))
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     written = str(inspect.Signature(bare)).replace("'", '"')
     assert f"`{name}{written}`" in prose(ROOT / "docs/library.md")
+
+
+@pytest.mark.parametrize(
+    ("section", "schema"), [("inputs", Inputs), ("segmentation", Settings), ("extras", Extras)]
+)
+def test_the_config_page_has_every_key_with_its_default_and_its_words(section, schema):
+    text = prose(ROOT / "docs/config.md").partition(f"## {section}\n")[2].partition("\n## ")[0]
+    rows = [line.split(" | ") for line in text.splitlines() if line.startswith("| `")]
+    listed = {key: (at, row) for row in rows for at, key in enumerate(re.findall(r"\w+", row[0]))}
+    assert set(listed) == set(fields_of(schema)) - {"image"}
+    for key, (at, row) in listed.items():
+        assert [w for w in fields_of(schema)[key].words if f"`{w}`" not in " ".join(row)] == []
+        if (default := getattr(schema, key)) not in (None, ()):
+            written = row[1].strip("`").split(", ")
+            assert yaml.safe_load(written[min(at, len(written) - 1)]) == default, key
 
 
 def test_the_architecture_page_names_real_paths_and_every_folder():

@@ -15,11 +15,11 @@ from PIL import Image
 from rasterio.vrt import WarpedVRT
 
 from entroseg import InputError, read_image
-from entroseg.io.inputs import Sample
 from entroseg.io.names import distinct_names
 from entroseg.io.read import read_labels
 from entroseg.io.windows import Scratch
 from entroseg.source import whole
+from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 
 
@@ -39,7 +39,7 @@ def warped(path, like):
 
 
 def counted(**inputs):
-    source = Sample(Inputs(**inputs), Scratch()).source
+    source = open_inputs(Inputs(**inputs), Scratch()).source
     return source.read(whole(source.shape))[1]
 
 

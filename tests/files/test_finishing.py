@@ -20,9 +20,7 @@ from PIL import Image
 
 import entroseg
 from entroseg.figures.overview import panels_of
-from entroseg.fitting.image_model import fit_batch
 from entroseg.io.formats import files_of
-from entroseg.steps.request import Inputs
 
 LEGEND = "label,name,colour\n1,water,#0000ff\n2,Forêt,darkgreen\n3,forêt,\n"
 COVERS = ["water", "forest", "bare"]
@@ -64,7 +62,7 @@ def scene(command, write, stripes):
 def test_a_legend_names_colours_and_merges_without_a_new_fit(command, scene, monkeypatch):
     command("segment a.tif -o first --memberships --no-search-figure")
     Path("legend.csv").write_text(LEGEND, encoding="utf-8")
-    monkeypatch.setattr("entroseg.fitting.image_model.fit_model", None)
+    monkeypatch.setattr("entroseg.fitting.new_model.fit_sources", None)
     command("segment a.tif -o out --model first/model.json --legend legend.csv --memberships")
     assert_array_equal(labels_in(), np.minimum(labels_in("first"), 2))
     table = pd.read_csv("out/classes.csv", keep_default_na=False)
@@ -317,19 +315,16 @@ def test_codes_over_255_keep_their_names_and_are_scored_by_number(command, write
 def test_a_shared_model_numbers_names_alike_in_all_files(scene):
     save_shapes("one.gpkg", squares()[:2], cover=COVERS[:2])
     save_shapes("two.gpkg", squares()[1:], cover=["Forest", "bare"])
-    batch = [Inputs(image="a.tif", zones=name) for name in ("one.gpkg", "two.gpkg")]
-    fit_batch(batch, "model.json", entroseg.Settings())
+    entroseg.fit(["a.tif", "a.tif"], zones=["one.gpkg", "two.gpkg"]).save("model.json")
     result = entroseg.load_model("model.json").apply("a.tif")
     names = result.classes.set_index("label")["name"].str.lower()
     assert names[result.labels[40, [5, 30, 55]]].tolist() == COVERS
 
 
-def test_the_wound_of_a_real_film_closes(shared_data, tmp_path):
+def test_the_wound_of_a_real_film_closes(shared_data):
     film = shared_data / "jobs/scratch_assay.tif"
-    frames = [Inputs(image=film, frame=frame) for frame in range(1, 11)]
-    fit_batch(frames, tmp_path / "model.json", entroseg.Settings())
-    model = entroseg.load_model(tmp_path / "model.json")
-    results = [model.apply(entroseg.read_image(film, frame=frame)) for frame in range(1, 11)]
+    frames = [entroseg.read_image(film, frame=frame) for frame in range(1, 11)]
+    results = list(map(entroseg.fit(frames).apply, frames))
     wound = results[0].classes["deviation"].idxmin()
     shares = [result.with_min_size(500).classes["fraction"][wound] for result in results]
     assert (np.diff(shares) < 0).all() and shares[-1] < shares[0] / 2

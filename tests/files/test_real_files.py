@@ -14,9 +14,9 @@ from PIL import Image
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
 from entroseg import InputError, read_image
-from entroseg.io.inputs import Sample
 from entroseg.io.parts import parts_of
 from entroseg.io.windows import Scratch
+from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_image import segment_image
 
@@ -41,7 +41,7 @@ def test_every_file_opens_and_every_truth_lies_on_its_grid(shared_data):
     for row in rows:
         truth = shared_data / row["truth_path"] if row["truth_path"] else None
         path = shared_data / row["path"]
-        sample = Sample(Inputs(image=path, truth=truth, **first(path)), Scratch())
+        sample = open_inputs(Inputs(image=path, truth=truth, **first(path)), Scratch())
         assert set(sample.image.shape) <= set(map(int, row["shape"].split("x"))), row["path"]
 
 

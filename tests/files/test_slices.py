@@ -12,11 +12,11 @@ from PIL import Image
 
 from entroseg import InputError, read_image
 from entroseg.io.formats import files_of
-from entroseg.io.inputs import Sample
 from entroseg.io.parts import parts_of
 from entroseg.io.read import open_image, read_labels
 from entroseg.io.windows import Scratch
 from entroseg.source import whole
+from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 
 VOLUME = np.random.default_rng(0).integers(0, 250, (12, 20, 30), dtype=np.uint8)
@@ -41,7 +41,7 @@ def each_part(path, **options):
 
 
 def counted(**inputs):
-    source = Sample(Inputs(**inputs), Scratch()).source
+    source = open_inputs(Inputs(**inputs), Scratch()).source
     return source.read(whole(source.shape))[1]
 
 

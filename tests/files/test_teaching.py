@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import entroseg
-from entroseg.fitting.image_model import fit_batch
 from entroseg.io.read import read_labels
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage
@@ -39,7 +38,7 @@ def test_paint_is_kept_by_the_command_and_by_a_cluster_s_stages(command, write, 
 def test_zones_correct_a_model_of_release_0_1(command, write):
     stored = Path(__file__).parents[1] / "stored/0.1/model.json"
     model = entroseg.load_model(stored)
-    levels = model.cut.classifier.densities.means[:, 0] / model.features.projection[0, 0]
+    levels = model.predictor.cut.classifier.densities.means[:, 0] / model.features.projection[0, 0]
     levels += model.features.centre
     image = np.tile(np.repeat([levels[0], levels[-1], 2 * levels[-1] - levels[0]], 32), (64, 1))
     write.geotiff("a.tif", image + np.random.default_rng(0).normal(0, 2, image.shape))
@@ -82,8 +81,9 @@ def test_a_model_finds_its_bands_by_name(command, scene):
 
 
 def test_a_shared_fit_lines_the_bands_up(command, scene):
-    batch = [Inputs(image=name) for name in ("a.tif", "swapped.tif", "other.tif")]
-    fit_batch(batch, "model.json", entroseg.Settings(classes=3))
+    with pytest.raises(entroseg.InputError, match=r"other\.tif: Its bands are HH, HV"):
+        entroseg.fit(["a.tif", "swapped.tif", "other.tif"], 3)
+    entroseg.fit(["a.tif", "swapped.tif"], 3).save("model.json")
     assert json.loads(Path("model.json").read_text())["profile"]["names"] == ["VV", "VH"]
     command("segment swapped.tif -o out --model model.json")
     assert (labels() == scene).mean() > 0.99

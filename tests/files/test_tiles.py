@@ -7,17 +7,17 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import entroseg
+from entroseg import fit
 from entroseg.compiled.threads import get_threads, set_threads
-from entroseg.fitting.image_model import fit_batch
 from entroseg.io.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.io.read import open_image, read_labels
 from entroseg.measure.statistics import ClassStatistics
-from entroseg.results.class_table import measure_entropy
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.budget import within_budget
+from entroseg.steps.measure_entropy import measure_entropy
+from entroseg.steps.request import Inputs
 from entroseg.steps.segment_image import segment_image
 from entroseg.steps.segment_in_parts import assemble_stage, fit_stage, label_stage
-from entroseg.steps.tiling import within_budget
 from entroseg.synthesis.regions import random_regions
 
 
@@ -109,8 +109,7 @@ def test_a_batchs_model_takes_grey_pictures_among_colour_ones(tmp_path, stripes)
         tmp_path / "colour.npy",
         np.dstack([stripes[0], stripes[0][::-1], np.roll(stripes[0], 5, 0)]),
     )
-    batch = [Inputs(image=tmp_path / name) for name in ("grey.npy", "colour.npy")]
-    fit_batch(batch, tmp_path / "model.json", Settings(classes=3))
+    fit([tmp_path / "grey.npy", tmp_path / "colour.npy"], 3).save(tmp_path / "model.json")
     applied = Inputs(image=tmp_path / "grey.npy", model=tmp_path / "model.json")
     summary = segment_image(applied, tmp_path / "out")
     assert summary == json.loads((tmp_path / "out" / "summary.json").read_text())

@@ -8,9 +8,9 @@ import pytest
 
 from entroseg import InputError, spatial_entropy
 from entroseg.compiled import threads
+from entroseg.local.levels import Extremes, Levels
 from entroseg.measure.counts import CODINGS, count_sites
 from entroseg.measure.entropy import image_entropy, system_entropy
-from entroseg.measure.levels import Extremes, Levels
 from entroseg.tiles import tiles, widened
 
 

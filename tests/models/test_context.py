@@ -10,7 +10,7 @@ from entroseg.features.context import Context
 from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
 from entroseg.models.logistic import fit_logistic
-from entroseg.models.pixel_classifier import FLOOR, Appearances
+from entroseg.models.pixel_classifier import FLOOR, Mixtures
 
 
 def test_the_regression_equals_scikit_learn_s():
@@ -24,13 +24,13 @@ def test_the_regression_equals_scikit_learn_s():
     assert_allclose(ours, theirs.predict_proba(points.T * scales).T, atol=0.02)
 
 
-def test_a_class_s_appearances_add_up_as_a_mixture():
+def test_a_class_s_components_add_up_as_a_mixture():
     means, owners, shares = np.array([[0.0], [5], [2]]), (0, 0, 1), np.array([0.3, 0.7, 1])
     deviations, values = np.array([1, 0.5, 2]), np.linspace(-5, 9, 700, dtype="f4")
     densities = Densities(means, deviations[:, None, None] ** 2, 10.0)
     each = stats.t.pdf(values, 10, means, deviations[:, None]) * shares[:, None]
     posterior = np.array([each[0] + each[1], each[2]]) / each.sum(axis=0)
-    costs = Appearances(densities, owners, shares).costs(values[None])
+    costs = Mixtures(densities, owners, shares).costs(values[None])
     assert_allclose(costs, -np.log(posterior + FLOOR), atol=1e-3)
 
 
@@ -39,7 +39,7 @@ def test_blurs_edges_and_ridges_equal_finite_differences(shape):
     volume, image = shape[0] > 1, np.random.default_rng(1).normal(size=shape).astype("f4")
     axes = [axis for axis in range(3) if shape[axis] > 1]
     lattice = Lattice(np.ones(shape, bool), (float(volume), 1, 1))
-    fine = Context(volume, True, ()).of(image[None], lattice)[0]
+    fine = Context(volume, ("blurs", "ridges", "energy"), ()).of(image[None], lattice)[0]
 
     def filtered(plane, taps, axis):
         return ndimage.correlate1d(plane, taps, axis, mode="nearest")

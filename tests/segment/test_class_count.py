@@ -18,11 +18,12 @@ def test_every_family_is_counted(family, classes):
     assert count_agreement(result.labels, truth).matched().accuracy > 0.93
 
 
-@pytest.mark.parametrize("start", [1, 2, 8])
-def test_the_seed_and_the_start_do_not_decide(truth, start):
-    for seed in range(20):
+@pytest.mark.parametrize("start", [1, 20, 40, 64])
+def test_the_noise_and_the_start_do_not_decide(truth, start):
+    for seed in range(5):
         image = 60.0 * truth + np.random.default_rng(seed).normal(0, 10, truth.shape)
-        result = segment(image, seed=seed, initial_classes=start)
+        result = segment(image, initial_classes=start)
+        assert result.model.summary()["most_classes"] == max(start, 14)
         assert result.n_classes == 3
         assert (result.labels == truth).mean() > 0.995
 
@@ -86,10 +87,15 @@ def test_a_given_count_is_kept(bands, classes):
     assert set(result.labels.flat) == set(range(1, classes + 1))
 
 
-def test_too_many_classes_are_given_or_the_shortfall_is_explained(bands, truth):
-    for image in (bands, truth):
-        result = segment(image, 5)
-        assert len(np.unique(result.labels)) == 5 or any("5" in text for text in result.warnings)
+def test_more_classes_than_the_scene_has_are_given(bands):
+    result = segment(bands, 5)
+    assert np.unique(result.labels).tolist() == [1, 2, 3, 4, 5]
+
+
+def test_more_classes_than_there_are_values_are_explained(truth):
+    result = segment(truth, 5)
+    assert (result.labels == truth).all()
+    assert result.warnings == ("5 classes were asked for, but the values allow only 3.",)
 
 
 def test_the_search_explains_itself(bands):

@@ -59,7 +59,7 @@ def test_an_image_that_lacks_a_class_keeps_the_other_labels(saved, bands, truth)
 
 
 def test_another_band_count_is_refused(saved, bands):
-    with pytest.raises(InputError, match=r"1 band.*2"):
+    with pytest.raises(InputError, match="2 bands, but the model has 1"):
         load_model(saved).apply([bands, bands], channel_axis=0)
 
 

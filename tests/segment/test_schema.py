@@ -10,7 +10,8 @@ from entroseg import InputError, Settings
 from entroseg.cli.options import given
 from entroseg.cli.segment import segment
 from entroseg.pipeline.values import typed
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras
+from entroseg.steps.request import Inputs
 
 
 def by_command(schema, name, text):

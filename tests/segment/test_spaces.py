@@ -11,7 +11,7 @@ from entroseg.features.texture import describe
 from entroseg.local.lattice import Lattice
 from entroseg.sampling.cells import sample_cells
 from entroseg.sampling.fill import is_fill
-from entroseg.sampling.patches import draw_sample
+from entroseg.sampling.patches import sample_patches
 from entroseg.source import as_source
 from entroseg.synthesis.degrade import gaussian_noise, shade
 from entroseg.synthesis.vessels import vessel_scene
@@ -36,7 +36,7 @@ def test_fill_is_the_opening_of_its_value(shape):
 def test_patches_side_by_side_are_described_as_they_are_alone():
     random = np.random.default_rng(0)
     images = [random.normal(0, 1 + n, shape) for n, shape in enumerate([(50, 37), (31, 64)])]
-    sample = draw_sample([as_source(image) for image in images])
+    sample = sample_patches([as_source(image) for image in images])
     cells = sample_cells(sample, lambda patch: patch.pixels, np.ones(1))
     alone = []
     for patch in sample.patches:

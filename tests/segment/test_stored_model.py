@@ -15,7 +15,11 @@ def test_the_model_of_release_0_1_opens_whole_and_labels_as_it_did():
     truth = np.repeat([1, 2, 3], [21, 21, 22])[None].repeat(64, axis=0)
     image = 60 * truth + np.random.default_rng(7).normal(0, 10, truth.shape)
     assert (model.apply(image).labels == truth).mean() > 0.999
-    assert (model.n_classes, model.settings.classes, model.converged) == (3, "auto", True)
+    assert (model.n_classes, model.settings.classes, model.summary()["most_classes"]) == (
+        3,
+        "auto",
+        3,
+    )
     assert [move["classes"] for move in model.summary()["moves"]][:2] == [2, 3]
     with pytest.raises(InputError, match="only 3 classes"):
         model.with_classes(2)

@@ -53,7 +53,7 @@ def test_cuts_through_white_noise_are_not_refitted(monkeypatch):
     result = segment(60.0 * truth + np.random.default_rng(1).normal(0, 20, truth.shape))
     steps, step = [], EM.step
     monkeypatch.setattr(EM, "step", lambda em, last: steps.append(1) or step(em, last))
-    assert [len(cut) for cut in result.model.cuts.values()] == list(range(1, 15))
+    assert [len(cut) for cut in result.model.predictor.cuts.values()] == list(range(1, 15))
     assert 0 < len(steps) < 14
 
 
@@ -78,7 +78,8 @@ def test_many_clear_classes_are_all_found():
 def test_a_turned_image_has_the_same_classes(found, turn):
     turned = segment(turn(CAMERA))
     assert_array_equal(
-        turned.model.cut.classifier.densities.means, found.model.cut.classifier.densities.means
+        turned.model.predictor.cut.classifier.densities.means,
+        found.model.predictor.cut.classifier.densities.means,
     )
     assert (turned.labels == turn(found.labels)).mean() > 0.98
 
@@ -98,7 +99,9 @@ def test_a_picture_in_colour_is_not_taken_for_a_volume(bands):
 
 
 def test_hmrf_fcm_refits_the_classes_and_the_published_rule_keeps_its_own(noisy, bands):
-    icm, fuzzy = (segment(noisy, 3, solver=name).model.cut for name in ("icm", "hmrf-fcm"))
+    icm, fuzzy = (
+        segment(noisy, 3, solver=name).model.predictor.cut for name in ("icm", "hmrf-fcm")
+    )
     assert icm.classifier.densities.tail and fuzzy.classifier.densities.tail is None
     assert not np.allclose(icm.classifier.densities.means, fuzzy.classifier.densities.means)
     image = np.tile(bands, (2, 2))

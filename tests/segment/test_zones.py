@@ -104,12 +104,8 @@ def test_a_tile_has_the_costs_of_the_whole_image(shape, texture, window):
     part = np.s_[:32, :32]
     taught = [as_source(each[part]) for each in (image, strokes(truth))]
     model = fit_model(taught[:1], Settings(texture=texture), taught[1:])
-    tile, everything = (Labelling(model, source, each, None) for each in (window, whole(shape)))
-    outer = tuple(
-        slice(w.start - i.start, w.start - i.start + n)
-        for w, i, n in zip(window, tile.inner, tile.valid.shape, strict=True)
-    )
-    assert_allclose(tile.costs, everything.costs[:, *outer], atol=2e-5)
+    tile, everything = map(Labelling(model, source, None).costs, (window, whole(shape)))
+    assert_allclose(tile.values, everything.values[:, *tile.tile.window], atol=2e-5)
 
 
 def test_tiles_and_threads_change_nothing(set_threads):
@@ -118,7 +114,9 @@ def test_tiles_and_threads_change_nothing(set_threads):
     for threads, size in ((1, 1000), (4, 100)):
         set_threads(threads)
         results.append(segment(image, zones=strokes(truth), tile_size=size))
-    assert_array_equal(*(result.model.evidence.wide.weights for result in results))
+    assert_array_equal(
+        *(result.model.predictor.pixel_classifier.wide.weights for result in results)
+    )
     assert_array_equal(*(result.labels for result in results))
 
 
@@ -163,7 +161,7 @@ def test_a_stroke_corrects_its_like_and_nothing_else(mistaken, taught, number, t
 def test_strokes_that_agree_with_a_model_change_nothing(bands, truth):
     first = segment(bands)
     result = first.model.apply(bands, zones=strokes(truth))
-    assert not result.model.corrections
+    assert not result.model.summary()["corrections"]
     assert_array_equal(result.labels, first.labels)
 
 
@@ -199,19 +197,22 @@ def test_a_correction_reaches_every_class_of_a_merge(mistaken):
 @pytest.mark.parametrize(
     ("place", "value"),
     [
-        ("evidence.prior", [0.0]),
-        ("evidence.near.weights", [[1.0]]),
-        ("evidence.appearances.owners", [0, 99, 1]),
-        ("evidence.context.volume", True),
-        ("corrections.0.moves", [[7, 0]]),
-        ("corrections.0.classes", [0, 1, 2, 3]),
-        ("corrections.0.features.bands", [4]),
+        ("predictor.base.evidence.prior", [0.0]),
+        ("predictor.base.evidence.near.weights", [[1.0]]),
+        ("predictor.base.evidence.appearances.owners", [0, 99, 1]),
+        ("predictor.base.evidence.context.volume", True),
+        ("predictor.corrections.0.moves", [[7, 0]]),
+        ("predictor.corrections.0.classes", [0, 1, 2, 3]),
+        ("predictor.corrections.0.features.bands", [4]),
+        ("predictor.base.evidence.context.kinds", ["blurs", "other"]),
+        ("predictor.base.type", "corrected"),
+        ("predictor.n_classes", 1),
         ("profile.lows", [0.0, 1.0]),
         ("zone_labels", [1, 1, 2]),
     ],
     ids=str,
 )
-def test_damaged_evidence_is_refused(mistaken, place, value, tmp_path):
+def test_a_damaged_classifier_is_refused(mistaken, place, value, tmp_path):
     image, truth, spotted, _, stroke = mistaken
     model = segment(image, zones=strokes(truth)).model.apply(spotted, zones=stroke).model
     record = holder = json.loads(model.to_json())

@@ -5,8 +5,8 @@ from entroseg.pipeline.config import load_config, read_yaml, save_config
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.launch import configure
 from entroseg.schema import fields_of
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 
 def from_text(folder, text, **options):

@@ -49,6 +49,14 @@ def test_every_way_to_import_is_followed(digest_with, line, module):
     assert digest_with({module: "x = 2"}) != before
 
 
+def test_an_import_in_a_function_counts_once_that_function_is_named(digest_with):
+    files = {"a.py": "def draw():\n    import entroseg.b", "b.py": "x = 1"}
+    before = digest_with(files | {"steps/step.py": "import entroseg.a"})
+    assert digest_with({"b.py": "x = 2"}) == before
+    before = digest_with({"steps/step.py": "import entroseg.a\nentroseg.a.draw()"})
+    assert digest_with({"b.py": "x = 3"}) != before
+
+
 def test_libraries_are_those_that_the_code_reaches(digest_with):
     files = {"steps/step.py": "import entroseg.a", "a.py": "from scipy.ndimage import label"}
     assert set(digest_with(files)["versions"]) == {"entroseg", "scipy", "numpy"}

@@ -5,7 +5,17 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """A bad file, array or setting. The message names it and the cause, and needs no traceback."""
+    """A bad file, array or setting. The message names it and the cause, and needs no traceback.
+
+    Examples
+    --------
+    >>> import entroseg
+    >>> try:
+    ...     entroseg.Settings(clases=3)
+    ... except entroseg.InputError as error:
+    ...     print(error)
+    There is no setting `clases`. Did you mean `classes`?
+    """
 
 
 @contextmanager

@@ -4,16 +4,18 @@ The library, the command, the config and a sheet's cells share this one check, a
 library this one reader of text. It imports no library, so that `--help` answers at once.
 """
 
+import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, Literal, NoReturn, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NoReturn, Self, get_args, get_origin, get_type_hints
 
 from entroseg.errors import InputError
 
@@ -132,6 +134,10 @@ class Field:
 class Schema:
     """The base of a frozen dataclass that checks its fields."""
 
+    def __new__(cls, **given: Any) -> Self:
+        check_keywords(given, cls)
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         schema: type = type(self)
         for name, field in fields_of(schema).items():
@@ -142,6 +148,17 @@ class Schema:
 def fields_of(schema: type) -> dict[str, Field]:
     hints = get_type_hints(schema, include_extras=True)
     return {name: Field(name, hint) for name, hint in hints.items()}
+
+
+def check_keywords(given: Iterable[str], schema: type, *callers: Callable[..., Any]) -> None:
+    """Refuse a name that is no field. The hint may also be a parameter of one of `callers`."""
+    if unknown := [name for name in given if name not in fields_of(schema)]:
+        others = (name for each in callers for name in inspect.signature(each).parameters)
+        near = get_close_matches(unknown[0].lower(), [*fields_of(schema), *others], 1)
+        hint = (
+            f"Did you mean `{near[0]}`?" if near else f"There are {', '.join(fields_of(schema))}."
+        )
+        raise InputError(f"There is no setting `{unknown[0]}`. {hint}")
 
 
 def check_number(name: str, value: object, *, positive: bool = False) -> None:

@@ -67,20 +67,19 @@ class ArraySource:
     def kept(self) -> "ArraySource":
         """One that the caller's later changes to the arrays cannot silently reach.
 
-        It is a copy, unless the bands are many and large: then `unchanged` checks them.
+        It is a copy, unless the bands are many and large: then `check_unchanged` checks them.
         """
         mask = None if self.mask is None else self.mask.copy()
         if self.bands.nbytes <= max(_COPIED_BYTES, _COPIED_PER_PIXEL * math.prod(self.shape)):
             return replace(self, bands=self.bands.copy(order="K"), mask=mask)
         return replace(self, mask=mask, checksum=_checksum(self.bands))
 
-    def unchanged(self) -> "ArraySource":
+    def check_unchanged(self) -> None:
         if self.checksum is not None and self.checksum != _checksum(self.bands):
             raise InputError(
                 "The image was changed after it was segmented, and a result keeps no copy of so "
                 "large an image. Segment `image.copy()` if you go on changing the array."
             )
-        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +99,17 @@ class Derived:
     @property
     def spacing(self) -> tuple[float, ...] | None:
         return self.source.spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Reordered(Derived):
+    """A source with its bands in another order."""
+
+    order: list[int]
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        pixels, valid = self.source.read(window)
+        return pixels[self.order], valid
 
 
 def _checksum(array: np.ndarray) -> int:
@@ -128,6 +138,12 @@ def counted(pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
         finite = np.isfinite(pixels).all(axis=0)
         mask = finite if mask is None else finite & mask
     return None if mask is None or mask.all() else mask
+
+
+def read_marks(zones: Source, window: Window) -> np.ndarray:
+    """A window of training zones, in which whatever is missing is unlabelled."""
+    (marks,), known = zones.read(window)
+    return marks if known is None else np.where(known, marks, 0)
 
 
 def as_source(

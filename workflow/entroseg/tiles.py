@@ -41,3 +41,7 @@ def widened(
         for part, wide in zip(window, outer, strict=True)
     )
     return outer, inner
+
+
+def corner(window: Window) -> tuple[int, ...]:
+    return tuple(part.start for part in window)

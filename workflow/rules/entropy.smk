@@ -19,7 +19,7 @@ rule measure_entropy:
         turn=1,
     params:
         options=spelt("greys"),
-        code=code("results.class_table"),
+        code=code("steps.measure_entropy"),
     shell:
         "entroseg --log {log:q} entropy {input.image:q} {input.labels:q} -o {output.table:q}"
         " {params.options} --threads {threads}"

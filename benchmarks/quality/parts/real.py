@@ -56,7 +56,7 @@ def tables(rows):
 def _both_cuts(tuning, case):
     """The labels at the count that is found and at the true one, from one search if it can be."""
     result = fitted(case, tuning).apply(case.image, **case.reading)
-    if case.classes in result.model.cuts:
+    if case.classes in result.model.predictor.cuts:
         return np.stack([result.labels, result.with_classes(case.classes).labels])
     given = fitted(case, tuning, classes=case.classes).apply(case.image, **case.reading)
     return np.stack([result.labels, given.labels])

@@ -6,8 +6,8 @@ from typing import Any
 
 from entroseg.pipeline.provenance import Specification
 from entroseg.pipeline.records import read_record
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 RESULT_FILES = (
     "(labels|memberships|uncertainty|classes|trace|model|overview|summary|confusion|accuracy"
@@ -43,9 +43,9 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
     return [
         Task(
             id,
-            inputs_from(sample["inputs"] | shared(sample["inputs"])),
+            Inputs(**sample["inputs"] | shared(sample["inputs"])),
             Settings(**sample["specification"]["settings"]),
-            Extras(**_with_tuples(sample["specification"]["extras"])),
+            Extras(**sample["specification"]["extras"]),
             job["memory"],
             sample["specification"],
             sample["forced"],
@@ -53,11 +53,3 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
         )
         for id, sample in job["samples"].items()
     ]
-
-
-def inputs_from(fields: dict[str, Any]) -> Inputs:
-    return Inputs(**_with_tuples(fields))
-
-
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

@@ -63,7 +63,7 @@ def entropy(
       entroseg entropy page.png truth.png --ignore-label 255 -o entropies.csv
     """
     from entroseg.io.tables.writer import csv_text, write_csv
-    from entroseg.results.class_table import measure_entropy
+    from entroseg.steps.measure_entropy import measure_entropy
 
     if output is not None and output.is_file():
         with output.open("rb") as file:

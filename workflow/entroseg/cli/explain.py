@@ -32,6 +32,10 @@ def explain(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"Label {model['fill_label']} is the fill around the scene. --nodata leaves it out."
         )
+    if summary["settled_at"]:
+        lines.append(f"The entropies settled at sweep {summary['settled_at']}.")
+    elif summary["settings"]["stop"] == "entropy":
+        lines.append("The solver ended before the entropies had settled.")
     if summary["n_classes"] < count:
         lines.append(f"The legend merges the classes into {summary['n_classes']}.")
     return [first, "  " + " ".join(lines[:2]), "  " + " ".join(lines[2:])]

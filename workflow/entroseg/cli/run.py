@@ -7,8 +7,8 @@ import click
 
 from entroseg.cli.launching import Launcher, launch_options
 from entroseg.cli.options import given, options_of
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 
 @click.command(cls=Launcher)

@@ -10,8 +10,8 @@ import click
 
 from entroseg.cli.explain import explain
 from entroseg.cli.options import given, options_of, resource_options
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 
 @click.command()

@@ -1,8 +1,9 @@
 """One pool of threads for all kernels. Work is cut the same way at any thread count."""
 
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ Outcome = TypeVar("Outcome")
 
 # Below this, waking a thread costs more than it saves.
 _BLOCK_PIXELS = 1 << 18
+_TILES_PER_THREAD = 8
 
 # numba's own rule, without the fifth of a second that importing it takes.
 _cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -22,7 +24,18 @@ _state = threading.local()
 
 
 def set_threads(count: int) -> None:
-    """Use `count` threads from now on. The default is NUMBA_NUM_THREADS, or else every core."""
+    """Set the number of threads, which never changes a result.
+
+    Parameters
+    ----------
+    count
+        1 or more. The default is NUMBA_NUM_THREADS, or else every core.
+
+    Examples
+    --------
+    >>> import entroseg
+    >>> entroseg.set_threads(2)
+    """
     global _threads
     if count < 1:
         raise InputError(f"The number of threads must be 1 or more, not {count}.")
@@ -39,6 +52,20 @@ def map_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> l
     if _threads == 1 or len(items) < 2 or getattr(_state, "in_pool", False):
         return [function(item) for item in items]
     return list(_pool(_threads, os.getpid()).map(function, items))
+
+
+def each_tile(
+    work: Callable[[Item], Outcome], windows: Sequence[Item], doing: str
+) -> Iterator[Outcome]:
+    """`map_threads` a few rounds at a time, with a progress bar on a terminal if there are many."""
+    step = _threads * _TILES_PER_THREAD
+    starts: Iterable[int] = range(0, len(windows), step)
+    if len(windows) > step and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        starts = tqdm(starts, doing, unit="tile", unit_scale=step, delay=0.5, leave=False)
+    for start in starts:
+        yield from map_threads(work, windows[start : start + step])
 
 
 def over_rows(kernel: Callable[..., Outcome], rows: int, width: int, *args: Any) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """From an image's bands to the few standardised features in which classes are described."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,27 @@ class Features:
     centre: Array
     projection: Array
 
+    def __len__(self) -> int:
+        return len(self.projection)
+
+    def with_band_order(self, order: Sequence[int]) -> "Features":
+        """For an image whose band n is the `order[n]` of the image that they were chosen on."""
+        return replace(self, bands=tuple(map(order.index, self.bands)))
+
+    def faults(self, n_bands: int) -> Iterator[str]:
+        floor, bands = self.log_floor, (len(self.bands),)
+        if not self.centre.shape == self.projection.shape[1:] == bands:
+            yield "its tables disagree in size"
+        if not 0 <= min(self.bands) <= max(self.bands) < n_bands:
+            yield "a band is out of range"
+        if floor is not None and (floor.shape != bands or floor.min() <= 0):
+            yield "the floor of its logarithms is not one positive number a band"
+
     def of(self, pixels: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
         """float32 (features, *shape) from (bands, *shape) pixels; 0 where they do not count."""
         # Single precision would lose a small signal that sits on a large offset.
         work = f32 if np.can_cast(pixels.dtype, f32) else np.float64
-        values = np.zeros((len(self.projection), *pixels.shape[1:]), f32)
+        values = np.zeros((len(self), *pixels.shape[1:]), f32)
         plane = np.empty(pixels.shape[1:], work)
         weights = np.array(self.projection.T, work, order="C")
         reaches = (_FARTHEST / np.abs(self.projection).max(axis=0)).astype(work)

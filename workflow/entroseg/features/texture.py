@@ -53,12 +53,12 @@ class Texture:
         return features.reshape(-1, *descriptors.shape[1:])
 
     @property
-    def grain_directions(self) -> list[Direction]:
+    def difference_directions(self) -> list[Direction]:
         """All four of a picture, and the three axes of a volume."""
         flat = len(self.directions) <= 4
         return [step for step in self.directions if flat or np.count_nonzero(step) == 1]
 
-    def grain(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def second_differences(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """Each pixel's second differences, which place borders. NaN where one is missing."""
         plane = np.where(valid, _intensity(self.intensity, values), np.nan)
         padded = np.pad(plane, 1, constant_values=np.nan)
@@ -66,7 +66,7 @@ class Texture:
         def shifted(step: np.ndarray) -> np.ndarray:
             return padded[*map(slice, 1 + step, 1 + step + plane.shape)]
 
-        steps = np.array(self.grain_directions)
+        steps = np.array(self.difference_directions)
         differences = np.empty((len(steps), *plane.shape), f32)
         for step, sums in zip(steps, differences, strict=True):
             np.add(shifted(step), shifted(-step), out=sums)

@@ -1,92 +1,103 @@
 """A fitted model, and what a user can do with it."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from entroseg.fitting.segmentation import Segmentation, opened, opened_zones
 from entroseg.io.atomic import write_text
+from entroseg.models.potts import Spacing
 from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.labelling import check_image, fit_shading
-from entroseg.supervised.correction import corrected
+from entroseg.prediction.storage import read_model, to_json
 
-FORMAT = "entroseg-model"
-VERSION = 2
+if TYPE_CHECKING:
+    from entroseg.fitting.arguments import ImageLike, MapLike
+    from entroseg.fitting.segmentation import Segmentation
 
 
 class Model(Fitted):
-    @property
-    def bytes_per_pixel(self) -> int:
-        """The memory that labelling needs, beyond the pixels that it reads."""
-        plain = 16 + 20 * len(self.features.projection) + 14 * self.n_classes
-        own = plain if self.texture is None else 2 * plain + 40
-        taught = [(each.evidence, each.features) for each in self.corrections]
-        taught += [(self.evidence, self.features)] if self.evidence else []
-        return own + max((e.bytes_per_pixel(len(f.projection)) for e, f in taught), default=0)
+    """The classes of a segmentation, apart from its image. No method changes it.
+
+    `fit`, `load_model` and a result's `model` give one.
+
+    Attributes
+    ----------
+    n_classes, n_bands : int
+    settings : Settings
+        What it was fitted with.
+    zone_labels : tuple of int, or None
+        With training zones, the zone value of each class.
+
+    Examples
+    --------
+    >>> import entroseg, skimage.data
+    >>> coins = skimage.data.coins()
+    >>> model = entroseg.fit([coins[:150]], 2)
+    >>> model.apply(coins[150:]).labels.shape
+    (153, 384)
+    """
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        return cls(**vars(fitted))
 
     def apply(
         self,
-        image: Any,
+        image: "ImageLike",
         *,
-        mask: ArrayLike | None = None,
-        channel_axis: int | None = None,
-        spacing: Sequence[float] | float | None = None,
-        zones: ArrayLike | PathLike[str] | None = None,
+        mask: "MapLike | None" = None,
+        channel_axis: int | str | None = None,
+        spacing: Spacing = None,
+        zones: "MapLike | None" = None,
         class_field: str | None = None,
-    ) -> "Segmentation[Model]":
-        """Label another image with these classes. Its shading is fitted anew.
+    ) -> "Segmentation":
+        """Label another image with these classes. Its bias field is fitted anew.
 
-        `zones` correct the model, and the result holds the corrected one. An image that fits none
-        of the classes is refused.
+        The parameters are those of `segment`, but `zones` correct the model.
+
+        Returns
+        -------
+        Segmentation
+            With `zones`, its `model` is the corrected one.
+
+        Raises
+        ------
+        InputError
+            If the image has other bands, or fits none of the classes.
         """
-        source, header = opened(image, mask, channel_axis, spacing)
-        model = self.for_bands(header and header.band_names)
-        check_image(model, source)
-        field = fit_shading(model, source)
-        marks, legend_of = opened_zones(zones, class_field, source, header, model)
-        if marks is not None:
-            model = corrected(model, source, marks, field)
-            model = replace(model, legend=legend_of(model))
-        return Segmentation(model, source.kept(), field, header, marks)
+        # Here, so that fitting, saving and loading a model need no file format and no figure.
+        from entroseg.fitting.applying import apply_model
+        from entroseg.fitting.arguments import open_arguments
+        from entroseg.fitting.segmentation import Segmentation
 
-    def summary(self) -> dict[str, Any]:
-        """What was chosen, and why."""
-        classifier, evidence = self.cut.classifier, self.evidence
-        densities = evidence.appearances.densities if evidence else classifier.densities
-        return {
-            "n_classes": self.n_classes,
-            "most_classes": max(self.cuts),
-            "scale": "linear" if self.features.log_floor is None else "log",
-            "class_model": "gaussian" if densities.shapes is None else "histogram",
-            "shading": self.shading
-            and {"polynomial": "broad", "median": "fine"}[self.shading.kind],
-            "texture": evidence.context.texture if evidence else self.texture is not None,
-            "fill_label": self.cut.fill_label,
-            "beta": classifier.beta,
-            "fuzziness": classifier.fuzziness,
-            "zone_labels": self.zone_labels and list(self.zone_labels),
-            "votes": evidence and list(evidence.votes),
-            "corrections": len(self.corrections),
-            "band_names": self.profile and self.profile.names and list(self.profile.names),
-            **self.search,
-        }
+        inputs = open_arguments(image, mask, channel_axis, spacing, zones, class_field)
+        with inputs.named_in_errors():
+            return Segmentation(inputs, apply_model(self, inputs))
 
     def to_json(self) -> str:
-        return (
-            json.dumps({"format": FORMAT, "version": VERSION, **vars(self)}, default=_plain) + "\n"
-        )
+        """The text that `save` writes."""
+        return to_json(self)
 
     def save(self, path: str | Path) -> None:
+        """Write it as versioned JSON, the same as the commands' model.json."""
         write_text(Path(path), self.to_json())
 
 
-def _plain(part: Any) -> Any:
-    if is_dataclass(part):
-        return {field.name: getattr(part, field.name) for field in fields(part)}
-    return dict(part) if isinstance(part, Mapping) else np.asarray(part).tolist()
+def load_model(path: str | Path) -> Model:
+    """Read a model that this release or an earlier one saved. It runs no code from the file.
+
+    Parameters
+    ----------
+    path
+        A model.json, from `Model.save` or from a command.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import entroseg, skimage.data
+    >>> entroseg.fit([skimage.data.page()]).save("model.json")
+    >>> entroseg.load_model("model.json").n_classes
+    2
+    """
+    return Model.of(read_model(Path(path)))

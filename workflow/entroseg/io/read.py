@@ -55,9 +55,7 @@ def open_image(
 ) -> ImageFile:
     """Open a file, a folder of slices or bands, or a list of band files, by their headers.
 
-    `bands` and `subimage` are names or count from 1, as `frame` does. `axes` has a letter for each
-    stored axis, such as `CYX`. `nodata` masks one more value. `spacing` and `unit` take the place
-    of the file's own.
+    The options are those of `read_image`.
     """
     paths = [Path(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
@@ -72,13 +70,46 @@ def open_image(
     return opened
 
 
-def read_image(path: str | Path | Sequence[str | Path], **options: Any) -> Image:
-    """Read a whole image. The options are those of `open_image`.
+def read_image(
+    path: str | Path | Sequence[str | Path],
+    *,
+    bands: Sequence[int | str] | None = None,
+    subimage: int | str | None = None,
+    frame: int | None = None,
+    axes: str | None = None,
+    nodata: float | None = None,
+    spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+) -> Image:
+    """Read a whole image, with its mask and geometry.
 
-    >>> image = read_image("scene.tif", bands=(4, 3, 2))  # doctest: +SKIP
-    >>> segment(image)  # doctest: +SKIP
+    Parameters
+    ----------
+    path
+        A file, a folder of slices or bands, or a list of band files.
+    bands, subimage, frame
+        Which to read, counted from 1. Bands and subimages may be named.
+    axes
+        A letter for each stored axis, such as "CYX".
+    nodata
+        One more value that marks missing pixels.
+    spacing, unit
+        The pixel's size along each axis and its unit, in place of the file's.
+
+    Returns
+    -------
+    Image
+        Its `pixels` are ([Z,] Y, X), with the bands last if there are several.
+
+    Examples
+    --------
+    >>> import entroseg, skimage.data, skimage.io
+    >>> skimage.io.imsave("cat.png", skimage.data.chelsea())
+    >>> entroseg.read_image("cat.png", bands=[3, 1]).pixels.shape
+    (300, 451, 2)
     """
-    image = open_image(path, **options)
+    chosen: dict[str, Any] = {"bands": bands, "subimage": subimage, "frame": frame, "axes": axes}
+    image = open_image(path, nodata=nodata, spacing=spacing, unit=unit, **chosen)
     return _load(image, image)
 
 
@@ -107,11 +138,14 @@ def _load(source: Source, file: ImageFile) -> Image:
         if not pixels.size:
             pixels = np.empty((*source.shape, len(part)), part.dtype)
         pixels[window], mask[window] = np.moveaxis(part, 0, -1), counted is None or counted
-    several = source.n_bands > 1
+    return image_of(file, pixels if source.n_bands > 1 else pixels[..., 0], mask)
+
+
+def image_of(file: ImageFile, pixels: np.ndarray, mask: np.ndarray) -> Image:
     return Image(
-        pixels if several else pixels[..., 0],
+        pixels,
         mask,
-        -1 if several else None,
+        -1 if pixels.ndim > mask.ndim else None,
         file.spacing,
         file.unit,
         file.geometry if file.spacing == file.own_spacing else replace(file.geometry, ground=None),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.errors import InputError
-from entroseg.measure.levels import N_LEVELS, Levels
+from entroseg.local.levels import N_LEVELS, Levels
 from entroseg.source import as_source, whole
 
 METHODS = ("otsu", "isodata", "li", "triangle", "yen")

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.errors import InputError
+from entroseg.local.levels import N_LEVELS, Levels
 from entroseg.measure.labels import index_type, indexed, labelled
-from entroseg.measure.levels import N_LEVELS, Levels
 from entroseg.measure.patterns import Cells, count_patterns
 from entroseg.source import counted
 

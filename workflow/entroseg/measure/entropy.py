@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entroseg.local.levels import Levels
 from entroseg.measure.counts import SiteCounts, bits, count_sites
 from entroseg.measure.labels import labelled
-from entroseg.measure.levels import Levels
 from entroseg.source import as_source, whole
 
 if TYPE_CHECKING:
@@ -26,19 +26,36 @@ def spatial_entropy(
 ) -> "pd.DataFrame":
     """Each class's radiometric, spatial and joint entropy (equations 7, 8 and 4).
 
-    `image` is 2-D or 3-D, and `labels` holds any whole numbers; 0 is a class like any other.
-    Pixels outside `mask`, not finite, or labelled `ignore_label` take no part. A site counts only
-    if its whole neighbourhood does, and the column `pixels` is the number of such sites.
+    A site counts only if its whole neighbourhood does.
 
-    `connectivity` is 1 for face neighbours, up to the number of axes for corners too. `coding`
-    describes a neighbourhood by the label in each direction ("configuration") or by how many
-    neighbours have each label ("counts").
+    Parameters
+    ----------
+    image
+        ([Z,] Y, X), with one more axis if it has bands. An 8-bit image keeps its grey levels. Any
+        other gets 256 equal bins, between `table.attrs["limits"]`.
+    labels
+        Whole numbers in the image's spatial shape. 0 is a class like any other.
+    mask, ignore_label
+        Pixels outside the mask, not finite, or with this label take no part.
+    connectivity
+        1 for face neighbours, up to the number of axes for corners too.
+    coding
+        A neighbourhood is the label in each direction ("configuration"), or how many neighbours
+        have each label ("counts").
+    channel_axis
+        The axis of the bands.
 
-    The table is indexed by label, or by band and label if `channel_axis` is given. An 8-bit image
-    keeps its grey levels; any other gets 256 equal bins between `table.attrs["limits"]`.
+    Returns
+    -------
+    pandas.DataFrame
+        By label or, with `channel_axis`, by band and label: the number of sites as `pixels`, and
+        the `radiometric`, `spatial` and `joint` entropies in bits.
 
+    Examples
+    --------
+    >>> import entroseg, numpy as np
     >>> halves = np.repeat([[0, 0, 0, 1, 1, 1]], 4, axis=0)
-    >>> spatial_entropy(halves, halves).spatial.tolist()
+    >>> entroseg.spatial_entropy(halves, halves).spatial.tolist()
     [1.0, 1.0]
     """
     counts = _count(image, labels, mask, ignore_label, connectivity, coding, channel_axis)

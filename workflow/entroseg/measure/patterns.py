@@ -13,7 +13,7 @@ import numpy as np
 
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import get_threads, map_threads
-from entroseg.measure.levels import N_LEVELS
+from entroseg.local.levels import N_LEVELS
 
 _MOST_ROWS = 1 << 15
 _FEW_ROWS = 1 << 10

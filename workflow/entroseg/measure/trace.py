@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.errors import InputError
+from entroseg.local.levels import Levels
 from entroseg.measure.counts import SiteCounts, count_sites
-from entroseg.measure.levels import Levels
 from entroseg.models.potts import Spacing, as_floats, potts_energy
 from entroseg.source import as_source, whole
 

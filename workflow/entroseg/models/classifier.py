@@ -1,5 +1,6 @@
 """Class densities and a Potts prior: everything that a solver is told."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from entroseg.models.densities import Densities
@@ -20,3 +21,8 @@ class Classifier:
 
     def __getitem__(self, order: list[int]) -> "Classifier":
         return replace(self, densities=self.densities[order])
+
+    def faults(self, features: int) -> Iterator[str]:
+        yield from self.densities.faults(features)
+        if not self.fuzziness > 0 <= self.beta or not 0 <= self.depth <= 3:
+            yield "a weight or a limit of its classes is out of range"

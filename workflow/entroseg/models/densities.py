@@ -1,5 +1,6 @@
 """Class densities, and the costs that they give a solver."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,6 +34,22 @@ class Densities:
         return replace(
             self, means=self.means[order], covariances=self.covariances[order], shapes=shapes
         )
+
+    @property
+    def kind(self) -> str:
+        """As the setting `class_model` names it."""
+        return "gaussian" if self.shapes is None else "histogram"
+
+    def faults(self, features: int) -> Iterator[str]:
+        shape = len(self.means), features
+        if self.means.shape != shape or self.covariances.shape != (*shape, features):
+            yield "its classes and its features disagree in size"
+        if self.shapes is not None and self.shapes.shape[:-1] != shape[:1]:
+            yield "its classes and its histograms disagree in size"
+        np.linalg.cholesky(self.covariances)
+        tail = 1 if self.tail is None else self.tail
+        if not (0 <= self.reach <= 1 and tail > 0 and self.limits[0] < self.limits[1]):
+            yield "a weight or a limit of its classes is out of range"
 
     def costs(
         self, values: np.ndarray, gradients: np.ndarray | None = None, fuzziness: float = 1.0

@@ -14,7 +14,7 @@ _NORMAL_SHARE = 0.1
 
 
 def with_histograms(densities: Densities, values: np.ndarray, labels: np.ndarray) -> Densities:
-    """The densities reshaped to the lanormaled values."""
+    """The densities reshaped to the labelled values."""
     inside = labels > 0
     limits = float(values[inside].min()) - 1e-3, float(values[inside].max()) + 1e-3
     keys = (labels[inside].astype(np.intp) - 1) * _BINS + bin_of(values[inside], limits, _BINS)

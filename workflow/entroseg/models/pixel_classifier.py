@@ -1,9 +1,10 @@
-"""The costs of classes that were taught: three classifiers vote, and none has a veto.
+"""The classifier of supervised models: a weighted vote of three.
 
-One sees a pixel's own values, one its near surroundings, and one the wide ones with their texture.
+Student-t mixtures see a pixel's own values. One logistic regression sees the context features on
+the pixels, and another those on the cells too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,18 +13,18 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
-from entroseg.features.context import Context
+from entroseg.features.context import KINDS, Context
 from entroseg.models.densities import Densities
 from entroseg.models.logistic import Linear
 
-# The chance that each classifier leaves every class.
+# Added to every probability, so that no one voter can rule a class out.
 FLOOR = 0.01
-# In the deviations of an appearance.
+# In the deviations of a mixture component.
 _NEAR = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Appearances:
+class Mixtures:
     """Each class as a mixture of densities of the pixel's own values."""
 
     densities: Densities
@@ -41,7 +42,7 @@ class Appearances:
         _add_votes(flat, np.array(self.owners), f32(1), costs.reshape(len(costs), -1))
         return costs
 
-    def hold(self, values: np.ndarray, owner: int) -> np.ndarray:
+    def is_near(self, values: np.ndarray, owner: int) -> np.ndarray:
         """Where (features, *shape) values lie near any density of one class."""
         own = replace(self.densities, shapes=None, tail=None)
         own = own[[at for at, each in enumerate(self.owners) if each == owner]]
@@ -51,15 +52,15 @@ class Appearances:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PixelClassifier:
     context: Context
-    appearances: Appearances
+    mixtures: Mixtures
     near: Linear
-    """Of the planes on the pixels, and then the appearances' costs."""
+    """Of the planes on the pixels, and then the mixtures' costs."""
     wide: Linear
     """Of those, and then the planes on the cells."""
     votes: tuple[float, float, float]
-    """The weights of the appearances, `near` and `wide`."""
+    """The weights of the mixtures, `near` and `wide`."""
     prior: Array
     """What each class costs anywhere."""
 
@@ -67,7 +68,26 @@ class Evidence:
         return len(self.prior)
 
     def bytes_per_pixel(self, features: int) -> int:
-        return self.context.bytes_per_pixel(features) + 4 * len(self.appearances.owners)
+        return self.context.bytes_per_pixel(features) + 4 * len(self.mixtures.owners)
+
+    def faults(self, features: int) -> Iterator[str]:
+        context, mixtures, classes = self.context, self.mixtures, len(self)
+        if context.kinds[:1] != ("blurs",) or not set(context.kinds) <= set(KINDS):
+            yield "it has context features of an unknown kind"
+        if np.abs(context.directions).max(initial=0) > 1:
+            yield "a direction of its texture is out of range"
+        means, (fine, coarse) = mixtures.densities.means, context.counts(features)
+        yield from mixtures.densities.faults(min(means.shape[-1], features))
+        shapes: list[tuple[Any, tuple[int, ...]]] = [
+            (self.near.weights, (classes, fine + classes)),
+            (self.wide.weights, (classes, fine + classes + coarse)),
+            *((part, (classes,)) for part in (self.near.offsets, self.wide.offsets, self.prior)),
+            *((part, means.shape[:1]) for part in (mixtures.owners, mixtures.shares)),
+        ]
+        if any(np.shape(part) != shape for part, shape in shapes):
+            yield "its classifier and its features disagree in size"
+        if set(mixtures.owners) != set(range(classes)) or mixtures.shares.min() <= 0:
+            yield "a mixture component of its classes is out of range"
 
     def costs(
         self,
@@ -79,7 +99,7 @@ class Evidence:
 
         `spread` carries planes from the grid of `coarse` to that of `fine`, if it is another.
         """
-        costs = self.appearances.costs(fine)
+        costs = self.mixtures.costs(fine)
         near, wide = self.near.scores(fine, costs), self.wide.scores(fine, costs)
         on_cells = Linear(self.wide.weights[:, -len(coarse) :], np.zeros(len(self)))
         wide += spread(on_cells.scores(coarse))

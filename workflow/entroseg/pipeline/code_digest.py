@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import entroseg
+from entroseg import __version__
 
-_ROOT = Path(entroseg.__file__).parent.parent
+_ROOT = Path(__file__).parents[2]
+_STUB = _ROOT / "entroseg/__init__.pyi"
 
 # By the name that is imported: the distributions whose versions can change a result.
 _LIBRARIES = {
@@ -43,19 +44,31 @@ def code_of(module: str, *, zarr: bool = False) -> dict[str, object]:
 
     Comments, docstrings and layout do not count. `zarr` tells that it will read a Zarr store.
     """
-    reached: set[str] = set()
-    waiting = list(_with_parents(f"entroseg.{module}"))
-    while waiting:
-        name = waiting.pop()
-        if name not in reached:
-            reached.add(name)
-            if _file_of(name):
-                waiting.extend(_parse(name)[1])
-    digests = "".join(name + _parse(name)[0] for name in sorted(reached) if _file_of(name))
+    reached = reach(module)
+    digests = "".join(name + _parse(name).digest for name in sorted(reached) if _file_of(name))
     libraries = sorted({library for name in reached for library in _LIBRARIES.get(name, [])})
     libraries += _ZARR * zarr
-    versions = {"entroseg": entroseg.__version__} | {name: _version(name) for name in libraries}
+    versions = {"entroseg": __version__} | {name: _version(name) for name in libraries}
     return {"code": hashlib.sha256(digests.encode()).hexdigest(), "versions": versions}
+
+
+def reach(module: str) -> set[str]:
+    """The names of all that entroseg.`module` imports, directly or not.
+
+    An import inside a function of another module counts once any reached code names the function.
+    So a fit does not depend on the figures that a result's `save` would draw.
+    """
+    entry = f"entroseg.{module}"
+    reached, named = set[str](), {""}
+    waiting, deferred = set(_with_parents(entry)), set[tuple[str, str]]()
+    while waiting:
+        reached |= waiting
+        for name in filter(_file_of, waiting):
+            parsed = _parse(name)
+            named |= parsed.names
+            deferred |= {("" if name == entry else own, each) for own, each in parsed.imports}
+        waiting = {each for own, each in deferred if own in named} - reached
+    return reached
 
 
 @cache
@@ -74,30 +87,42 @@ def _file_of(module: str) -> Path | None:
     return next((p for p in (stem.with_suffix(".py"), stem / "__init__.py") if p.is_file()), None)
 
 
+class _Module(NamedTuple):
+    digest: str
+    """Of its syntax tree."""
+    imports: set[tuple[str, str]]
+    """Each after the name of the function that it is in, or after "" if it always runs."""
+    names: set[str]
+    """The variables and attributes that it mentions."""
+
+
 @cache
-def _parse(module: str) -> tuple[str, frozenset[str]]:
-    """The digest of one module's syntax tree, and the names that it imports."""
+def _parse(module: str) -> _Module:
     path = _file_of(module)
     assert path is not None
-    imported: set[str] = set()
-    words: list[object] = []
+    imports, names, words = set[tuple[str, str]](), set[str](), list[object]()
     # One pass lists the tree, in a third of the time of `ast.walk` and `ast.dump`.
-    waiting: list[Any] = [ast.parse(path.read_bytes(), path)]
+    waiting: list[tuple[Any, str]] = [(ast.parse(path.read_bytes(), path), "")]
     while waiting:
-        kind = type(node := waiting.pop())
-        if kind is list:
-            parts = [part for part in node if type(part) is not ast.Expr or not _is_docstring(part)]
+        node, function = waiting.pop()
+        if (kind := type(node)) is list:
+            parts = [(part, function) for part in node if not _never_runs(part)]
             words.append(len(parts))
             waiting += parts
         elif isinstance(node, ast.AST):
             words.append(kind.__name__)
-            waiting += [getattr(node, field, None) for field in kind._fields]
+            # Python calls the names with two underscores, and click the decorated commands.
+            if isinstance(node, ast.FunctionDef) and not function and "__" not in node.name:
+                function = "" if node.decorator_list else node.name
+            waiting += [(getattr(node, field, None), function) for field in kind._fields]
             if kind in (ast.Import, ast.ImportFrom, ast.Attribute, ast.Name):
-                for name in _imports(node, path):
-                    imported.update(_with_parents(name))
+                found = (each for name in _imports(node, path) for each in _with_parents(name))
+                imports.update((function, each) for each in found)
         else:
             words.append(repr(node))
-    return hashlib.sha256(repr(words).encode()).hexdigest(), frozenset(imported)
+        if kind in (ast.Attribute, ast.Name, ast.alias):
+            names.add(getattr(node, "attr", None) or getattr(node, "id", None) or node.name)
+    return _Module(hashlib.sha256(repr(words).encode()).hexdigest(), imports, names)
 
 
 def _imports(node: ast.AST, path: Path) -> Iterator[str]:
@@ -113,14 +138,21 @@ def _imports(node: ast.AST, path: Path) -> Iterator[str]:
             yield _public(name)
         case ast.Name(id="import_module") | ast.Attribute(attr="import_module"):
             # A module that is chosen at run time may be any in this folder or below.
-            if path.parent != _ROOT / "entroseg":
-                for other in path.parent.rglob("*.py"):
-                    parts = other.relative_to(_ROOT).with_suffix("").parts
-                    yield ".".join(part for part in parts if part != "__init__")
+            for other in path.parent.rglob("*.py"):
+                parts = other.relative_to(_ROOT).with_suffix("").parts
+                yield ".".join(part for part in parts if part != "__init__")
 
 
 def _public(name: str) -> str:
-    return "entroseg." + entroseg._HOMES.get(name, name)
+    return "entroseg." + _homes().get(name, name)
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each public name, as the package's stub lists it."""
+    stub = ast.parse(_STUB.read_bytes())
+    lines = (line for line in stub.body if isinstance(line, ast.ImportFrom))
+    return {alias.name: str(line.module) for line in lines for alias in line.names}
 
 
 def _with_parents(module: str) -> Iterator[str]:
@@ -128,5 +160,8 @@ def _with_parents(module: str) -> Iterator[str]:
     return (".".join(parts[: length + 1]) for length in range(len(parts)))
 
 
-def _is_docstring(statement: ast.Expr) -> bool:
-    return isinstance(statement.value, ast.Constant)
+def _never_runs(node: Any) -> bool:
+    """A docstring, or imports that serve type checkers alone."""
+    if type(node) is ast.If:
+        return getattr(node.test, "id", None) == "TYPE_CHECKING" and not node.orelse
+    return type(node) is ast.Expr and type(node.value) is ast.Constant

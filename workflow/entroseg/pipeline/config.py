@@ -26,8 +26,8 @@ from entroseg.pipeline.papers_config import PapersConfig
 from entroseg.pipeline.section import Section, explain, plain_key, refuse_unknown
 from entroseg.pipeline.values import located_all, typed
 from entroseg.schema import fields_of
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 
 def _mapping(given: Any) -> Mapping[str, Any]:

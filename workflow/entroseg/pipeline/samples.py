@@ -22,8 +22,8 @@ from entroseg.pipeline.records import STATE
 from entroseg.pipeline.section import plain_key
 from entroseg.pipeline.values import located, typed
 from entroseg.schema import fields_of
-from entroseg.settings import Settings
-from entroseg.steps.request import Extras, Inputs
+from entroseg.settings import Extras, Settings
+from entroseg.steps.request import Inputs
 
 MAX_SAMPLES = 100_000
 _COLUMNS = ["name", *fields_of(Inputs), *fields_of(Settings), *fields_of(Extras)]

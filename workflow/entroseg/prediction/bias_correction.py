@@ -1,7 +1,6 @@
 """The bias field of one image: fitted on its overview, and taken out of any of its windows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,60 +17,64 @@ _SWEEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Shading:
+class BiasModel:
     """What a model needs to fit a field to any image. It is the same for every count of classes."""
 
     kind: Kind
     classifier: Classifier
-    """The classes that the field is to leave level."""
+    """The classes that the field makes uniform across the image."""
+
+
+@dataclass(frozen=True, eq=False)
+class BiasField:
+    kind: Kind
+    cells: np.ndarray
+    """As `features/bias_field.py` describes them."""
+    stride: int
+    """That of the overview on which it was fitted."""
+
+    def correct(self, values: np.ndarray, window: Window) -> np.ndarray:
+        """Take it out of the (features, z, y, x) values of a window."""
+        parts = (slice(0, 1),) * (3 - len(window)) + window
+        sites = [np.arange(part.start, part.stop, part.step) for part in parts]
+        return correct(values, self.cells, [cell_places(s, self.stride, self.kind) for s in sites])
 
 
 class Overview:
-    """A thinned copy of an image's features."""
+    """An image's features at every nth pixel."""
 
     def __init__(self, source: Source, features: Features) -> None:
-        pixels, valid = overview(source)
-        self.shape = source.shape
-        self._spacing = source.spacing
-        self._valid = valid
-        self._values = as_volume(features.of(pixels, valid), 1)
+        pixels, self._valid = overview(source)
+        self._stride, self._spacing = overview_stride(source.shape), source.spacing
+        self._values = as_volume(features.of(pixels, self._valid), 1)
 
-    def start(self, kind: Kind) -> np.ndarray:
-        """A field that needs no classes."""
-        return FieldFit(self._values, as_volume(self._valid), kind).start()
+    def start(self, kind: Kind) -> BiasField:
+        """A first guess, which needs no classes."""
+        cells = FieldFit(self._values, as_volume(self._valid), kind).start()
+        return BiasField(kind, cells, self._stride)
 
-    def taken_out(self, field: np.ndarray, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
+    def taken_out(self, field: BiasField) -> tuple[np.ndarray, np.ndarray]:
         """What a field takes from the (features, z, y, x) values, and where they count."""
         valid = as_volume(self._valid)
-        places = [cell_places(np.arange(length), 1, kind) for length in valid.shape]
-        return self._values - correct(self._values, field, places), valid
+        places = [cell_places(np.arange(length), 1, field.kind) for length in valid.shape]
+        return self._values - correct(self._values, field.cells, places), valid
 
-    def fit(self, shading: Shading, start: np.ndarray | None = None) -> np.ndarray:
+    def fit(self, model: BiasModel, start: BiasField | None = None) -> BiasField:
         """Label the overview and fit the field to those labels, in turn. The classes stay."""
-        field = self.start(shading.kind) if start is None else start
-        for _ in range(_ROUNDS[shading.kind]):
-            field = self.refit(field, shading)
+        field = start or self.start(model.kind)
+        for _ in range(_ROUNDS[model.kind]):
+            field = self.refit(field, model)
         return field
 
-    def refit(self, field: np.ndarray, shading: Shading) -> np.ndarray:
-        fit = FieldFit(self._values, as_volume(self._valid), shading.kind)
-        classifier, densities = shading.classifier, shading.classifier.densities
+    def refit(self, field: BiasField, model: BiasModel) -> BiasField:
+        fit = FieldFit(self._values, as_volume(self._valid), model.kind)
+        classifier, densities = model.classifier, model.classifier.densities
         beta, depth = classifier.beta, classifier.depth
-        if overview_stride(self.shape) > 1:  # Regions are smaller here, and the noise is white.
+        if self._stride > 1:  # Regions are smaller here, and the noise is white.
             beta, depth = beta / 2, 0
-        values = correct(self._values, field, fit.places).reshape(-1, *self._valid.shape)
+        values = correct(self._values, field.cells, fit.places).reshape(-1, *self._valid.shape)
         costs = densities.costs(values, None, classifier.fuzziness)
         grid: dict[str, Any] = {"mask": self._valid, "spacing": self._spacing}
-        labels = mean_field(costs, beta, sweeps=_SWEEPS, depth=depth, **grid).labels
+        labels = as_volume(mean_field(costs, beta, sweeps=_SWEEPS, depth=depth, **grid).labels)
         variances = np.trace(densities.covariances, axis1=1, axis2=2)
-        return fit.refit(field, as_volume(labels), densities.means, variances)
-
-
-def correct_window(
-    values: np.ndarray, field: np.ndarray, kind: Kind, window: Window, shape: Sequence[int]
-) -> np.ndarray:
-    """Take the field of an image of `shape` out of the (features, z, y, x) values of a window."""
-    stride = overview_stride(shape)
-    parts = (slice(0, 1),) * (3 - len(window)) + window
-    sites = [np.arange(part.start, part.stop, part.step) for part in parts]
-    return correct(values, field, [cell_places(at, stride, kind) for at in sites])
+        return replace(field, cells=fit.refit(field.cells, labels, densities.means, variances))

@@ -1,52 +1,39 @@
-"""The context features of any window of an image, and the costs that taught classes give it."""
+"""The context features of any window of an image, and the costs that a classifier gives it."""
 
 import numpy as np
 
-from entroseg.features.bands import Features
 from entroseg.features.context import Context
+from entroseg.features.context.kind import CELL
 from entroseg.features.texture import places_among_cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated
-from entroseg.models.pixel_classifier import Evidence
+from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.models.potts import relative_weights
-from entroseg.prediction.bias_correction import correct_window
-from entroseg.source import Source, Window, as_volume
+from entroseg.prediction.feature_image import FeatureImage
+from entroseg.source import Window, as_volume
 from entroseg.tiles import widened
 
-# Windows start on whole cells.
-_CELL = 4
 
-
-class Surroundings:
+class ContextWindow:
     """`fine` and `valid` cover the window, as (z, y, x). `coarse` covers its halo too."""
 
-    def __init__(
-        self,
-        context: Context,
-        features: Features,
-        source: Source,
-        window: Window,
-        field: np.ndarray | None = None,
-    ) -> None:
-        weights = relative_weights(source.spacing, source.shape)
-        outer, inner = widened(window, context.reach, source.shape, _CELL)
-        if len(window) == 3 and not context.volume and min(source.shape) > 1:
-            # What was taught on pictures sees a volume slice by slice.
-            weights = relative_weights(source.spacing and source.spacing[1:], source.shape[1:])
+    def __init__(self, context: Context, image: FeatureImage, window: Window) -> None:
+        shape, spacing = image.source.shape, image.source.spacing
+        outer, inner = widened(window, context.reach, shape, CELL)
+        if len(window) == 3 and not context.volume and min(shape) > 1:
+            # A model that was trained on pictures sees a volume slice by slice.
+            shape, spacing = shape[1:], spacing and spacing[1:]
             outer, inner = (window[0], *outer[1:]), (slice(None), *inner[1:])
-        pixels, valid = source.read(outer)
-        values = as_volume(features.of(pixels, valid), 1)
-        if field is not None:
-            values = correct_window(values, field, "polynomial", outer, source.shape)
-        valid = np.ones(values.shape[1:], bool) if valid is None else as_volume(valid)
-        lattice, inner = Lattice(valid, weights), (slice(None),) * (3 - len(inner)) + inner
-        fine, self.coarse = context.of(values, lattice)
+        tile, inner = image.read(outer), (slice(None),) * (3 - len(inner)) + inner
+        valid = as_volume(tile.valid)
+        lattice = Lattice(valid, relative_weights(spacing, shape))
+        fine, self.coarse = context.of(tile.values(), lattice)
         self.fine, self.valid = fine[:, *inner], valid[inner]
         self._places = places_among_cells(lattice, inner)
 
-    def costs(self, evidence: Evidence) -> np.ndarray:
+    def costs(self, classifier: PixelClassifier) -> np.ndarray:
         fine = np.ascontiguousarray(self.fine)
-        return evidence.costs(fine, self.coarse, lambda planes: interpolated(planes, self._places))
+        return classifier.costs(fine, self.coarse, lambda cells: interpolated(cells, self._places))
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""

@@ -1,4 +1,4 @@
-"""The entropies of each class after each sweep of the labelling."""
+"""The entropies of each class after each sweep, recorded while an image is labelled."""
 
 import math
 from collections.abc import Iterator
@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
+from entroseg.local.levels import Levels
 from entroseg.measure.counts import SiteCounts, count_sites
-from entroseg.measure.levels import Levels
 from entroseg.measure.trace import trace_rows, trace_table
 from entroseg.models.potts import potts_energy
-from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.labelling import Labelling
-from entroseg.source import Source, Window
-from entroseg.tiles import tiles, widened
+from entroseg.prediction.labelling import Costs, Labelling, Labels
+from entroseg.source import Window
+from entroseg.tiles import corner, widened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,26 +21,57 @@ if TYPE_CHECKING:
 TRACED_PIXELS = 1 << 20
 
 
-def trace(
-    model: Fitted, source: Source, shading: np.ndarray | None, zones: Source | None = None
-) -> "pd.DataFrame":
+class Trace:
     """Of the first band: over the whole image or, past TRACED_PIXELS, a spread of its tiles."""
-    jobs = [
-        Labelling(model, source, window, shading, zones) for window in _traced_tiles(model, source)
-    ]
-    levels = Levels.of(np.concatenate([job.pixels[0][job.valid] for job in jobs]))
-    runs = map_threads(lambda job: _observe(job, levels, model.cut.classifier.beta), jobs)
-    records = []
-    for sweep in range(max(map(len, runs))):
-        # A tile that has stopped keeps its last labels.
-        counts, energies = zip(*(run[min(sweep, len(run) - 1)] for run in runs), strict=True)
-        records.append(trace_rows(sweep + 1, sum(counts[1:], counts[0]), sum(energies)))
-    table = trace_table(records)
-    return table.assign(label=np.take(model.labels, table["label"].to_numpy(int) - 1))
+
+    def __init__(self, labelling: Labelling) -> None:
+        self._labelling, self.windows = labelling, list(_traced_windows(labelling))
+        tiles = (labelling.image.read(labelling.with_halo(window)[0]) for window in self.windows)
+        self._levels = Levels.of(np.concatenate([tile.pixels[0][tile.valid] for tile in tiles]))
+        self._sweeps: dict[tuple[int, ...], list[tuple[SiteCounts, float]]] = {}
+        self._settled: list[int | None] = []
+
+    def solve(self, window: Window, costs: Costs, memberships: bool = False) -> Labels:
+        """Label one of `windows`, and record its sweeps."""
+        labelling, sweeps = self._labelling, []
+        bordered, _ = widened(costs.inner, 1, costs.tile.valid.shape)
+        grey = self._levels.quantise(costs.tile.pixels[0][bordered])[None]
+        own = np.ascontiguousarray(costs.values[:, *costs.inner])
+        beta, spacing = labelling.model.predictor.smoothing.beta, labelling.source.spacing
+
+        def record(labels: np.ndarray) -> None:
+            counts = count_sites(grey, labels[bordered], [Levels.of(grey)], ignore_label=0)
+            sweeps.append((counts, potts_energy(own, labels[costs.inner], beta, spacing=spacing)))
+
+        solved = labelling.solve(costs, memberships, record)
+        self._sweeps[corner(window)] = sweeps
+        self._settled += [solved.settled_at] * bool(costs.tile.valid.any())
+        return solved
+
+    @property
+    def settled_at(self) -> int | None:
+        """The sweep at which the last of the tiles stopped by entropy. None if one did not."""
+        self._complete()
+        return max(filter(None, self._settled), default=None) if all(self._settled) else None
+
+    def table(self) -> "pd.DataFrame":
+        self._complete()
+        runs, records = [self._sweeps[corner(window)] for window in self.windows], []
+        for sweep in range(max(map(len, runs))):
+            # A tile that has stopped keeps its last labels.
+            counts, energies = zip(*(run[min(sweep, len(run) - 1)] for run in runs), strict=True)
+            records.append(trace_rows(sweep + 1, sum(counts[1:], counts[0]), sum(energies)))
+        table, labels = trace_table(records), self._labelling.model.labels
+        return table.assign(label=np.take(labels, table["label"].to_numpy(int) - 1))
+
+    def _complete(self) -> None:
+        """Label the tiles that were labelled elsewhere, or with no trace."""
+        missing = [window for window in self.windows if corner(window) not in self._sweeps]
+        map_threads(lambda window: self.solve(window, self._labelling.costs(window)), missing)
 
 
-def _traced_tiles(model: Fitted, source: Source) -> Iterator[Window]:
-    grid = tiles(source.shape, model.settings.tile_size, bands=source.n_bands)
+def _traced_windows(labelling: Labelling) -> Iterator[Window]:
+    source, grid = labelling.source, labelling.windows
     if math.prod(source.shape) <= TRACED_PIXELS:
         yield from grid
         return
@@ -53,17 +83,3 @@ def _traced_tiles(model: Fitted, source: Source) -> Iterator[Window]:
             pixels += math.prod(part.stop - part.start for part in window)
         if pixels >= TRACED_PIXELS // 2:
             return
-
-
-def _observe(job: Labelling, levels: Levels, beta: float) -> list[tuple[SiteCounts, float]]:
-    bordered, _ = widened(job.inner, 1, job.valid.shape)
-    grey = levels.quantise(job.pixels[0][bordered])[None]
-    costs = np.ascontiguousarray(job.costs[:, *job.inner])
-    states = []
-
-    def record(labels: np.ndarray) -> None:
-        counts = count_sites(grey, labels[bordered], [Levels.of(grey)], ignore_label=0)
-        states.append((counts, potts_energy(costs, labels[job.inner], beta, spacing=job.spacing)))
-
-    job.solve(observer=record)
-    return states

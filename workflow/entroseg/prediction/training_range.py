@@ -8,6 +8,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
+from entroseg.features.bands import Features
 from entroseg.features.noise import whole_blocks
 from entroseg.legend import listed, name_key
 from entroseg.source import Source
@@ -29,20 +30,20 @@ _LEVELS = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class TrainingRange:
     """Of each band, in the image's own units."""
 
     lows: Array
     highs: Array
-    grains: Array
-    """No image of these data spans less: a third of the faintest noise, or one grey level."""
+    least_spans: Array
+    """The least that an image must span: a third of the faintest noise, or one grey level."""
     names: tuple[str, ...] | None = None
 
-    def __getitem__(self, order: list[int]) -> "Profile":
+    def __getitem__(self, order: list[int]) -> "TrainingRange":
         names = self.names and tuple(self.names[band] for band in order)
-        return Profile(self.lows[order], self.highs[order], self.grains[order], names)
+        return TrainingRange(self.lows[order], self.highs[order], self.least_spans[order], names)
 
-    def including(self, values: np.ndarray) -> "Profile":
+    def including(self, values: np.ndarray) -> "TrainingRange":
         """With ranges that also hold these (bands, N) values."""
         lows, highs = values.min(axis=1), values.max(axis=1)
         return replace(self, lows=np.fmin(self.lows, lows), highs=np.fmax(self.highs, highs))
@@ -59,7 +60,7 @@ class Profile:
         outside = (beyond > 1) | ((lows > 0) & (values < _DIMMEST * lows))[used]
         far = (beyond > _FAR).any(axis=0)
         fitting = ~far & (outside.mean(axis=0) <= 0.5)
-        narrow = used & (_span(np.sort(values)) < self.grains)
+        narrow = used & (_span(np.sort(values)) < self.least_spans)
         narrow[narrow] = [len(np.unique(band)) >= _LEVELS for band in values[narrow]]
         dtype = source.read(tuple(slice(0, 1) for _ in source.shape))[0].dtype
         if fitting.mean() < _LEAST_SHARE or far.mean() > 0.5:
@@ -95,8 +96,13 @@ class Profile:
         )
 
 
-def profile_of(sources: Sequence[Source], fill: np.ndarray | None) -> Profile | None:
-    """One that each of these images passes. None if they hold nothing but zeros and fill."""
+def training_range(
+    sources: Sequence[Source], features: Features, means: np.ndarray, fill: np.ndarray | None = None
+) -> TrainingRange | None:
+    """One that each of these images passes. None if they hold nothing but zeros and fill.
+
+    It holds the classes' (K, features) `means` too, which a sample of a large image could miss.
+    """
     parts = []
     for source in sources:
         values, blocks = _sample(source, fill)
@@ -107,12 +113,16 @@ def profile_of(sources: Sequence[Source], fill: np.ndarray | None) -> Profile | 
             levels = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
             noise = [np.sort(band[band > 0]) for band in blocks.std(axis=2)]
             faintest = np.array([band[len(band) // 50] if len(band) else 0 for band in noise])
-            grains = np.minimum(np.maximum(levels, faintest / 3), _span(ordered))
-            parts.append([ordered[:, cut], ordered[:, -1 - cut], grains])
+            least_spans = np.minimum(np.maximum(levels, faintest / 3), _span(ordered))
+            parts.append([ordered[:, cut], ordered[:, -1 - cut], least_spans])
     if not parts:
         return None
-    lows, highs, grains = np.swapaxes(parts, 0, 1)
-    return Profile(lows.min(axis=0), highs.max(axis=0), grains.min(axis=0))
+    lows, highs, least_spans = np.swapaxes(parts, 0, 1)
+    centres = np.linalg.pinv(features.projection) @ means.T + features.centre[:, None]
+    values = np.full((sources[0].n_bands, len(means)), np.nan)
+    values[list(features.bands)] = centres if features.log_floor is None else np.exp(centres)
+    sampled = TrainingRange(lows.min(axis=0), highs.max(axis=0), least_spans.min(axis=0))
+    return sampled.including(values)
 
 
 def band_order(known: Sequence[str], given: Sequence[str]) -> list[int] | None:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from entroseg.local.filters import FILTERS
+from entroseg.local.levels import Levels
 from entroseg.local.thresholds import histogram_threshold, threshold
 from entroseg.measure.entropy import spatial_entropy
-from entroseg.measure.levels import Levels
 
 CODINGS = ("counts", "configuration")
 DARK = 1

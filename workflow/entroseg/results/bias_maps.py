@@ -4,38 +4,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entroseg.prediction.bias_correction import correct_window
-from entroseg.prediction.fitted import Fitted
-from entroseg.source import Derived, Window, as_volume
+from entroseg.prediction.feature_image import FeatureImage
+from entroseg.source import Window, as_volume
 
 
 @dataclass(frozen=True, eq=False)
-class BiasMap(Derived):
+class BiasMap:
     """One band of the corrected image or, if not `corrected`, of the field. NaN is missing.
 
     The field is the image over the corrected one where the model takes logarithms, and otherwise
     the image less the corrected one.
     """
 
-    model: Fitted
-    shading: np.ndarray | None
+    image: FeatureImage
     band: int
     corrected: bool
     n_bands = 1
+    spacing = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.source.shape
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
-        features, (pixels, valid) = self.model.features, self.source.read(window)
-        field = np.zeros(pixels.shape[1:], np.float32)
-        if self.shading is not None and self.model.shading and self.band in features.bands:
-            values = as_volume(features.of(pixels, valid), 1)
-            level = correct_window(
-                values, self.shading, self.model.shading.kind, window, self.shape
-            )
+        features, tile = self.image.features, self.image.read(window)
+        pixels, field = tile.pixels[self.band], np.zeros(tile.valid.shape, np.float32)
+        if self.image.bias_field and self.band in features.bands:
+            values = as_volume(features.of(tile.pixels, tile.mask), 1)
+            taken = values - self.image.bias_field.correct(values, window)
             weights = np.linalg.pinv(features.projection)[features.bands.index(self.band)]
-            field = np.tensordot(weights, values - level, 1).reshape(field.shape)
+            field = np.tensordot(weights, taken, 1).reshape(field.shape)
         if features.log_floor is None:
-            plane = pixels[self.band] - field if self.corrected else field
+            plane = pixels - field if self.corrected else field
         else:
-            plane = pixels[self.band] / np.exp(field) if self.corrected else np.exp(field)
-        plane = plane if valid is None else np.where(valid, plane, np.nan)
-        return plane.astype(np.float32)[None], None
+            plane = pixels / np.exp(field) if self.corrected else np.exp(field)
+        return np.where(tile.valid, plane, np.nan).astype(np.float32)[None], None

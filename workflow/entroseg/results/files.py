@@ -1,54 +1,131 @@
-"""From an image's labelled tiles to its files: maps, tables, pictures and the summary."""
+"""From an image under a model to its folder of maps, tables, pictures and summary."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from functools import cache
-from importlib.metadata import version
+import math
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from entroseg import __version__
-from entroseg.compiled.threads import map_threads
-from entroseg.figures.overview import draw_overview
-from entroseg.io.inputs import Sample
-from entroseg.io.result_folder import FORMAT
+from entroseg.errors import InputError
+from entroseg.io.atomic import write_text
+from entroseg.io.inputs import OpenedInputs
+from entroseg.io.result_folder import ResultFolder, result_folder
 from entroseg.io.tables.writer import plain, write_csv
+from entroseg.io.windows import SCRATCH_MEMORY
 from entroseg.io.write import map_name, write_map
-from entroseg.legend import Legend
-from entroseg.measure.counts import SiteCounts
-from entroseg.prediction.trace import trace
+from entroseg.prediction.fitted import Fitted
+from entroseg.prediction.labelling import Labelling
+from entroseg.prediction.storage import to_json
+from entroseg.prediction.tile_loop import label_tiles
+from entroseg.prediction.trace import Trace
 from entroseg.results.bias_maps import BiasMap
 from entroseg.results.class_table import class_table
-from entroseg.results.regions import with_min_size, write_regions
+from entroseg.results.pictures import write_overview
+from entroseg.results.regions import check_extras, finished, write_regions
 from entroseg.results.scoring import write_scores
-from entroseg.source import Source
-from entroseg.steps.request import Extras
+from entroseg.results.summary import summarise
+from entroseg.results.tiled_map import TiledMap
+from entroseg.results.tree_preview import draw_class_tree
+from entroseg.settings import Extras
+from entroseg.source import Derived, Source, Window
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-VERSION = 1
 _STUDY_FILES = {
     "filters": ["filters.csv", "filters.png"],
     "schedules": ["schedules.csv", "schedule_curves.csv", "schedules.png"],
 }
-_LIBRARIES = (
-    *("imagecodecs", "nibabel", "numba", "numpy", "opencv-python-headless", "pillow"),
-    *("pydicom", "pyproj", "rasterio", "scipy", "tifffile"),
-)
 
 
-def planned_files(sample: Sample, extras: Extras) -> list[str]:
-    """So that a file in the way is refused before the work, and not after it."""
+@contextmanager
+def held_folder(out: Path, inputs: OpenedInputs, extras: Extras) -> Iterator[ResultFolder]:
+    """Lock the folder. Refuse before the work what could not be written after it."""
+    with result_folder(out, inputs.files) as folder:
+        folder.check(_planned_files(inputs, extras))
+        with inputs.named_in_errors():
+            check_extras(inputs.image, extras)
+            _check_disk(inputs, out)
+            yield folder
+
+
+def plane_counts(model: Fitted, extras: Extras) -> dict[str, int]:
+    """The maps that the labelling makes, and the number of bands of each."""
+    memberships = len(model.full_legend.groups) * extras.memberships
+    counts = {"labels": 1, "memberships": memberships, "uncertainty": int(extras.uncertainty)}
+    return {name: count for name, count in counts.items() if count}
+
+
+def write_result(
+    held: ResultFolder,
+    inputs: OpenedInputs,
+    labelling: Labelling,
+    extras: Extras,
+    known: Mapping[str, Sequence[Source]],
+    trace: Trace,
+    tree: Path | None = None,
+) -> dict[str, Any]:
+    """Label the image, unless its maps are `known`, publish its files, and return the summary.
+
+    `tree` is a file for a preview of the class tree.
+    """
+    folder, model, image = held.staging, labelling.model, inputs.image
+    missing = {
+        name: [TiledMap(image.shape, inputs.scratch) for _ in range(count)]
+        for name, count in plane_counts(model, extras).items()
+        if name not in known
+    }
+    if missing:
+        label_tiles(labelling, missing, trace=trace)
+    maps: dict[str, Sequence[Source]] = {**known, **missing}
+    legend, warnings = model.full_legend, list(model.predictor.ending.warnings)
+    labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
+    maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
+    scores, doubts = write_scores(folder, inputs, labels, model) if inputs.truth else (None, [])
+    warnings = [*map(inputs.with_zone_names, warnings), *doubts]
+    if extras.bias_field:
+        for name, corrected in (("bias_field", False), ("corrected", True)):
+            maps[name] = [BiasMap(labelling.image, b, corrected) for b in range(image.n_bands)]
+        if labelling.bias_field is None:
+            warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
+    for name, planes in {"labels": [labels], **maps}.items():
+        write_map(folder, name, planes, image, legend)
+    if extras.regions or extras.polygons:
+        write_regions(folder, labels, legend, image, extras)
+    classes, counts = class_table(inputs, labels, legend)
+    write_csv(classes, folder / "classes.csv")
+    write_csv(trace.table(), folder / "trace.csv")
+    write_text(folder / "model.json", to_json(model))
+    write_overview(folder / "overview.png", inputs, labels, legend, classes)
+    if extras.search_figure:
+        from entroseg.figures.search import draw_search
+        from entroseg.figures.style import save_figure
+
+        save_figure(draw_search(model.summary()), folder / "search.png", dpi=130)
+    if tree:
+        draw_class_tree(tree, inputs, labelling, labels)
+    studies = None
+    if extras.studies:
+        from entroseg.results.studies import run_studies
+
+        studies = run_studies(extras.studies, inputs, labels, model.settings.seed, folder)
+    found = {"settled_at": trace.settled_at, "warnings": warnings, "min_size": extras.min_size}
+    summary = plain(
+        summarise(inputs, model, classes, counts, **found, truth=scores, studies=studies)
+    )
+    held.publish(summary)
+    return summary
+
+
+def _planned_files(inputs: OpenedInputs, extras: Extras) -> list[str]:
     maps = ["labels", *["memberships"] * extras.memberships, *["uncertainty"] * extras.uncertainty]
     maps += ["bias_field", "corrected"] * extras.bias_field
     return [
-        *(map_name(name, sample.image) for name in maps),
+        *(map_name(name, inputs.image) for name in maps),
         *("classes.csv", "trace.csv", "model.json", "overview.png"),
-        *["labels.txt"] * (sample.image.geometry.kind == "medical"),
-        *["confusion.csv", "accuracy.csv"] * (sample.truth is not None),
+        *["labels.txt"] * (inputs.image.geometry.kind == "medical"),
+        *["confusion.csv", "accuracy.csv"] * (inputs.truth is not None),
         *["regions.csv"] * extras.regions,
         *["regions.gpkg"] * extras.polygons,
         *["search.png"] * extras.search_figure,
@@ -56,125 +133,24 @@ def planned_files(sample: Sample, extras: Extras) -> list[str]:
     ]
 
 
-def write_results(
-    folder: Path,
-    sample: Sample,
-    model: Any,
-    shading: np.ndarray | None,
-    maps: Mapping[str, Sequence[Source]],
-    extras: Extras,
-) -> dict[str, Any]:
-    """Write all files but the summary, and return that.
-
-    `model` is a `Model`, whose module imports this one to save a result in memory.
-    """
-    image, labels, legend = sample.image, maps["labels"][0], model.full_legend
-    if extras.min_size is not None:
-        labels = with_min_size(labels, extras.min_size, image, sample.scratch)
-    scores, doubts = write_scores(folder, sample, labels, model) if sample.truth else (None, [])
-    maps, warnings = (
-        {**maps, "labels": [labels]},
-        [*map(sample.with_zone_names, model.warnings), *doubts],
-    )
-    if extras.bias_field:
-        for name, corrected in (("bias_field", False), ("corrected", True)):
-            bands = range(image.n_bands)
-            maps[name] = [BiasMap(sample.source, model, shading, b, corrected) for b in bands]
-        if shading is None:
-            warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
-    for name, planes in maps.items():
-        write_map(folder, name, planes, image, legend)
-    if extras.regions or extras.polygons:
-        write_regions(folder, labels, legend, image, extras)
-    classes, counts = class_table(sample, labels, legend)
-    write_csv(classes, folder / "classes.csv")
-    write_csv(trace(model, sample.source, shading, sample.trained), folder / "trace.csv")
-    map_threads(model.cuts.get, model.cuts)  # The file holds every cut, and most are yet to fit.
-    model.save(folder / "model.json")
-    write_overview(folder / "overview.png", sample, labels, legend, classes)
-    explanation = model.summary()
-    if extras.search_figure:
-        from entroseg.figures.search import draw_search
-        from entroseg.figures.style import save_figure
-
-        save_figure(draw_search(explanation), folder / "search.png", dpi=130)
-    studies = None
-    if extras.studies:
-        from entroseg.results.studies import run_studies
-
-        studies = run_studies(extras.studies, sample, labels, model.settings.seed, folder)
-
-    pixels = int(classes["pixels"].sum())
-    summary = {
-        "format": FORMAT,
-        "version": VERSION,
-        "n_classes": len(classes),
-        "converged": model.converged,
-        "stop_reason": model.stop_reason,
-        "warnings": warnings,
-        "pixels": pixels,
-        "masked_pixels": np.prod(image.shape) - pixels,
-        "entropy": _mean_entropies(counts),
-        "classes": classes.to_dict("records"),
-        "zone_labels": model.zone_labels,
-        "min_size": extras.min_size,
-        "truth": scores,
-        "studies": studies,
-        "image": _describe(sample, counts),
-        "model": explanation,
-        "settings": asdict(model.settings),
-        "seed": model.settings.seed,
-        "inputs": sample.provenance(),
-        "reading": {
-            name: value
-            for name, value in vars(sample.inputs).items()
-            if value is not None and name not in sample.inputs.files
-        },
-        "versions": _versions(),
-    }
-    return plain(summary)
+def _check_disk(inputs: OpenedInputs, out: Path) -> None:
+    """The labels wait on disk for their file, and so do the pixels of a compressed image."""
+    image = inputs.image
+    decoded = image.max_bands * image.stored.dtype.itemsize if image.stored.block_bytes else 0
+    needed, free = math.prod(image.shape) * (1 + decoded), shutil.disk_usage(out).free
+    if needed > free + SCRATCH_MEMORY:
+        raise InputError(
+            f"{out}: the work on {image.path} needs {needed >> 20:,} MiB of disk, "
+            f"and {free >> 20:,} are free."
+        )
 
 
-def write_overview(
-    path: Path | IO[bytes], sample: Sample, labels: Source, legend: Legend, classes: "pd.DataFrame"
-) -> None:
-    draw_overview(
-        path,
-        sample.source,
-        labels,
-        legend,
-        dict(zip(classes["label"], classes["fraction"], strict=True)),
-        band_numbers=sample.image.band_labels,
-        dtype=sample.image.dtype,
-        depth_axis=sample.image.depth_axis,
-        columns_first=sample.image.geometry.nifti_header is not None,
-    )
+@dataclass(frozen=True, eq=False)
+class _WhereLabelled(Derived):
+    """A map of floats, with NaN where there is no label."""
 
+    labels: Source
 
-def _mean_entropies(counts: SiteCounts) -> dict[str, float]:
-    """The first band's: the classes' entropies weighted by their sites, and the system's."""
-    entropies = counts.entropies()
-    sites = entropies.pop("pixels")
-    means = {name: values @ sites / max(sites.sum(), 1) for name, values in entropies.items()}
-    return means | {"system": counts.system_entropy()}
-
-
-def _describe(sample: Sample, counts: SiteCounts) -> dict[str, Any]:
-    image = sample.image
-    return {
-        "format": image.stored.format,
-        "shape": image.shape,
-        "bands": image.n_bands,
-        "band_names": image.band_names,
-        "dtype": image.dtype.name,
-        "spacing": image.spacing,
-        "unit": image.unit,
-        "crs": image.geometry.crs and image.geometry.crs.to_string(),
-        "grey_limits": [(levels.low, levels.high) for levels in counts.levels],
-        "notes": sample.notes(),
-    }
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {"entroseg": __version__} | {name: version(name) for name in _LIBRARIES}
+    def read(self, window: Window) -> tuple[np.ndarray, None]:
+        labelled, values = self.labels.read(window)[0], self.source.read(window)[0]
+        return np.where(labelled, values, np.float32("nan")), None

@@ -1,24 +1,26 @@
 """An image's regions: their minimum size, their table and their polygons."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from entroseg.compiled.threads import each_tile
 from entroseg.errors import InputError
 from entroseg.finishing.regions import PixelSizes, Regions, find_regions
 from entroseg.finishing.sieve import sieve
 from entroseg.io.image_file import ImageFile
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
-from entroseg.io.windows import Scratch
 from entroseg.legend import Legend
 from entroseg.results.class_table import size_column
+from entroseg.results.tiled_map import TiledMap
+from entroseg.settings import Extras
 from entroseg.sizes import Size
-from entroseg.source import Source
-from entroseg.steps.request import Extras
-from entroseg.steps.tiling import TiledMap, corner, each_tile
+from entroseg.source import Derived, Source, Window
 
 
-def check_request(image: ImageFile, extras: Extras) -> None:
+def check_extras(image: ImageFile, extras: Extras) -> None:
     """Refuse before the work what could not be done after it."""
     if extras.min_size is not None:
         _least(image, extras.min_size)
@@ -28,17 +30,29 @@ def check_request(image: ImageFile, extras: Extras) -> None:
         raise InputError("it is placed by control points, and polygons need a grid. Warp it first.")
 
 
-def with_min_size(
-    labels: Source, min_size: float | str, image: ImageFile, scratch: Scratch
+def finished(
+    labels: Source, legend: Legend, min_size: float | str | None, inputs: OpenedInputs
 ) -> Source:
-    regions, ends = sieve(labels, *_least(image, min_size))
-    places = {corner(window): at for at, window in enumerate(regions.windows)}
-    painted = each_tile(
-        lambda window: scratch.keep(regions.paint(places[corner(window)], ends)),
-        regions.windows,
-        "Removing small regions",
-    )
-    return TiledMap(labels.shape, dict(zip(places, painted, strict=True)))
+    """A model's labels with the legend's merges, and then without the small regions."""
+    labels = _Merged(labels, legend.lookup) if legend.merges else labels
+    if min_size is None:
+        return labels
+    regions, ends = sieve(labels, *_least(inputs.image, min_size))
+    sieved = TiledMap(labels.shape, inputs.scratch)
+
+    def paint(at: int) -> None:
+        sieved[regions.windows[at]] = regions.paint(at, ends)
+
+    list(each_tile(paint, range(len(regions.windows)), "Removing small regions"))
+    return sieved
+
+
+@dataclass(frozen=True, eq=False)
+class _Merged(Derived):
+    lookup: np.ndarray
+
+    def read(self, window: Window) -> tuple[np.ndarray, None]:
+        return self.lookup[self.source.read(window)[0]], None
 
 
 def write_regions(

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.compiled.threads import each_tile
 from entroseg.errors import InputError
-from entroseg.io.inputs import Sample
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
 from entroseg.legend import MAX_LABEL, Legend, listed
 from entroseg.measure.agreement import Confusion, count_agreement
 from entroseg.prediction.fitted import Fitted
 from entroseg.source import Source, Window
-from entroseg.steps.tiling import each_tile
 from entroseg.tiles import tiles
 
 # The gain from matching freely that points to a slip in the numbering.
@@ -21,13 +21,13 @@ _SUSPECT = 0.25
 
 
 def write_scores(
-    folder: Path, sample: Sample, labels: Source, model: Fitted
+    folder: Path, inputs: OpenedInputs, labels: Source, model: Fitted
 ) -> tuple[dict[str, Any], list[str]]:
     """Write confusion.csv and accuracy.csv. Return the overall scores, and any warning."""
     legend, warnings = model.full_legend, []
-    confusion, left_out = _confusion(sample, labels)
-    names = dict(sample.truth_shapes.names) if sample.truth_shapes else {}
-    by, numbers = _meaning(sample, model, confusion.truths.tolist(), names)
+    confusion, left_out = _confusion(inputs, labels)
+    names = dict(inputs.truth_shapes.names) if inputs.truth_shapes else {}
+    by, numbers = _meaning(inputs, model, confusion.truths.tolist(), names)
     if by == "matching":
         matching, scored = confusion.matching(), confusion.matched()
     else:
@@ -35,7 +35,7 @@ def write_scores(
         scored = confusion = _with_truths(confusion, numbers)
         if not confusion.counts.any():
             raise InputError(
-                f"{sample.inputs.truth}: it labels only training pixels, which are not scored."
+                f"{inputs.paths['truth']}: it labels only training pixels, which are not scored."
             )
         if best > scored.accuracy + _SUSPECT:
             warnings.append(
@@ -66,10 +66,10 @@ def write_scores(
 
 
 def _meaning(
-    sample: Sample, model: Fitted, truths: list[int], names: dict[int, str]
+    inputs: OpenedInputs, model: Fitted, truths: list[int], names: dict[int, str]
 ) -> tuple[str, dict[int, int]]:
     """How the truth is scored, and the label that each of its classes stands for."""
-    legend, shapes = model.full_legend, sample.truth_shapes
+    legend, shapes = model.full_legend, inputs.truth_shapes
     found = {truth: legend.label_named(name) for truth, name in names.items()}
     taught = [entry.zone for entry in legend.entries if entry.zone]
     label_of = dict(zip(model.zone_labels or (), model.labels, strict=False))
@@ -87,9 +87,9 @@ def _meaning(
             f"{shapes.path}: none of its classes ({listed(names.values())[:200]}) is one of the "
             f"zones' ({listed(taught or model.labels)}). Name another field with --truth-field."
         )
-    elif sample.zone_shapes and not sample.zone_shapes.numbered and not sample.edits:
+    elif inputs.zone_shapes and not inputs.zone_shapes.numbered and not inputs.edits:
         raise InputError(
-            f"{sample.inputs.truth}: its classes are numbers, and the zones' are names. Give a "
+            f"{inputs.paths['truth']}: its classes are numbers, and the zones' are names. Give a "
             "--class-field of numbers, or a legend with the label of each name."
         )
     label_of |= {t: next(spare) for t in truths if t in model.labels and t not in label_of}
@@ -111,10 +111,10 @@ def _with_truths(confusion: Confusion, numbers: dict[int, int]) -> Confusion:
     return Confusion(confusion.labels, truths, counts)
 
 
-def _confusion(sample: Sample, labels: Source) -> tuple[Confusion, int]:
+def _confusion(inputs: OpenedInputs, labels: Source) -> tuple[Confusion, int]:
     """Of the pixels or points that were not trained on, and how many were."""
-    truth, zones = sample.truth, sample.trained
-    points = sample.truth_shapes.points() if sample.truth_shapes else None
+    truth, zones = inputs.truth, inputs.trained
+    points = inputs.truth_shapes.points() if inputs.truth_shapes else None
     assert truth is not None
 
     def compare(window: Window) -> tuple[Confusion, int]:
@@ -141,5 +141,5 @@ def _confusion(sample: Sample, labels: Source) -> tuple[Confusion, int]:
             if left_out
             else "none of the pixels that count"
         )
-        raise InputError(f"{sample.inputs.truth}: it labels {what}.")
+        raise InputError(f"{inputs.paths['truth']}: it labels {what}.")
     return confusion, left_out

@@ -10,7 +10,7 @@ import numpy as np
 from entroseg.figures.planes import shown_plane
 from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.figures.style import save_figure
-from entroseg.io.inputs import Sample
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
 from entroseg.io.windows import extent
 from entroseg.local.thresholds import histogram_threshold, threshold
@@ -23,16 +23,16 @@ _LONGEST_EDGE = 1024
 
 
 def run_studies(
-    names: tuple[str, ...], sample: Sample, labels: Source, seed: int, folder: Path
+    names: tuple[str, ...], inputs: OpenedInputs, labels: Source, seed: int, folder: Path
 ) -> dict[str, Any]:
     """Write each study's tables and figure, and return what they were run on.
 
     Like the paper's, they take one band in 2-D: the first, in the slice that the overview shows.
     """
-    window = _studied_window(labels, shown_plane(labels, sample.image.depth_axis))
-    bands, mask = sample.source.read(window)
+    window = _studied_window(labels, shown_plane(labels, inputs.image.depth_axis))
+    bands, mask = inputs.source.read(window)
     flat = tuple(
-        part.stop - part.start for at, part in enumerate(window) if at != sample.image.depth_axis
+        part.stop - part.start for at, part in enumerate(window) if at != inputs.image.depth_axis
     )
     band, mask = bands[0].reshape(flat), None if mask is None else mask.reshape(flat)
     level = histogram_threshold(band, mask=mask)

@@ -8,7 +8,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.features.texture import Direction, cell_sides, cells, describe, directions_of
 from entroseg.local.lattice import Lattice
-from entroseg.sampling.patches import Patch, Sample
+from entroseg.sampling.patches import Patch, PatchMosaic
 
 # In cells. No descriptor reaches across it, from one patch to the next.
 _GAP = 4
@@ -26,7 +26,7 @@ class CellSample:
 
 
 def sample_cells(
-    sample: Sample, values_of: Callable[[Patch], np.ndarray], intensity: np.ndarray
+    sample: PatchMosaic, values_of: Callable[[Patch], np.ndarray], intensity: np.ndarray
 ) -> CellSample:
     """`values_of` gives the features of all of a patch's pixels."""
     # The patches are described at once: side by side.

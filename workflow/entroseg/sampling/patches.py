@@ -43,7 +43,7 @@ class Patch:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PatchMosaic:
     patches: list[Patch]
     weights: tuple[float, ...]
     """Of z, y and x."""
@@ -92,18 +92,18 @@ class Sample:
         return pixels[:, rows], valid[rows]
 
 
-def draw_sample(sources: Sequence[Source]) -> Sample:
+def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
     shape = volume_shape(sources[0].shape)
     weights = relative_weights(sources[0].spacing, sources[0].shape)
     across, bands = _across(weights, shape), sources[0].n_bands
     flat = shape[across] == 1
     budget = min(SAMPLE_PIXELS, _SAMPLE_VALUES // (bands * (1 if flat else _SLAB)))
 
-    def sample_of(windows: Sequence[tuple[int, Window]], stride: int) -> Sample:
+    def sample_of(windows: Sequence[tuple[int, Window]], stride: int) -> PatchMosaic:
         patches = list(_read(sources, windows, across, round(_SLAB * weights[across])))
         if not patches:
             raise InputError("No pixel counts: each is masked, nodata or not finite.")
-        return Sample(patches, weights, stride, across)
+        return PatchMosaic(patches, weights, stride, across)
 
     pixels = sum(math.prod(source.shape) for source in sources)
     if pixels <= min(budget * (_GREATEST_STRIDE**2 if flat else 1), 2 * _SAMPLE_VALUES // bands):

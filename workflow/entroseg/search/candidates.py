@@ -10,9 +10,9 @@ from typing import Any
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bias_field import Kind
 from entroseg.mixture.em import Partition
-from entroseg.prediction.bias_correction import Shading
-from entroseg.search.score import Survey, space_length
-from entroseg.search.space_statistics import survey_space, unevenness
+from entroseg.prediction.bias_correction import BiasModel
+from entroseg.search.score import SpaceStatistics, space_score
+from entroseg.search.space_statistics import long_range_variance, measure_space
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tree import Tree
 from entroseg.search.tuning import Tuning
@@ -24,7 +24,7 @@ _FIRST_LEAVES = {"polynomial": 12, "median": 8}
 # Thin marks are what a median field is for, and a strong prior would erase them.
 _MEDIAN_BETA = 1.0
 _ALTERNATIONS = {"polynomial": 4, "median": 2}
-# A median field is supple enough to follow a class that is missing.
+# A median field is fitted with at least three classes, or it would absorb a missing one.
 _FIELD_CLASSES = {"polynomial": 1, "median": 3}
 _FIELDS: dict[str, list[Kind | None]] = {
     "off": [None],
@@ -38,15 +38,15 @@ _TEXTURES = {"off": [False], "auto": [False, True], "on": [True]}
 class Candidate:
     """A space, and its class tree. Both the leaves and the merges wait until they are needed.
 
-    A model keeps one for its other cuts, so it does not hold `Spaces`. Only texture's grain does.
+    A model keeps one for its other cuts, so it does not hold `Spaces`. Only texture does.
     """
 
     space: Space
     settings: Settings
     tuning: Tuning
-    survey: Survey
+    statistics: SpaceStatistics
     least_leaves: int = 1
-    shading: Shading | None = None
+    shading: BiasModel | None = None
 
     @cached_property
     def tree(self) -> Tree:
@@ -63,21 +63,21 @@ class Candidate:
             leaves = min(3 * leaves, 2 * MAX_CLASSES)
 
     @cached_property
-    def unevenness(self) -> float:
-        return unevenness(self.space)
+    def long_range_variance(self) -> float:
+        return long_range_variance(self.space)
 
     @cached_property
-    def lengths(self) -> dict[int, float]:
-        return self.tree.lengths(self.unevenness, self.settings.detail)
+    def scores(self) -> dict[int, float]:
+        return self.tree.scores(self.long_range_variance, self.settings.detail)
 
     @property
     def found(self) -> int:
-        return min((k for k in self.lengths if k <= MAX_CLASSES), key=self.lengths.__getitem__)
+        return min((k for k in self.scores if k <= MAX_CLASSES), key=self.scores.__getitem__)
 
 
-def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], list[float]]:
-    """The candidates, and the description length of each one's space."""
-    plain = Candidate(spaces.plain, settings, spaces.tuning, Survey())
+def score_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], list[float]]:
+    """The candidates, and the score of each one's space. The lowest wins."""
+    plain = Candidate(spaces.plain, settings, spaces.tuning, SpaceStatistics())
     # Texture under a field would double the work, so both must be asked for.
     designs = [
         (kind, texture)
@@ -91,14 +91,14 @@ def survey_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], 
         unshaded = spaces.principal if kind == "median" else spaces.plain
         space = spaces.shaded(unshaded, kind) if kind else unshaded
         space = spaces.textured(space) if texture else space
-        return Candidate(space, settings, spaces.tuning, survey_space(spaces, space, unshaded))
+        return Candidate(space, settings, spaces.tuning, measure_space(spaces, space, unshaded))
 
     if len(designs) == 1:
         return [make(*designs[0])], [0.0]
-    jobs: list[Callable[[], Any]] = [lambda: plain.tree.baseline]
+    jobs: list[Callable[[], Any]] = [lambda: plain.tree.intensity]
     jobs += [partial(make, *design) for design in designs]
-    baseline, *rivals = map_threads(call, jobs)
-    return rivals, [float(space_length(r.survey, baseline, spaces.tuning)) for r in rivals]
+    intensity, *rivals = map_threads(call, jobs)
+    return rivals, [float(space_score(r.statistics, intensity, spaces.tuning)) for r in rivals]
 
 
 def refined(spaces: Spaces, first: Candidate) -> Candidate:
@@ -113,7 +113,7 @@ def refined(spaces: Spaces, first: Candidate) -> Candidate:
     return best
 
 
-def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Space, Shading]:
+def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Space, BiasModel]:
     """Fit the fields and the classes in turn. The last fields are those that a model will find."""
     kind = space.kind
     assert kind is not None
@@ -123,7 +123,7 @@ def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Spac
         # The overview is thinned, and so its regions are smaller than the sample's.
         em = space.pixels.using(beta=space.pixels.method.beta * space.beta_factor / 2)
         partition = em.fit(em.describe(labels), 2 if turn else 0, keep=True)
-        labels, shading = partition.labels, Shading(kind, em.classifier(partition.moments))
+        labels, shading = partition.labels, BiasModel(kind, em.classifier(partition.moments))
         if turn < _ALTERNATIONS[kind]:
             fields = {n: view.refit(space.fields[n], shading) for n, view in overviews.items()}
         else:

@@ -13,7 +13,7 @@ from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
 from entroseg.models.moments import Moments, class_moments
-from entroseg.prediction.fitted import Cut
+from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
@@ -22,11 +22,11 @@ from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
 # Second differences have heavy tails, and each shares its pixels with those beside it.
-_GRAIN_TAIL, _GRAIN_FUZZINESS, _LEAST_GRAIN = 8.0, 2.5, 1e-3
-# A pair score: the pair gains a thousandth of what it must.
-_BASELESS = -7.0
-# Of the mean size of a class. The prior has all but erased one that is smaller.
-_WORN = 0.02
+_DIFFERENCE_TAIL, _DIFFERENCE_FUZZINESS, _MIN_VARIANCE = 8.0, 2.5, 1e-3
+# A cut with a pair score under this splits what is plainly one class, and is not refitted.
+_MIN_REFIT_SCORE = -7.0
+# As a share of the mean class size. Beta is halved for a cut that has a smaller class.
+_MIN_CLASS_SIZE = 0.02
 
 
 class LazyCuts(Mapping[int, Cut]):
@@ -63,10 +63,12 @@ def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM,
     em, partition = space.em, level.partition
     if space.cells is None:
         em = _as_set(candidate, partition, settings)
-        # The halves of what is plainly one class trade pixels without end: EM finds nothing.
-        if level.scores.min(initial=0) < _BASELESS:
-            worn = settings.beta is None and partition.moments.shares.min() * count < _WORN
-            return em.using(beta=em.method.beta / (1 + worn)), replace(partition, converged=True)
+        # EM would not converge: the two halves of one class keep exchanging pixels.
+        if level.scores.min(initial=0) < _MIN_REFIT_SCORE:
+            tiny = (
+                settings.beta is None and partition.moments.shares.min() * count < _MIN_CLASS_SIZE
+            )
+            return em.using(beta=em.method.beta / (1 + tiny)), replace(partition, converged=True)
     # A class that the prior would erase is kept, under a weaker one.
     while (fitted := _converged(em, partition, settings)) is None:
         em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
@@ -85,9 +87,9 @@ def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> E
 
 
 def estimate_beta(space: Space, partition: Partition, tuning: Tuning) -> float:
-    """It grows with the borders that smoothing removes, and with the regions that it leaves.
+    """Beta grows with the share of borders that smoothing removes, and with the regions' width.
 
-    Where it removes few, there is no noise. Where regions are thin, it would wear them away.
+    So it is low on an image with no noise, and on one with thin regions that it would erase.
     """
     em, solution = space.em, space.em.solve(partition)
     borders = unlike_neighbours(solution.labels) + 1
@@ -112,10 +114,12 @@ def make_cut(
 ) -> Cut:
     """Carry classes from the sample to the image's own grid, in the order of their labels."""
     labels, pixels, moments = space.pixel_labels(partition), em, partition.moments
-    cells = grain = None
+    cells = second_differences = None
     if space.cells is not None:
         cells, pixels = em.classifier(moments), space.pixels
-        grain = _grain(space.cells.grain(), labels, len(cells))
+        second_differences = _difference_classes(
+            space.cells.second_differences(), labels, len(cells)
+        )
         moments = _or_united(class_moments(pixels.values, labels, len(cells)))
         beta = pixels.method.beta if settings.beta is None else settings.beta
         pixels = pixels.using(beta=beta)
@@ -142,7 +146,7 @@ def make_cut(
         converged=partition.converged,
         stop_reason=_stop_reason(partition),
         warnings=() if partition.converged else (capped,),
-        grain=grain and grain[order],
+        second_differences=second_differences and second_differences[order],
     )
 
 
@@ -152,13 +156,13 @@ def _stop_reason(partition: Partition) -> str:
     return "the classes stopped moving" if partition.iterations else "the cut needed no refit"
 
 
-def _grain(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
+def _difference_classes(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
     """Each class's distribution of second differences."""
     known = np.isfinite(responses).all(axis=0)
     moments = _or_united(class_moments(np.nan_to_num(responses), labels * known, count))
-    covariances = np.nan_to_num(moments.covariances) + _LEAST_GRAIN * np.eye(len(responses))
-    densities = Densities(np.zeros_like(moments.means), covariances, _GRAIN_TAIL)
-    return Classifier(densities, _GRAIN_FUZZINESS, 0.0, 0)
+    covariances = np.nan_to_num(moments.covariances) + _MIN_VARIANCE * np.eye(len(responses))
+    densities = Densities(np.zeros_like(moments.means), covariances, _DIFFERENCE_TAIL)
+    return Classifier(densities, _DIFFERENCE_FUZZINESS, 0.0, 0)
 
 
 def _or_united(moments: Moments) -> Moments:

@@ -11,7 +11,7 @@ LAG = 4
 """Pixels this far apart share a region's level, but not its noise."""
 # Above this many pixels, a fifth of the rows and columns is enough.
 _PLENTY = 30_000
-# A step or a correlation that rests on this many pairs of pixels counts half.
+# An estimate from this many pairs of pixels is shrunk halfway to its prior.
 _FEW = 10
 _USUAL_STEP = 0.7
 
@@ -37,7 +37,7 @@ class Pairs:
     interleaving: np.ndarray
     """How often a pixel of one has the other a few pixels away."""
     correlation: np.ndarray
-    """The intraclass correlation: the share of their variance that lasts over a few pixels."""
+    """The intraclass correlation: their lag-4 covariance over their variance."""
     excess: np.ndarray
     """How far that is above chance, in this pair or in the average pair, whichever is more."""
     count: np.ndarray
@@ -46,7 +46,7 @@ class Pairs:
 
 
 def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
-    """The pairs, and the variance within all classes that lasts over a few pixels."""
+    """The pairs, and the lag-4 covariance within all classes."""
     moments, labels = partition.moments, partition.labels
     stride = 5 if labels.size > _PLENTY else 1
     far = cooccurrence(em.values, labels, LAG, stride, moments.means)
@@ -72,7 +72,7 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     within = (shares * variances).sum(axis=0)
     saved = np.log(within + shares.prod(axis=0) * gap**2) - (shares * np.log(variances)).sum(axis=0)
     alike = far.counts.diagonal()[both]
-    lasting = np.minimum(along(far.covariances[both]), variances) * alike / (alike + _FEW)
+    lag_covariance = np.minimum(along(far.covariances[both]), variances) * alike / (alike + _FEW)
     chance = 3 * variances / np.sqrt(alike + 1)
 
     crossings = far.counts[first, second]
@@ -80,7 +80,7 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     # Classes that never meet, or differ in spread alone, have no step to show.
     weight = crossings * gap**4 / (gap**4 + within**2 / 16)
     size = total * shares.prod(axis=0)
-    excess = (shares * (lasting - chance).clip(0)).sum(axis=0) / within
+    excess = (shares * (lag_covariance - chance).clip(0)).sum(axis=0) / within
     entropy = -total * (shares * np.log(shares)).sum(axis=0)
     pairs = Pairs(
         entropy=entropy,
@@ -91,10 +91,10 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
         contrast=(offsets**2).sum(axis=1),
         step=(weight * jump.clip(0.03, 1.2) + _FEW * _USUAL_STEP) / (weight + _FEW),
         interleaving=meeting(far.counts),
-        correlation=(shares * lasting.clip(0)).sum(axis=0) / within,
+        correlation=(shares * lag_covariance.clip(0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
     )
-    # A periodic pattern lasts too, though its covariance may be negative.
+    # The absolute value, because a periodic pattern may have a negative covariance.
     return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

@@ -1,7 +1,7 @@
-"""One description length, in two parts: that of a feature space, and that of a cut of its tree.
+"""The learned scores that choose a feature space, and a cut of its class tree. The lowest wins.
 
-Each function takes arrays with any leading axes, so that the tuning script runs this very code on
-many images at once.
+Their weights are in `tuning.py`. Each function takes arrays with any leading axes, so that the
+tuner runs this very code on many images at once.
 """
 
 from dataclasses import dataclass
@@ -12,37 +12,37 @@ import numpy as np
 from entroseg.search.pairs import Pairs
 from entroseg.search.tuning import Tuning
 
-# An intraclass correlation this far above chance brings half of its penalty.
+# At this intraclass correlation above chance, the learned penalty applies by half.
 _ONSET = 0.012
 _NEARLY_WHITE = 0.05
 # Textures that interleave more than this are too thin to be measured.
 _RIM, _RIM_PENALTY = 0.3, 25
-# The penalties of white noise are well known, so a small miss of them counts for much.
+# The power of the penalty under white noise, which sharpens its threshold.
 _DECISIVE = 2
-# An image with this much of its variance at long range is plainly not one class.
+# With this share of long-range variance, a single class gets its full penalty.
 _UNEVEN = 0.25
-# Nats.
-_UNDERSOLD = 0.15
-# Beyond these it tells nothing more: leaves collapse on a fine texture, and multiply in a crowd.
+# The most nats that are added to the saving of a first guess of a polynomial field.
+_MAX_BONUS = 0.15
+# The leaves' label entropy is clipped to this range.
 _ENTROPIES = 1.6, 2.6
 # Nats. With a field of its own in each image, one value no longer means one class.
 _SHARED_FIELD = 0.5
 
 
 @dataclass(frozen=True)
-class Baseline:
+class IntensityStatistics:
     """How well the finest classes of the plain space describe the image."""
 
     gain: Any
     """The radiometric entropy that they save, in nats per pixel."""
     entropy: Any
     """Of their labels."""
-    lasting: Any
-    """The variance within them that lasts over a few pixels."""
+    lag_covariance: Any
+    """The covariance, within them, of pixels 4 apart."""
 
 
 @dataclass(frozen=True)
-class Survey:
+class SpaceStatistics:
     """What is known of a space before it is searched. What does not apply to it is 0."""
 
     polynomial: Any = 0
@@ -57,9 +57,9 @@ class Survey:
     contrast: Any = 0.0
     """The deviation of the local means under the field. Marks on a background keep it high."""
     persistence: Any = 0.0
-    """The share of the texture features' variance that lasts at long range."""
+    """The texture features' autocorrelation at long range."""
     pattern: Any = 0.0
-    """The same for the part that the local energies give: a drift of colour is no texture."""
+    """The same for the local energies alone, which a drift of colour does not raise."""
     variety: Any = 0.0
     """The fourth texture feature's variance over its noise: whether there are several textures."""
 
@@ -76,28 +76,30 @@ class Levels:
     """The share of the variance that lies between the classes."""
 
 
-def space_length(survey: Survey, plain: Baseline, tuning: Tuning) -> Any:
+def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning: Tuning) -> Any:
     """In nats per pixel."""
     entropy = np.clip(plain.entropy, *_ENTROPIES)
-    median = tuning.median_field - tuning.marks * np.log(survey.contrast + 0.01)
+    median = tuning.median_field - tuning.marks * np.log(statistics.contrast + 0.01)
     texture = (
         tuning.texture
-        - tuning.persistence * np.log(survey.persistence + 0.02)
-        - tuning.pattern * np.log(survey.pattern + 0.02)
-        - tuning.variety * np.log(survey.variety + 0.1)
+        - tuning.persistence * np.log(statistics.persistence + 0.02)
+        - tuning.pattern * np.log(statistics.pattern + 0.02)
+        - tuning.variety * np.log(statistics.variety + 0.1)
         + tuning.plain_gain * np.log(plain.gain + 0.05)
-        - tuning.plain_lasting * np.log(plain.lasting + 0.007)
+        - tuning.plain_lasting * np.log(plain.lag_covariance + 0.007)
     )
     return (
-        survey.polynomial * tuning.polynomial_field
-        + survey.median * median
-        + survey.texture * texture
-        + survey.shared * _SHARED_FIELD
-        + tuning.roughness * survey.roughness
+        statistics.polynomial * tuning.polynomial_field
+        + statistics.median * median
+        + statistics.texture * texture
+        + statistics.shared * _SHARED_FIELD
+        + tuning.roughness * statistics.roughness
         # A first guess of low degree saves only part of what the full polynomial will.
-        - survey.polynomial * np.minimum(survey.saving, _UNDERSOLD)
-        - survey.saving
-        - tuning.plain_entropy * entropy * (survey.polynomial + survey.median + survey.texture)
+        - statistics.polynomial * np.minimum(statistics.saving, _MAX_BONUS)
+        - statistics.saving
+        - tuning.plain_entropy
+        * entropy
+        * (statistics.polynomial + statistics.median + statistics.texture)
     )
 
 
@@ -113,7 +115,7 @@ def pair_scores(pairs: Pairs, texture: Any, tuning: Tuning) -> np.ndarray:
         + tuning.interleaving * np.log(pairs.interleaving + 0.05)
         + tuning.correlation * np.log(pairs.correlation + 0.05)
     )
-    # Gaussians overrate a cut through a heavy tail: labels cannot tell more than they hold.
+    # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
     # Texture features are never white, and the rim where two textures mix looks like a third.
@@ -129,12 +131,14 @@ def first_to_merge(pairs: Pairs, scores: np.ndarray, tuning: Tuning) -> int:
     return int(scores.argmin())
 
 
-def cut_lengths(levels: Levels, unevenness: Any, tuning: Tuning, detail: float = 1.0) -> np.ndarray:
-    """For each count, in units of one clear split. `unevenness` is the variance at long range."""
-    lengths = -np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail))).cumsum(axis=-1)
-    # Classes that explain the image and leave only noise are the model at its word.
+def cut_scores(
+    levels: Levels, long_range_variance: Any, tuning: Tuning, detail: float = 1.0
+) -> np.ndarray:
+    """For each count. A split that is clearly worth making lowers the score by 1."""
+    scores = -np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail))).cumsum(axis=-1)
+    # Reward cuts that explain much of the variance and have white residuals.
     exact = np.nan_to_num(np.exp(-levels.excess / _NEARLY_WHITE)) * levels.explained
-    lengths -= tuning.exact * min(detail, 1) * exact
-    # Classes can be merged but not recovered, so one class must be level to stand alone.
-    lengths[..., :1] += tuning.single * detail * np.minimum(unevenness / _UNEVEN, 1)
-    return lengths
+    scores -= tuning.exact * min(detail, 1) * exact
+    # Penalise a single class unless the image is uniform: a user can merge classes, but not split.
+    scores[..., :1] += tuning.single * detail * np.minimum(long_range_variance / _UNEVEN, 1)
+    return scores

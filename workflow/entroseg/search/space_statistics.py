@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.features.bias_field import Kind
 from entroseg.search.pairs import LAG
-from entroseg.search.score import Survey
+from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
 
 # Long range, in cells of texture.
@@ -18,16 +17,16 @@ _SHARE_OF_SIDE = LAG / 256
 _BIN, _REACH = 0.02, 50
 
 
-def survey_space(spaces: Spaces, space: Space, unshaded: Space) -> Survey:
+def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatistics:
     """`unshaded` has the same features, with no field."""
-    survey = Survey()
+    statistics = SpaceStatistics()
     if space.kind is not None:
         before, after = (each.local_means[0][each.pixels.valid][::3] for each in (unshaded, space))
         field = unshaded.pixels.values - space.pixels.values
         roughness = _roughness(field, space.pixels.valid, LAG)
         if len(spaces.sample.patches) > 1:  # Patches can miss the steps between large regions.
-            roughness = max(roughness, _roughness_of_whole(spaces, space, space.kind))
-        survey = Survey(
+            roughness = max(roughness, _roughness_of_whole(spaces, space))
+        statistics = SpaceStatistics(
             polynomial=int(space.kind == "polynomial"),
             median=int(space.kind == "median"),
             shared=int(len(space.fields) > 1),
@@ -39,21 +38,21 @@ def survey_space(spaces: Spaces, space: Space, unshaded: Space) -> Survey:
         cells, means = space.cells, len(space.pixels.values)
         axes, energies = cells.texture.projection[:, means:], cells.sample.descriptors[means:]
         patterns = np.einsum("fd,dyx->fyx", axes.astype(f32), energies)
-        survey = replace(
-            survey,
+        statistics = replace(
+            statistics,
             texture=1,
             persistence=_far_correlation(space, cells.em.values),
             pattern=_far_correlation(space, patterns),
             variety=cells.variety,
         )
-    return survey
+    return statistics
 
 
-def unevenness(space: Space) -> float:
-    """The variance that lasts at long range, as a share of that of the image."""
-    if space.kind == "median":  # It levels any image, and is chosen for the marks that it leaves.
+def long_range_variance(space: Space) -> float:
+    """The covariance of pixels far apart, as a share of the image's variance."""
+    if space.kind == "median":  # It removes all long-range variance, so none can be measured.
         return 1.0
-    # For pixels, long range is that which the noise does not reach: 4 if it is white, and up to 28.
+    # The lag lies beyond the noise's correlation: 4 pixels if it is white, and up to 28.
     reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
     lag = _FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
     share, variance = _persistence(space, space.em.values, lag)
@@ -81,11 +80,11 @@ def _roughness(field: np.ndarray, valid: np.ndarray, lag: int) -> float:
     return float(np.sqrt(total / 4))
 
 
-def _roughness_of_whole(spaces: Spaces, space: Space, kind: Kind) -> float:
+def _roughness_of_whole(spaces: Spaces, space: Space) -> float:
     """Over the same share of each image's side as in a picture that is sampled whole."""
     found = []
     for number, field in space.fields.items():
-        taken, valid = spaces.overview(number, space.features).taken_out(field, kind)
+        taken, valid = spaces.overview(number, space.features).taken_out(field)
         reach = math.sqrt(valid[0].size) * _SHARE_OF_SIDE
         lag = max(round(reach), 1)
         found.append(_roughness(taken, valid, lag) * reach / lag)
@@ -93,7 +92,7 @@ def _roughness_of_whole(spaces: Spaces, space: Space, kind: Kind) -> float:
 
 
 def _far_correlation(space: Space, values: np.ndarray) -> float:
-    """The lesser at two lags, since a grid of like regions comes round again at one."""
+    """The lesser at two lags, since a regular grid of regions may repeat at one of them."""
     return min(_persistence(space, values, lag)[0] for lag in (_FAR_CELLS, _FAR_CELLS - 3))
 
 

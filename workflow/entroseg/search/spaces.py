@@ -21,9 +21,9 @@ from entroseg.features.texture import STEADY, Texture, fit_texture
 from entroseg.local.smoothing import local_mean
 from entroseg.mixture.em import EM, Method, Partition
 from entroseg.mixture.kmeans import kmeans
-from entroseg.prediction.bias_correction import Overview, correct_window
+from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.sampling.cells import CellSample, sample_cells
-from entroseg.sampling.patches import Patch, Sample
+from entroseg.sampling.patches import Patch, PatchMosaic
 from entroseg.search.tuning import Tuning
 from entroseg.source import Source, Window
 
@@ -45,8 +45,8 @@ class Cells:
     sample: CellSample
     variety: float
     """The variance of the fourth feature, over that within one texture."""
-    grain: Callable[[], np.ndarray]
-    """`Texture.grain` at the sample's pixels, which only a chosen space needs."""
+    second_differences: Callable[[], np.ndarray]
+    """`Texture.second_differences` at the sample's pixels, which only a chosen space needs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Space:
     fuzziness_factor: float
     """These three carry lengths, beta and lambda from the sample to the image's own grid."""
     kind: Kind | None = None
-    fields: dict[int, np.ndarray] = field(default_factory=dict)
+    fields: dict[int, BiasField] = field(default_factory=dict)
     """Each image's bias field, by its place in the batch."""
     cells: Cells | None = None
 
@@ -92,7 +92,7 @@ class Space:
         residual = np.abs(values[:1] - means[:1])
         noise = f32((residual[0][valid] ** 2).mean())
         spread = np.log(local_mean(residual, valid, _WIDE, grid) / np.sqrt(noise) + f32(1e-3))
-        # Spread matters as far as the means leave the image unexplained.
+        # The spread is weighted by the variance that the local means leave unexplained.
         return kmeans(np.concatenate([means, spread * noise]), valid, count)
 
 
@@ -100,7 +100,7 @@ class Spaces:
     """Makes the spaces of one sample."""
 
     def __init__(
-        self, sample: Sample, sources: Sequence[Source], scale: str, tuning: Tuning
+        self, sample: PatchMosaic, sources: Sequence[Source], scale: str, tuning: Tuning
     ) -> None:
         self.sample, self._sources, self.tuning = sample, sources, tuning
         self._inliers = without_spikes(sample.pixels, sample.valid)
@@ -156,7 +156,7 @@ class Spaces:
             self._overviews[number, features] = Overview(self._sources[number], features)
         return self._overviews[number, features]
 
-    def under(self, space: Space, fields: dict[int, np.ndarray]) -> Space:
+    def under(self, space: Space, fields: dict[int, BiasField]) -> Space:
         space, sample = replace(space, fields=fields), self.sample
         parts = [self._values(space, patch, sample.sites(patch)) for patch in sample.patches]
         values = sample.mosaic(parts) * self._inliers
@@ -176,13 +176,16 @@ class Spaces:
         em = EM(values, cells.valid, None, noise / 1000, method)
 
         @cache
-        def grain() -> np.ndarray:
+        def second_differences() -> np.ndarray:
             return sample.mosaic(
-                [texture.grain(values_of(p), p.valid)[:, *sample.sites(p)] for p in sample.patches]
+                [
+                    texture.second_differences(values_of(p), p.valid)[:, *sample.sites(p)]
+                    for p in sample.patches
+                ]
             )
 
         variety = float(values[3][cells.valid].var() / noise[3])
-        return replace(space, cells=Cells(texture, em, cells, variety, grain))
+        return replace(space, cells=Cells(texture, em, cells, variety, second_differences))
 
     def _values(self, space: Space, patch: Patch, sites: Window) -> np.ndarray:
         values = space.features.of(patch.pixels[:, *sites], patch.valid[sites])
@@ -190,8 +193,7 @@ class Spaces:
             return values
         spans = [range(w.start, w.stop)[part] for w, part in zip(patch.window, sites, strict=True)]
         window = tuple(slice(span.start, span.stop, span.step) for span in spans)
-        shape = self._sources[patch.source].shape
-        return correct_window(values, space.fields[patch.source], space.kind, window, shape)
+        return space.fields[patch.source].correct(values, window)
 
     def _intensity(self, space: Space) -> np.ndarray:
         """The features' weights in the bands' first principal component, where detail lies."""

@@ -7,12 +7,18 @@ import numpy as np
 
 from entroseg.mixture.em import EM, Partition
 from entroseg.search.pairs import Pairs, measure_pairs
-from entroseg.search.score import Baseline, Levels, cut_lengths, first_to_merge, pair_scores
+from entroseg.search.score import (
+    IntensityStatistics,
+    Levels,
+    cut_scores,
+    first_to_merge,
+    pair_scores,
+)
 from entroseg.search.tuning import Tuning
 
 # Above this count, the classes are refitted only when a sixth of them have merged.
 _FEW = 8
-# Pairs, and the step across their borders, as a share of the distance of their means.
+# Leaves are too few if over so many pairs meet in steps of this share of their means' distance.
 _CROWD, _SHARP = 50, 0.85
 
 
@@ -21,8 +27,8 @@ class Level:
     partition: Partition
     pairs: Pairs
     scores: np.ndarray
-    lasting: float
-    """The variance within its classes that lasts over a few pixels."""
+    lag_covariance: float
+    """The covariance, within its classes, of pixels 4 apart."""
 
     @property
     def explained(self) -> float:
@@ -50,7 +56,7 @@ class Tree:
 
     @cached_property
     def levels(self) -> dict[int, Level]:
-        """By falling count. Those that a refit leapt over are missing."""
+        """By falling count. A refit may empty classes, and those counts are missing."""
         level, refitted = self.finest, self.finest.partition.n_classes
         levels = {refitted: level}
         while level.partition.n_classes > 1:
@@ -62,7 +68,7 @@ class Tree:
         return levels
 
     def level(self, count: int) -> Level:
-        """Any cut up to that of the leaves. One that was leapt over is merged from above it."""
+        """Any cut up to that of the leaves. A missing one is merged from the count above it."""
         if count in self.levels:
             return self.levels[count]
         if count not in self._between:
@@ -75,26 +81,26 @@ class Tree:
         return self.level(count).partition
 
     @property
-    def baseline(self) -> Baseline:
+    def intensity(self) -> IntensityStatistics:
         moments, floor = self.finest.partition.moments, np.diag(self.em.least_variance)
         whole, *parts = np.linalg.slogdet((moments.united() + moments).covariances + floor)[1]
         gain = max(whole - moments.shares @ parts, 0) / 2
-        return Baseline(gain, moments.label_entropy, self.finest.lasting)
+        return IntensityStatistics(gain, moments.label_entropy, self.finest.lag_covariance)
 
     @property
     def crowded(self) -> bool:
-        """Whether even the finest classes meet in sharp steps, and hold several levels each."""
+        """Whether the leaves are too few: they meet in sharp steps, and hold several levels."""
         pairs, within = self.finest.pairs, self.finest.partition.moments.within.trace()
         sharp = len(pairs.step) > _CROWD and pairs.step @ pairs.border > _SHARP * pairs.border.sum()
-        return bool(sharp and self.finest.lasting > within / 2)
+        return bool(sharp and self.finest.lag_covariance > within / 2)
 
     @cached_property
     def weakest(self) -> dict[int, float]:
         """Each count's least pair score."""
         return {k: float(level.scores.min()) for k, level in self.levels.items() if k > 1}
 
-    def lengths(self, unevenness: float, detail: float = 1.0) -> dict[int, float]:
-        """The description length of each level."""
+    def scores(self, long_range_variance: float, detail: float = 1.0) -> dict[int, float]:
+        """The score of each level. The lowest wins."""
         counts = sorted(self.levels)
         levels = [self.levels[k] for k in counts]
         measured = Levels(
@@ -102,9 +108,11 @@ class Tree:
             excess=np.array([min(level.pairs.excess, default=np.nan) for level in levels]),
             explained=np.array([level.explained for level in levels]),
         )
-        lengths = cut_lengths(measured, unevenness, self.tuning, detail)
-        return dict(zip(counts, lengths.tolist(), strict=True))
+        scores = cut_scores(measured, long_range_variance, self.tuning, detail)
+        return dict(zip(counts, scores.tolist(), strict=True))
 
     def _level(self, partition: Partition) -> Level:
-        pairs, lasting = measure_pairs(self.em, partition)
-        return Level(partition, pairs, pair_scores(pairs, self.texture, self.tuning), lasting)
+        pairs, lag_covariance = measure_pairs(self.em, partition)
+        return Level(
+            partition, pairs, pair_scores(pairs, self.texture, self.tuning), lag_covariance
+        )

@@ -28,7 +28,7 @@ class Tuning:
     border: float = 2.19
     parameters: float = 144.0
     """Nats."""
-    # The pair score: the logarithm of the penalty for lasting variation is linear in these.
+    # The pair score: the logarithm of the penalty under correlated variation is linear in these.
     offset: float = -5.86
     size: float = 4.03
     gain: float = 4.61
@@ -38,11 +38,11 @@ class Tuning:
     correlation: float = -1.41
     texture_offset: float = -1.16
 
-    # The description length of a cut, in units of one clear split.
+    # The score of a cut.
     exact: float = 1.61
     single: float = 1.64
 
-    # The description length of a space, in nats per pixel.
+    # The score of a space.
     polynomial_field: float = 1.52
     median_field: float = 0.703
     texture: float = 0.153

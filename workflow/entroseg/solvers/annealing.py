@@ -33,18 +33,39 @@ def anneal(
     observer: Observer | None = None,
     seed: int = 0,
 ) -> Solution:
-    """Lower the chosen `costs` (K, *shape) plus `beta` times the unlike face neighbours.
+    """Lower the chosen costs plus `beta` times the unlike face neighbours, by simulated annealing.
 
-    Sweep n, from 0, is a Gibbs sweep at `temperature * decay**n` (Maître's T and p). By default
-    the first is just under the critical temperature and the last is frozen, whatever `beta` and
-    `sweeps` are. Without `sweeps`, there are 56 for two classes and 160 for more, or as many as a
-    given `decay` needs to freeze. With `decay=1` the labels are samples at that temperature.
+    Parameters
+    ----------
+    costs
+        (K, [Z,] Y, X): what each class costs at each pixel.
+    beta
+        What a pair of unlike neighbours costs.
+    temperature, decay
+        Sweep n, from 0, is a Gibbs sweep at `temperature * decay**n` (Maître's T and p). By default
+        the first is just under the critical temperature and the last is frozen. With `decay=1` the
+        labels are samples at that temperature.
+    sweeps
+        By default 56 for two classes and 160 for more, or as many as a given `decay` needs.
+    initial
+        Labels from 1 to K. Without them, each pixel starts in its cheapest class.
+    mask, spacing
+        Where pixels count, and the pixel's size along each axis.
+    observer
+        Receives the labels after each sweep, and stops the run by returning true.
+    seed
+        Of the random draws.
 
-    `initial` holds labels 1..K; without it each pixel starts in its cheapest class. `observer`
-    receives the labels after each sweep, and stops the run by returning true.
+    Returns
+    -------
+    Solution
+        With `labels` (uint8, 1 to K, and 0 outside `mask`), `energy`, `sweeps` and `converged`.
 
+    Examples
+    --------
+    >>> import entroseg, numpy as np
     >>> costs = np.array([[[0, 0.6, 0]], [[1, 0.4, 1]]])
-    >>> anneal(costs, beta=0.3).labels.tolist()
+    >>> entroseg.anneal(costs, beta=0.3).labels.tolist()
     [[1, 1, 1]]
     """
     problem = make_problem(costs, beta, initial, mask, spacing)

@@ -1,12 +1,14 @@
-"""What is asked of one image, besides its `Settings`. Importing this costs nothing."""
+"""What is asked of one image, besides its `Settings` and `Extras`. Importing this costs nothing."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from entroseg.errors import InputError
 from entroseg.schema import Schema
-from entroseg.sizes import Size
+from entroseg.settings import Extras, Settings
+
+DEFAULTS, NO_EXTRAS = Settings(), Extras()
 
 _COMPANIONS = ("mask", "truth", "zones", "model", "legend", "trained_on")
 _READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit")
@@ -89,30 +91,3 @@ class Inputs(Schema):
     def reading(self) -> dict[str, Any]:
         """The options of `open_image`."""
         return {name: getattr(self, name) for name in _READING}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Extras(Schema):
-    """How the labels are finished, and outputs that are written only on request."""
-
-    min_size: float | str | None = None
-    """Smaller regions join their neighbours: in pixels, or such as 0.5ha, 200um2 or 30mm3."""
-    regions: bool = False
-    """Write regions.csv, with each region's class, size and position."""
-    polygons: bool = False
-    """Write the regions as polygons, in regions.gpkg."""
-    bias_field: bool = False
-    """Write the bias field, and the image corrected for it."""
-    memberships: bool = False
-    """Write each pixel's membership of each class."""
-    uncertainty: bool = False
-    """Write a map of uncertainty, from 0 to 1."""
-    search_figure: bool = False
-    """Draw the search for the number of classes as search.png."""
-    studies: tuple[Literal["filters", "schedules"], ...] = ()
-    """Compare `filters` or annealing `schedules` by entropy, as Maitre et al. do."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.min_size is not None:
-            Size.parse(self.min_size)

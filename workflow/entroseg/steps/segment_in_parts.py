@@ -1,49 +1,70 @@
-"""The three stages of `segment_image` apart, through files, so that jobs can share a huge image.
+"""`segment_image` in three stages, through files, so that jobs can share a huge image.
 
 Both ways give the same bytes.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import entroseg  # Its `load_model` imports pydantic only when it is used.
-from entroseg.fitting.image_model import labelling_budget, match_bands, model_of
 from entroseg.fitting.legends import name_zones
-from entroseg.fitting.model import Model
 from entroseg.io.atomic import atomic_folder
-from entroseg.io.inputs import Sample
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.stored import blamed_on, check_length
 from entroseg.io.windows import RawArray, Scratch, extent
-from entroseg.settings import Settings
+from entroseg.prediction.bias_correction import BiasField
+from entroseg.prediction.labelling import Labelling
+from entroseg.prediction.storage import read_model, to_json
+from entroseg.prediction.tile_loop import label_tiles
+from entroseg.prediction.trace import Trace
+from entroseg.results.files import held_folder, plane_counts, write_result
+from entroseg.results.tiled_map import TiledMap
+from entroseg.sampling.blocks import overview_stride
+from entroseg.settings import Extras, Settings
 from entroseg.source import Window
-from entroseg.steps.request import Extras, Inputs
-from entroseg.steps.segment_image import (
-    Piece,
-    Pieces,
-    assemble,
-    folder_for,
-    label_windows,
-    piece_name,
-    plane_names,
-)
-from entroseg.steps.tiling import corner
-from entroseg.tiles import tiles
+from entroseg.steps.budget import labelling_budget
+from entroseg.steps.opening import open_inputs
+from entroseg.steps.request import NO_EXTRAS, Inputs
+from entroseg.steps.segment_image import prepare
+from entroseg.tiles import corner
 
-_NO_EXTRAS = Extras()
+
+@dataclass(frozen=True)
+class _PlaneFiles:
+    """One band of a map, with a raw file for each tile."""
+
+    folder: Path
+    name: str
+    band: int
+
+    def __setitem__(self, window: Window, values: np.ndarray) -> None:
+        self._path(window).write_bytes(np.ascontiguousarray(values).data)
+
+    def __getitem__(self, window: Window) -> RawArray:
+        dtype = np.dtype(np.uint8 if self.name == "labels" else np.float32)
+        piece = RawArray(path := self._path(window), 0, extent(window), dtype)
+        with blamed_on(path):
+            check_length(path, piece.end)
+        return piece
+
+    def _path(self, window: Window) -> Path:
+        return self.folder / ("-".join(map(str, [self.name, self.band, *corner(window)])) + ".raw")
 
 
 def fit_stage(
     inputs: Inputs, folder: str | Path, settings: Settings, *, memory: int | None = None
 ) -> None:
-    """Save the image's model and its shading in `folder`."""
+    """Save the image's model and its bias field in `folder`."""
     with atomic_folder(folder) as partial:
-        model, shading = model_of(Sample(inputs, Scratch(partial.parent)), settings, memory)
-        model.save(partial / "model.json")
-        if shading is not None:
-            np.save(partial / "shading.npy", shading)
+        opened = open_inputs(inputs, Scratch(partial.parent))
+        with opened.named_in_errors():
+            labelling = prepare(opened, settings, memory)
+        (partial / "model.json").write_text(to_json(labelling.model))
+        if labelling.bias_field:
+            np.save(partial / "bias_field.npy", labelling.bias_field.cells)
 
 
 def label_stage(
@@ -52,20 +73,17 @@ def label_stage(
     folder: str | Path,
     part: int,
     parts: int,
-    extras: Extras = _NO_EXTRAS,
+    extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
 ) -> None:
     """Label run `part` of the tiles, out of `parts` equal runs, and save those in `folder`."""
     with atomic_folder(folder) as partial:
-        sample, model, shading = _resume(inputs, Path(fitted), partial.parent)
-
-        def save(name: str, plane: np.ndarray) -> Piece:
-            (partial / name).write_bytes(np.ascontiguousarray(plane).data)
-            return RawArray(partial / name, 0, plane.shape, plane.dtype)
-
-        with labelling_budget(sample, model, memory):
-            label_windows(sample, model, shading, _run(sample, model, part, parts), extras, save)
+        opened, labelling = _resume(inputs, Path(fitted), partial.parent)
+        counts = plane_counts(labelling.model, extras).items()
+        maps = {name: [_PlaneFiles(partial, name, b) for b in range(n)] for name, n in counts}
+        with labelling_budget(memory, opened.image, labelling.model):
+            label_tiles(labelling, maps, _run(labelling, part, parts))
 
 
 def assemble_stage(
@@ -73,35 +91,42 @@ def assemble_stage(
     fitted: str | Path,
     part_folders: Sequence[str | Path],
     out: str | Path,
-    extras: Extras = _NO_EXTRAS,
+    extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
     tree: Path | None = None,
 ) -> dict[str, Any]:
     """Write the results from the folders of `label_stage`, in the order of their parts."""
-    sample, model, shading = _resume(inputs, Path(fitted), Path(out))
-    pieces: Pieces = {}
-    for part, folder in enumerate(part_folders):
-        for window in _run(sample, model, part, len(part_folders)):
-            pieces[corner(window)] = {}
-            for name in plane_names(model, extras):
-                path = Path(folder) / piece_name(window, name)
-                dtype = np.dtype(np.uint8 if name == "labels" else np.float32)
-                piece = pieces[corner(window)][name] = RawArray(path, 0, extent(window), dtype)
-                with blamed_on(path):
-                    check_length(path, piece.end)
-    with folder_for(sample, Path(out), extras) as results, labelling_budget(sample, model, memory):
-        return assemble(results, sample, model, shading, pieces, extras, tree)
+    opened, labelling = _resume(inputs, Path(fitted), Path(out))
+
+    def plane(name: str, band: int) -> TiledMap:
+        tiled = TiledMap(opened.image.shape, opened.scratch)
+        for part, folder in enumerate(part_folders):
+            files, run = (
+                _PlaneFiles(Path(folder), name, band),
+                _run(labelling, part, len(part_folders)),
+            )
+            tiled.pieces |= {corner(window): files[window] for window in run}
+        return tiled
+
+    counts = plane_counts(labelling.model, extras).items()
+    maps = {name: [plane(name, band) for band in range(count)] for name, count in counts}
+    budget = labelling_budget(memory, opened.image, labelling.model)
+    with held_folder(Path(out), opened, extras) as held, budget:
+        return write_result(held, opened, labelling, extras, maps, Trace(labelling), tree)
 
 
-def _resume(inputs: Inputs, fitted: Path, scratch: Path) -> tuple[Sample, Model, np.ndarray | None]:
-    sample, model = Sample(inputs, Scratch(scratch)), entroseg.load_model(fitted / "model.json")
-    match_bands(sample, model.n_bands, "the fitted model")
-    name_zones([sample], model)
-    shading = fitted / "shading.npy"
-    return sample, model, np.load(shading) if shading.exists() else None
+def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, Labelling]:
+    inputs, model = open_inputs(given, Scratch(scratch)), read_model(fitted / "model.json")
+    inputs.match_bands(model.n_bands, "the fitted model")
+    name_zones([inputs], model)
+    field = None
+    if model.shading:
+        cells, stride = np.load(fitted / "bias_field.npy"), overview_stride(inputs.image.shape)
+        field = BiasField(model.shading.kind, cells, stride)
+    return inputs, Labelling(model, inputs.source, field, inputs.trained)
 
 
-def _run(sample: Sample, model: Model, part: int, parts: int) -> list[Window]:
-    windows = tiles(sample.image.shape, model.settings.tile_size, bands=sample.image.max_bands)
+def _run(labelling: Labelling, part: int, parts: int) -> list[Window]:
+    windows = labelling.windows
     return windows[len(windows) * part // parts : len(windows) * (part + 1) // parts]

@@ -8,7 +8,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.settings import MAX_CLASSES
-from entroseg.source import Source, Window, as_volume
+from entroseg.source import Source, Window, as_volume, read_marks
 from entroseg.tiles import tiles
 
 _MOST_PER_CLASS = 1000
@@ -63,7 +63,7 @@ def _lowest(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
     return np.sort(order[ranks < most])
 
 
-class Painted:
+class Annotations:
     def __init__(self, sources: Sequence[Source], zones: Sequence[Source | None]) -> None:
         self.sources, self.tiles = sources, list[Tile]()
         self.sizes = Counter[int]()
@@ -98,11 +98,6 @@ class Painted:
             corner[-len(window) :] = [part.start for part in window]
             corner[0] += image * side
         return corners[examples.tiles].T + examples.sites
-
-
-def read_marks(zones: Source, window: Window) -> np.ndarray:
-    (marks,), known = zones.read(window)
-    return marks if known is None else np.where(known, marks, 0)
 
 
 def _marked_tiles(

@@ -1,7 +1,6 @@
 """Zones that correct a model. What they do not contradict stays as it was."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,19 +8,17 @@ from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
 from entroseg.legend import MAX_LABEL
 from entroseg.models.potts import relative_weights
-from entroseg.prediction.fitted import Correction, Fitted
+from entroseg.prediction.corrected import MAX_CORRECTIONS, Corrected, Correction
+from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.settings import MAX_CLASSES, Settings
-from entroseg.source import Source, as_volume
-from entroseg.supervised.annotations import Examples, Painted, examples_of, read_marks
+from entroseg.source import Source, as_volume, read_marks
+from entroseg.supervised.annotations import Annotations, Examples, examples_of
 from entroseg.supervised.learner import TrainingSet, folds_of, learn, suitable_beta
 from entroseg.supervised.prior import with_prior
-from entroseg.supervised.training_set import choose_context, gather, painted_features
+from entroseg.supervised.training_set import choose_context, gather, training_features
 
-AnyModel = TypeVar("AnyModel", bound=Fitted)
-
-MAX_CORRECTIONS = 32
-# Paint on another class is a slip of the hand if it is under both this share and this count.
+# Paint over another class is ignored as a slip if it is under both this share and this count.
 _SLIP, _SLIP_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
@@ -33,40 +30,33 @@ _EXCESS = 1.5
 _TELLING = 0.5
 
 
-def corrected(model: AnyModel, source: Source, zones: Source, field: np.ndarray | None) -> AnyModel:
-    """The model with one more `Correction`. `field` is the image's bias field under it."""
-    painted = Painted([source], [zones])
-    numbers = _numbers(model, painted)
-    marked, others, before = _examples(model, painted, zones, field, numbers)
-    moves = _moves(before, marked.numbers)
-    reason = "the classes are the model's, corrected by training zones"
-    cut = replace(
-        model.cut,
-        stop_reason=reason,
-        warnings=tuple(dict.fromkeys((*model.warnings, *painted.warnings))),
-    )
-    corrections = model.corrections
-    if moves:
-        correction = _correction(painted, marked, others, before, moves, model.settings)
+def corrected(labelling: Labelling, zones: Source) -> Fitted:
+    """The model with one more `Correction`, which is learnt on the image that it labels."""
+    model, annotations = labelling.model, Annotations([labelling.source], [zones])
+    numbers = _numbers(model, annotations)
+    marked, others, before = _examples(labelling, annotations, zones, numbers)
+    base, corrections = model.predictor.pruned(), tuple[Correction, ...]()
+    if isinstance(base, Corrected):
+        corrections, base = base.corrections, base.base
+    if moves := _moves(before, marked.numbers):
+        correction = _correction(annotations, marked, others, before, moves, model.settings)
         corrections += (_with_merged(correction, model),)
     if len(corrections) > MAX_CORRECTIONS:
         raise InputError(f"The model has {MAX_CORRECTIONS} corrections already. Train a new one.")
+    warnings = dict.fromkeys((*model.predictor.ending.warnings, *annotations.warnings))
     return replace(
         model,
-        cuts={len(numbers): cut},
-        n_classes=len(numbers),
+        predictor=Corrected(base, corrections, len(numbers), tuple(warnings)),
         settings=replace(model.settings, classes="auto"),
         zone_labels=numbers,
-        search={"runner_up": None, "margin": None, "scores": [], "moves": []},
-        corrections=corrections,
-        profile=model.profile and model.profile.including(marked.pixels),
+        training_range=model.training_range and model.training_range.including(marked.pixels),
     )
 
 
-def _numbers(model: Fitted, painted: Painted) -> tuple[int, ...]:
+def _numbers(model: Fitted, annotations: Annotations) -> tuple[int, ...]:
     """Of the model's classes, and then of those that the zones add."""
     known = model.zone_labels or model.labels
-    numbers = (*known, *sorted(set(painted.sizes) - set(known)))
+    numbers = (*known, *sorted(set(annotations.sizes) - set(known)))
     if max(known) <= MAX_LABEL < max(numbers):
         raise InputError(f"Training zone {max(numbers)} is no label: those end at {MAX_LABEL}.")
     if len(numbers) > MAX_CLASSES:
@@ -77,17 +67,17 @@ def _numbers(model: Fitted, painted: Painted) -> tuple[int, ...]:
 
 
 def _examples(
-    model: Fitted,
-    painted: Painted,
+    labelling: Labelling,
+    annotations: Annotations,
     zones: Source,
-    field: np.ndarray | None,
     numbers: tuple[int, ...],
 ) -> tuple[Examples, Examples, np.ndarray]:
-    """Painted pixels; unpainted ones as the model labels them; and its classes under the paint.
+    """Annotations pixels; unpainted ones as the model labels them; and its classes under the paint.
 
     All are numbered by the class's place in the model, from 1, after the legend's merges.
     """
-    source, marked, merged = painted.sources[0], painted.examples, model.full_legend.lookup
+    model, source = labelling.model, labelling.source
+    marked, merged = annotations.examples, model.full_legend.lookup
     places = np.zeros(MAX_LABEL + 1, np.uint8)
     places[list(model.labels)] = np.arange(1, model.n_classes + 1)
     places = places[merged]
@@ -96,13 +86,13 @@ def _examples(
     before = np.zeros(len(marked.numbers), int)
 
     def label(tile: int) -> Examples:
-        window, own = painted.tiles[tile][1], marked.tiles == tile
-        classes = places[Labelling(model, source, window, field).solve()[0]]
+        window, own = annotations.tiles[tile][1], marked.tiles == tile
+        classes = places[labelling.labels(window)]
         before[own] = as_volume(classes)[*marked.sites[:, own]]
         unpainted = classes * (read_marks(zones, window) == 0)
         return examples_of(unpainted, source.read(window)[0], tile, _KEPT)
 
-    first, *rest = map_threads(label, range(len(painted.tiles)))
+    first, *rest = map_threads(label, range(len(annotations.tiles)))
     for examples in rest:
         first = (first + examples).thinned(_KEPT)
     meant = np.array([place_of[number] for number in marked.numbers.tolist()])
@@ -120,7 +110,7 @@ def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _correction(
-    painted: Painted,
+    annotations: Annotations,
     marked: Examples,
     others: Examples,
     before: np.ndarray,
@@ -133,9 +123,9 @@ def _correction(
     involved = np.isin(examples.numbers, moves)
     examples, before, is_painted = examples[involved], before[involved], is_painted[involved]
     classes, labels = np.unique(examples.numbers, return_inverse=True)
-    features = painted_features(painted, examples, settings.scale)
-    context = choose_context(painted.sources[0], settings)
-    training, thinned = gather(painted, examples, labels, context, features, {})
+    features = training_features(annotations, examples, settings.scale)
+    context = choose_context(annotations.sources[0], settings)
+    training, thinned = gather(annotations, examples, labels, context, features, {})
     kept = np.ones(len(labels), bool)
     for origin, target in moves:
         wrong = (before == origin) & (examples.numbers == target)
@@ -147,16 +137,16 @@ def _correction(
     repeats = _repeated(repeats, before != examples.numbers, labels, _MISTAKES)
     chosen = np.repeat(np.arange(len(labels)), repeats)
     classes, labels = np.unique(examples.numbers[chosen], return_inverse=True)
-    evidence, doubt = learn(replace(training[chosen], labels=labels), settings)
+    classifier, error = learn(replace(training[chosen], labels=labels), settings)
     sizes = np.bincount(marked.numbers, minlength=classes.max() + 1)[classes]
-    weights = relative_weights(painted.sources[0].spacing, painted.sources[0].shape)
-    evidence = with_prior(
-        evidence, np.where(sizes, sizes, sizes[sizes > 0].mean()), thinned, weights
+    weights = relative_weights(annotations.sources[0].spacing, annotations.sources[0].shape)
+    classifier = with_prior(
+        classifier, np.where(sizes, sizes, sizes[sizes > 0].mean()), thinned, weights
     )
     return Correction(
         features,
-        evidence,
-        suitable_beta(doubt, weights),
+        classifier,
+        suitable_beta(error, weights),
         tuple((classes - 1).tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
     )
@@ -199,9 +189,9 @@ def _alike(
         return np.zeros(suspects.sum(), bool)
     scores = np.zeros((2, len(folds)))
     for fold in (0, 1):
-        evidence = learn(pair[np.flatnonzero(folds != fold)], settings)[0]
+        classifier = learn(pair[np.flatnonzero(folds != fold)], settings)[0]
         fine, coarse = pair[np.flatnonzero(folds == fold)].planes
-        both = evidence.costs(fine, coarse), evidence.appearances.costs(fine)
+        both = classifier.costs(fine, coarse), classifier.mixtures.costs(fine)
         scores[:, folds == fold] = [costs[0] - costs[1] for costs in both]
 
     def likeliest(scores: np.ndarray) -> np.ndarray:

@@ -12,27 +12,27 @@ from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
 from entroseg.models.logistic import fit_logistic
 from entroseg.models.moments import class_moments
-from entroseg.models.pixel_classifier import Appearances, Evidence
+from entroseg.models.pixel_classifier import Mixtures, PixelClassifier
 from entroseg.settings import Settings
 
-_APPEARANCES = 3
-# The features that the appearances see, and their degrees of freedom.
-_APPEARANCE_FEATURES = 4
+_COMPONENTS = 3
+# How many features the mixtures use, and their degrees of freedom.
+_MIXTURE_FEATURES = 4
 _TAIL = 10.0
-# A few strokes show too little of a class. So an appearance's covariance is made of its own, its
+# A few strokes show too little of a class. So a component's covariance is made of its own, its
 # class's and that of all classes, in these shares, and of a least variance.
 _POOLING = (0.56, 0.24, 0.2)
 _LEAST_VARIANCE = 0.001
-# A class counts as no more than this many times as wide as its appearances, in variance.
+# A class's variance is capped at this multiple of that within its components.
 _WIDEST = 8
 _NEAR_RIDGE, _WIDE_RIDGE = 0.01, 0.1
 _FOLDS = 5
 # A patch is so many examples, taken by squares of this side.
 _PATCH, _PATCH_SIDE = 24, 6
-# At this doubt, the surroundings get half of the votes. The near ones have this share of them.
-_EVEN_DOUBT = 0.08
+# At this error the two regressions get half of the votes. The near one has this share of that.
+_EVEN_ERROR = 0.08
 _NEAR_SHARE = 0.5
-_LEAST_BETA, _BETA_PER_DOUBT = 1.2, 4.0
+_LEAST_BETA, _BETA_PER_ERROR = 1.2, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,8 @@ class TrainingSet:
         return np.split(self.points, self.context.counts(self.features)[:1])
 
 
-class Doubt(NamedTuple):
-    """The chance that a pixel's own values give to wrong classes, on strokes that were left out."""
+class CrossValidatedError(NamedTuple):
+    """The probability that the mixtures give to wrong classes, on strokes that were left out."""
 
     pixels: float
     patches: float
@@ -79,40 +79,40 @@ def folds_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
     return folds
 
 
-def learn(training: TrainingSet, settings: Settings) -> tuple[Evidence, Doubt]:
-    """The evidence, with no prior, and the doubt that a pixel's own values leave.
+def learn(training: TrainingSet, settings: Settings) -> tuple[PixelClassifier, CrossValidatedError]:
+    """The classifier, with no prior, and the cross-validated error of its mixtures.
 
-    Strokes keep away from borders, where wide features fail, so a test on strokes flatters those.
-    The surroundings therefore count only as far as the pixel's own values are in doubt.
+    Context features fail near borders, which strokes avoid, so cross-validation would overrate
+    them. Their vote therefore grows with the error of the mixtures, which use no context.
     """
     classes, labels, (fine, coarse) = training.classes, training.labels, training.planes
-    values = fine[: min(training.features, _APPEARANCE_FEATURES)]
-    kinds = _kinds(values, labels, settings)
-    appearances = _appearances(values, kinds, settings)
-    doubt = doubt_of(values, labels, training.places, settings, kinds)
+    values = fine[: min(training.features, _MIXTURE_FEATURES)]
+    components = _components(values, labels, settings)
+    mixtures = _mixtures(values, components, settings)
+    error = cross_validated_error(values, labels, training.places, settings, components)
 
-    own_costs = appearances.costs(values)
+    own_costs = mixtures.costs(values)
     points = np.concatenate([fine, own_costs, coarse])
     near = len(fine) + classes
     scales = 1 / (points.std(axis=1) + 1e-3)
     scales[len(fine) : near] = 0.5 / np.sqrt(classes)
     scales[near:] *= training.context.cell_weights(training.features)
-    around = doubt.patches / (doubt.patches + _EVEN_DOUBT)
+    around = error.patches / (error.patches + _EVEN_ERROR)
     around = max(around, 2 / 3) if settings.texture == "on" else around
-    evidence = Evidence(
+    classifier = PixelClassifier(
         training.context,
-        appearances,
+        mixtures,
         fit_logistic(points[:near], labels, classes, scales[:near], _NEAR_RIDGE),
         fit_logistic(points, labels, classes, scales, _WIDE_RIDGE),
         (1 - around, around * _NEAR_SHARE, around * (1 - _NEAR_SHARE)),
         np.zeros(classes),
     )
-    return evidence, doubt
+    return classifier, error
 
 
-def suitable_beta(doubt: Doubt, weights: tuple[float, ...]) -> float:
+def suitable_beta(error: CrossValidatedError, weights: tuple[float, ...]) -> float:
     """Regions of one width have half as much border again in a volume as in a plane."""
-    return (_LEAST_BETA + _BETA_PER_DOUBT * doubt.pixels) * 2 / max(sum(weights), 2)
+    return (_LEAST_BETA + _BETA_PER_ERROR * error.pixels) * 2 / max(sum(weights), 2)
 
 
 def _clusters(points: np.ndarray, most: int) -> np.ndarray:
@@ -120,29 +120,29 @@ def _clusters(points: np.ndarray, most: int) -> np.ndarray:
     return kmeans(points, np.ones(points.shape[1], bool), count).astype(int) - 1
 
 
-def _kinds(values: np.ndarray, labels: np.ndarray, settings: Settings) -> np.ndarray:
-    """Each example's appearance, from 1, with `_APPEARANCES` places for each class."""
-    kinds, count = (
+def _components(values: np.ndarray, labels: np.ndarray, settings: Settings) -> np.ndarray:
+    """Each example's mixture component, from 1, with `_COMPONENTS` places for each class."""
+    components, count = (
         np.zeros(len(labels), np.uint8),
-        _APPEARANCES if settings.class_model == "auto" else 1,
+        _COMPONENTS if settings.class_model == "auto" else 1,
     )
     for k in range(labels.max() + 1):
         own = labels == k
-        kinds[own] = 1 + k * _APPEARANCES + _clusters(values.compress(own, axis=1), count)
-    return kinds
+        components[own] = 1 + k * _COMPONENTS + _clusters(values.compress(own, axis=1), count)
+    return components
 
 
-def _appearances(values: np.ndarray, kinds: np.ndarray, settings: Settings) -> Appearances:
-    """Examples of kind 0 are left out."""
-    moments = class_moments(values, kinds, int(kinds.max()))
+def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) -> Mixtures:
+    """Examples of component 0 are left out."""
+    moments = class_moments(values, components, int(components.max()))
     present = np.flatnonzero(moments.sizes)
-    moments, owners = moments[present], present // _APPEARANCES
-    of_class = np.where(kinds, (kinds - 1) // _APPEARANCES + 1, 0).astype(np.uint8)
+    moments, owners = moments[present], present // _COMPONENTS
+    of_class = np.where(components, (components - 1) // _COMPONENTS + 1, 0).astype(np.uint8)
     whole = class_moments(values, of_class, owners[-1] + 1)
     shares, least = moments.sizes / whole.sizes[owners], _LEAST_VARIANCE * np.eye(len(values))
     within = np.zeros_like(whole.covariances)
     np.add.at(within, owners, moments.covariances * shares[:, None, None])
-    # Harmonic means: neither a gap between appearances nor one broad class widens the others.
+    # Harmonic means: neither a gap between components nor one broad class widens the others.
     precisions = np.linalg.inv(whole.covariances + least) + np.linalg.inv(
         _WIDEST * (within + least)
     )
@@ -155,22 +155,22 @@ def _appearances(values: np.ndarray, kinds: np.ndarray, settings: Settings) -> A
     densities = Densities(moments.means, covariances, _TAIL)
     if settings.class_model == "histogram":
         densities = with_histograms(densities, values[0], of_class)
-    return Appearances(densities, tuple(owners.tolist()), shares)
+    return Mixtures(densities, tuple(owners.tolist()), shares)
 
 
-def doubt_of(
+def cross_validated_error(
     values: np.ndarray,
     labels: np.ndarray,
     places: np.ndarray,
     settings: Settings,
-    kinds: np.ndarray | None = None,
-) -> Doubt:
-    values, folds = values[:_APPEARANCE_FEATURES], folds_of(labels, places)
-    kinds = _kinds(values, labels, settings) if kinds is None else kinds
+    components: np.ndarray | None = None,
+) -> CrossValidatedError:
+    values, folds = values[:_MIXTURE_FEATURES], folds_of(labels, places)
+    components = _components(values, labels, settings) if components is None else components
     costs = np.empty((labels.max() + 1, len(labels)))
     for fold in np.unique(folds):
         out = folds == fold
-        costs[:, out] = _appearances(values, kinds * ~out, settings).costs(
+        costs[:, out] = _mixtures(values, components * ~out, settings).costs(
             values.compress(out, axis=1)
         )
     order = np.lexsort((*(places[::-1] // _PATCH_SIDE), folds, labels))
@@ -180,9 +180,9 @@ def doubt_of(
     patches[order] = np.cumsum(ranks % _PATCH == 0) - 1
     summed = np.array([np.bincount(patches, cost) for cost in costs])[:, patches]
 
-    def doubt(costs: np.ndarray) -> float:
+    def error(costs: np.ndarray) -> float:
         chances = np.exp(costs.min(axis=0) - costs)
         errors = 1 - chances[labels, np.arange(len(labels))] / chances.sum(axis=0)
         return float((np.bincount(labels, errors) / np.bincount(labels)).mean())
 
-    return Doubt(doubt(costs), doubt(summed))
+    return CrossValidatedError(error(costs), error(summed))

@@ -11,10 +11,11 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io import arrays
-from entroseg.io.inputs import Sample
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.memory import available_memory
 from entroseg.io.windows import Scratch
 from entroseg.source import Source, whole
+from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 
 _BYTES_A_VALUE = 64
@@ -23,7 +24,7 @@ _ALWAYS_FITS = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class WholeImage:
-    sample: Sample
+    sample: OpenedInputs
     bands: np.ndarray
     """(bands, *shape)"""
     mask: np.ndarray | None
@@ -49,7 +50,7 @@ def whole_image(
     inputs: Inputs, memory: int | None = None, output: Path | None = None
 ) -> Iterator[WholeImage]:
     """Read the image, if `output` suits it. The numerical code's refusals get its name here."""
-    sample = Sample(inputs, Scratch())
+    sample = open_inputs(inputs, Scratch())
     if output:
         arrays.check_name(output, sample.image)
     values = math.prod(sample.image.shape) * sample.image.max_bands

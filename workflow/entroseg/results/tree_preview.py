@@ -10,10 +10,9 @@ from PIL import Image, PngImagePlugin
 from entroseg.colours import class_colours
 from entroseg.figures.planes import MISSING, in_colour, resampled, shown_bands, shown_plane
 from entroseg.io.atomic import atomic_file
-from entroseg.io.inputs import Sample
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import extent
-from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.labelling import Labelling, fit_shading
+from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.source import ArraySource, Source, Window, whole
 
 _EDGE = 192
@@ -21,21 +20,21 @@ _MOST_COUNTS = 12
 _SWEEPS = 2
 
 
-def draw_class_tree(
-    path: Path, sample: Sample, model: Fitted, shading: np.ndarray | None, labels: Source
-) -> None:
+def draw_class_tree(path: Path, inputs: OpenedInputs, labelling: Labelling, labels: Source) -> None:
     """Save a row of label maps as PNG, and beside it as JPEG the image that they are of.
 
     A large image is thinned. Thinning would change a texture, so then a part is shown instead.
     """
-    counts = [count for count in sorted(model.cuts) if 1 < count <= _MOST_COUNTS]
+    model, field = labelling.model, labelling.bias_field
+    counts = [count for count in model.predictor.counts if 1 < count <= _MOST_COUNTS]
     counts = sorted({*counts, model.n_classes})
     path.unlink(missing_ok=True)
     if len(counts) < 2:
         return
-    image, source = sample.image, sample.source
+    image, source = inputs.image, inputs.source
     plane = shown_plane(labels, image.depth_axis)
-    is_part = model.texture is not None and max(extent(plane)) > _EDGE
+    textured = model.summary()["texture"]
+    is_part = textured and max(extent(plane)) > _EDGE
     plane = _middle(plane) if is_part else plane
     size = np.ceil(np.divide(extent(plane), max(max(extent(plane)) / _EDGE, 1))).astype(int)
     values, chosen = resampled(source, labels, plane, size.tolist(), list(range(source.n_bands)))
@@ -44,9 +43,9 @@ def draw_class_tree(
     if not chosen.any():
         return
     steps = (np.multiply(extent(plane), source.spacing or 1) / size)[flat]
-    if model.texture is None:
+    if not textured:
         source = ArraySource(values, chosen > 0, tuple(steps))
-        plane, shading = whole(source.shape), fit_shading(model, source)
+        plane, field = whole(source.shape), fit_bias_field(model, source)
 
     # One palette holds the missing colour, those of the other cuts, and then the legend's.
     own = np.unique(chosen[chosen > 0])
@@ -57,7 +56,7 @@ def draw_class_tree(
         if count == model.n_classes:
             cut = (_MOST_COUNTS + 1 + np.searchsorted(own, chosen)).astype(np.uint8)
         else:
-            cut = Labelling(brief.with_classes(count), source, plane, shading).solve()[0]
+            cut = Labelling(brief.with_classes(count), source, field).labels(plane)
         return cut.reshape(chosen.shape) * (chosen > 0)
 
     def upright(picture: np.ndarray) -> np.ndarray:

@@ -1,0 +1,69 @@
+"""A new model of opened images, with their bands' and classes' names."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from entroseg.errors import InputError
+from entroseg.fitting.fit import fit_sources
+from entroseg.fitting.legends import check_legend_is_whole, final_legend, name_zones
+from entroseg.io.inputs import OpenedInputs
+from entroseg.prediction.fitted import Fit, Fitted
+from entroseg.prediction.labelling import Labelling, fit_bias_field
+from entroseg.prediction.training_range import band_order, other_bands
+from entroseg.settings import Settings
+from entroseg.source import Reordered, Source
+from entroseg.tiles import tiles
+
+
+def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
+    names = name_zones([inputs])
+    inputs.load()
+    if len(tiles(inputs.source.shape, bands=inputs.source.n_bands)) > 16:
+        logging.getLogger("entroseg").info("Fitting the classes.")
+    model, fields = _fit([inputs], settings, inputs.image.band_names)
+    if not inputs.zones and settings.classes == "auto":
+        check_legend_is_whole(model, inputs)
+    model = replace(model, legend=final_legend(model, names, inputs))
+    field = fields.get(0) or fit_bias_field(model, inputs.source)
+    return Labelling(model, inputs.source, field, inputs.trained)
+
+
+def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
+    """One model, so that a label means the same in every image."""
+    if not batch:
+        raise InputError("There is no image to fit a model on.")
+    widest = max(batch, key=lambda inputs: inputs.image.n_bands)
+    for inputs in batch:
+        inputs.match_bands(widest.image.n_bands, widest.title or "another")
+    names = name_zones(batch)
+    model = _fit(batch, settings, common_bands(batch))[0]
+    return replace(model, legend=final_legend(model, names))
+
+
+def common_bands(batch: Sequence[OpenedInputs]) -> tuple[str, ...] | None:
+    """The band names that most of the images have, in any order."""
+    named = [names for inputs in batch if (names := inputs.image.band_names)]
+
+    def sharing(names: tuple[str, ...]) -> int:
+        return sum(bool(band_order(names, other)) for other in named)
+
+    common = max(named[:50], key=sharing, default=None)
+    return common if common and 2 * sharing(common) > len(named) else None
+
+
+def in_band_order(inputs: OpenedInputs, names: tuple[str, ...] | None) -> Source:
+    """Its pixels with the bands in the order of `names`. Other bands are refused."""
+    own = inputs.image.band_names
+    order = band_order(own, names) if own and names else None
+    if own and names and order is None and not inputs.bands_by_number:
+        with inputs.named_in_errors():
+            raise other_bands(names, own, "the other images")
+    return Reordered(inputs.source, order) if order and order != sorted(order) else inputs.source
+
+
+def _fit(batch: Sequence[OpenedInputs], settings: Settings, names: tuple[str, ...] | None) -> Fit:
+    sources = [in_band_order(inputs, names) for inputs in batch]
+    model, fields = fit_sources(sources, settings, [inputs.zones for inputs in batch])
+    known = model.training_range and replace(model.training_range, names=names)
+    return replace(model, training_range=known), fields

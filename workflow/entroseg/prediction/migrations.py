@@ -1,0 +1,50 @@
+"""From each version of the saved model to the next."""
+
+from typing import Any
+
+from entroseg.models.densities import STUDENT_TAIL
+
+Record = dict[str, Any]
+
+
+def _from_version_1(record: Record) -> Record:
+    """It held one cut, whose classes also shaped the bias field."""
+    cut = {key: record.pop(key) for key in ("classifier", "converged", "stop_reason", "warnings")}
+    cut |= {"cells": None, "fill_label": None, "solver": record["settings"]["solver"]}
+    densities = cut["classifier"]["densities"]
+    densities["tail"] = STUDENT_TAIL
+    if record["shading"] is not None:
+        kind = {"broad": "polynomial", "fine": "median"}[record["shading"]]
+        record["shading"] = {"kind": kind, "classifier": cut["classifier"]}
+    count = len(densities["means"])
+    return record | {"texture": None, "fill": None, "cuts": {str(count): cut}, "n_classes": count}
+
+
+def _from_version_2(record: Record) -> Record:
+    """Every model had the cuts of a searched one, with its pixel classifier and corrections."""
+    predictor = {key: record.pop(key) for key in ("cuts", "n_classes", "texture", "search")}
+    evidence, corrections = record.pop("evidence", None), record.pop("corrections", [])
+    count, predictor["type"] = predictor["n_classes"], "searched"
+    cut = predictor["cuts"][str(count)]
+    for each in filter(None, [evidence, *(correction["evidence"] for correction in corrections)]):
+        context = each["context"]
+        context["kinds"] = ["blurs", "ridges", *["energy"] * context.pop("texture")]
+        context["kinds"] += ["oriented"] * bool(context["directions"])
+    if evidence:
+        predictor = {
+            "type": "supervised",
+            "evidence": evidence,
+            "error": predictor["search"].get("doubt"),
+            **{key: cut[key] for key in ("solver", "warnings")},
+            **{key: cut["classifier"][key] for key in ("beta", "fuzziness")},
+        }
+    elif corrections:  # The cut was listed under the count that the corrections brought it to.
+        own = len(cut["classifier"]["densities"]["means"]) + (cut["fill_label"] is not None)
+        predictor |= {"cuts": {own: cut}, "n_classes": own}
+    if corrections:
+        predictor = {"type": "corrected", "base": predictor, "corrections": corrections}
+        predictor |= {"n_classes": count, "warnings": cut["warnings"]}
+    return record | {"predictor": predictor}
+
+
+MIGRATIONS = (_from_version_1, _from_version_2)

@@ -1,0 +1,44 @@
+"""A result's overview, as a file or in a notebook."""
+
+import base64
+import io
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from entroseg.figures.overview import draw_overview
+from entroseg.io.inputs import OpenedInputs
+from entroseg.legend import Legend
+from entroseg.source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_overview(
+    path: Path | IO[bytes],
+    inputs: OpenedInputs,
+    labels: Source,
+    legend: Legend,
+    classes: "pd.DataFrame",
+) -> None:
+    draw_overview(
+        path,
+        inputs.source,
+        labels,
+        legend,
+        dict(zip(classes["label"], classes["fraction"], strict=True)),
+        band_numbers=inputs.image.band_labels,
+        dtype=inputs.image.dtype,
+        depth_axis=inputs.image.depth_axis,
+        columns_first=inputs.image.geometry.nifti_header is not None,
+    )
+
+
+def overview_html(
+    inputs: OpenedInputs, labels: Source, legend: Legend, classes: "pd.DataFrame"
+) -> str:
+    picture = io.BytesIO()
+    write_overview(picture, inputs, labels, legend, classes)
+    address = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
+    rows = classes.to_html(index=False, float_format="{:.4g}".format, max_cols=14, na_rep="")
+    return f'<img alt="The image, its outlines and its labels" src="{address}">\n{rows}'

@@ -1,0 +1,28 @@
+"""From the names of an image and its files to the opened inputs."""
+
+from entroseg.errors import InputError
+from entroseg.io.inputs import OpenedInputs
+from entroseg.io.read import open_image
+from entroseg.io.windows import Scratch
+from entroseg.steps.request import Inputs
+
+
+def open_inputs(given: Inputs, scratch: Scratch) -> OpenedInputs:
+    inputs = OpenedInputs(open_image(given.images, scratch=scratch, **given.reading), scratch)
+    options = {name: value for name, value in vars(given).items() if name not in given.files}
+    inputs.name_image(given.images, options)
+    if given.mask:
+        inputs.add_mask(given.mask, given.mask_exclude or (), given.mask_layer)
+    if given.truth:
+        field = given.truth_field or given.class_field
+        inputs.add_truth(given.truth, given.truth_layer, field, given.truth_ignore)
+    if path := given.zones or given.trained_on:
+        role = "zones" if given.zones else "trained_on"
+        inputs.add_zones(path, given.zones_layer, given.class_field, role)
+    if given.legend:
+        inputs.add_legend(given.legend)
+    if given.model:
+        if not given.model.is_file():
+            raise InputError(f"{given.model}: No such file.")
+        inputs.add_file("model", given.model, [given.model])
+    return inputs
