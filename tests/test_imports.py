@@ -15,7 +15,7 @@ PACKAGE = Path(entroseg.__file__).parent
 LAYERS = """
     __main__ cli papers experiments batch pipeline steps fitting results figures io search published
     supervised prediction sampling mixture solvers finishing measure models features synthesis local
-    compiled
+    compiled classes
 """.split()  # noqa: SIM905
 FILE_LIBRARIES = {"click", "jinja2", "nibabel", "pydicom", "rasterio", "snakemake", "tifffile"}
 

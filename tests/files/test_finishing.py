@@ -167,7 +167,7 @@ def test_a_truth_follows_the_legend_s_merges_by_the_zones_names(command, scene):
     save_shapes("all.gpkg", later, layer="test", cover=COVERS)
     given = "a.tif --zones all.gpkg --truth all.gpkg"
     assert "train, test" in command(f"segment {given} -o out", 1).output
-    Path("legend.csv").write_text("label,name\n1,land\n2,land\n3,lake\n")
+    Path("legend.csv").write_text("label,name\nbare,land\nforest,land\nwater,lake\n")
     command(f"segment {given} -o out --zones-layer train --truth-layer test --legend legend.csv")
     assert labels_in()[40, [5, 30, 55]].tolist() == [3, 1, 1]
     assert summary()["truth"]["accuracy"] == 1 and summary()["truth"]["pixels"] == 3 * 144

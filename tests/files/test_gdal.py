@@ -114,17 +114,6 @@ def test_netcdf_without_coordinates_keeps_its_rows_and_its_named_axes(tmp_path, 
         assert_array_equal(read_image(path).pixels, BANDS if name == "z" else np.dstack(BANDS))
 
 
-def test_netcdf_with_longitude_down_its_rows_is_not_misplaced(tmp_path):
-    coords = {
-        "lon": ("lon", np.arange(20) / 10, {"units": "degrees_east"}),
-        "lat": ("lat", 50 + np.arange(20) / 10, {"units": "degrees_north"}),
-    }
-    data = xr.Dataset({"v": (("lon", "lat"), BANDS[0, :, :20].astype("i2"))}, coords)
-    data.to_netcdf(tmp_path / "a.nc", engine="scipy")
-    with pytest.raises(InputError, match="its rows run along `lon`"):
-        read_image(tmp_path / "a.nc")
-
-
 def test_gdals_own_zarr_keeps_its_place(tmp_path, write):
     rasterio.shutil.copy(write.geotiff(tmp_path / "a.tif", BANDS[0]), tmp_path / "b", driver="Zarr")
     geometry = read_image(tmp_path / "b").geometry

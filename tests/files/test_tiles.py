@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import entroseg
 from entroseg import fit
 from entroseg.compiled.threads import get_threads, set_threads
-from entroseg.io.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.io.read import open_image, read_labels
 from entroseg.measure.statistics import ClassStatistics
+from entroseg.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.settings import Extras, Settings
 from entroseg.steps.budget import within_budget
 from entroseg.steps.measure_entropy import measure_entropy

@@ -9,11 +9,12 @@ from rasterio.control import GroundControlPoint
 from rasterio.rpc import RPC
 
 from entroseg import InputError, read_image
+from entroseg.classes.table import ClassTable
 from entroseg.colours import class_colours
 from entroseg.io.label_file import LabelFile, MaskFile
 from entroseg.io.read import open_image, read_labels
 from entroseg.io.windows import Scratch
-from entroseg.io.write import map_name, write_map
+from entroseg.io.write import Maps, map_name, write_maps
 from entroseg.source import ArraySource, whole
 
 PLANE = np.random.default_rng(0).integers(0, 4, (30, 41), dtype=np.uint8)
@@ -30,7 +31,9 @@ def small_slabs(monkeypatch):
 
 def written(path, *maps, name="labels", **options):
     image = open_image(path, **options)
-    write_map(path.parent, name, [ArraySource(plane[None]) for plane in maps], image)
+    classes = ClassTable.of(range(1, 65)) if name == "labels" else None
+    planes = [ArraySource(plane[None]) for plane in maps]
+    write_maps(path.parent / map_name(name, image), Maps(planes, classes), image)
     return path.parent / map_name(name, image)
 
 

@@ -14,10 +14,11 @@ from numpy.testing import assert_array_equal
 
 import entroseg
 from entroseg import InputError, read_image
+from entroseg.classes.table import ClassTable
 from entroseg.io.formats import files_of
 from entroseg.io.parts import parts_of
 from entroseg.io.read import open_image, read_labels
-from entroseg.io.write import write_map
+from entroseg.io.write import Maps, write_maps
 from entroseg.source import ArraySource
 
 FILM = np.random.default_rng(0).integers(1, 900, (2, 3, 6, 20, 30), dtype=np.uint16)
@@ -47,7 +48,11 @@ def test_labels_have_the_axes_and_levels_of_their_image(tmp_path, write, monkeyp
     monkeypatch.setattr("entroseg.io.assembly.views._MOST_READ", 30)
     path = write.ome_zarr(tmp_path / "a.zarr", FILM, "tczyx", version)
     labels = (FILM[1, 0] % 3).astype(np.uint8)
-    write_map(tmp_path, "labels", [ArraySource(labels[None])], open_image(path, frame=2))
+    write_maps(
+        tmp_path / "labels.ome.zarr",
+        Maps([ArraySource(labels[None])], ClassTable()),
+        open_image(path, frame=2),
+    )
     saved, original = zarr.open(tmp_path / "labels.ome.zarr"), zarr.open(path)
     assert saved.metadata.zarr_format == version
     assert_array_equal(saved["0"], labels[None, None], strict=True)
@@ -92,7 +97,7 @@ def test_a_plain_array_is_read_as_npy_is(tmp_path, version):
     assert_array_equal(read_image(tmp_path / "a").pixels, FILM[0, 0])
     image = open_image(tmp_path / "a", axes="YXZ", spacing=(1, 2, 3), unit="mm")
     labels = (FILM[0, 0] % 3).astype(np.uint8)
-    write_map(tmp_path, "labels", [ArraySource(labels[None])], image)
+    write_maps(tmp_path / "labels.ome.zarr", Maps([ArraySource(labels[None])], ClassTable()), image)
     saved = read_labels(tmp_path / "labels.ome.zarr")
     assert_array_equal(saved.pixels, labels)
     assert (saved.spacing, saved.unit) == ((1, 2, 3), "mm")
@@ -118,7 +123,7 @@ def test_xarrays_store_keeps_its_fill_value_scale_and_map(tmp_path, write, versi
     )
     radar.to_zarr(tmp_path / "a.zarr", encoding=packed, zarr_format=version, consolidated=False)
     image = read_image(tmp_path / "a.zarr", bands=("vh",))
-    assert_array_equal(image.pixels, values[1])
+    assert_array_equal(np.where(image.mask, image.pixels, np.nan), values[1])
     assert image.geometry.transform == write.utm["transform"]
     assert image.geometry.crs == rasterio.CRS.from_epsg(32631)
 

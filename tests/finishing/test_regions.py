@@ -61,7 +61,9 @@ def test_regions_are_those_of_the_whole_image(shape, tile_size):
     assert_array_equal(ids, sum(id * mask for id, mask in enumerate(masks, 1)))
     assert regions.labels.tolist() == [labels[mask][0] for mask in masks]
     assert regions.pixels.tolist() == [mask.sum() for mask in masks]
-    assert_allclose(regions.centres, [np.argwhere(mask).mean(axis=0) for mask in masks])
+    assert_allclose(
+        regions.sums / regions.pixels[:, None], [np.argwhere(mask).mean(axis=0) for mask in masks]
+    )
     assert_array_equal(regions.lows, [np.argwhere(mask).min(axis=0) for mask in masks])
     assert_array_equal(regions.highs, [np.argwhere(mask).max(axis=0) for mask in masks])
 

@@ -132,7 +132,7 @@ def test_a_batch_ends_in_its_measurements_and_their_chart(browser, project):
     project.run(*options, inputs="sheet.csv")
     pd.DataFrame({"label": [1, 2], "name": ["gap", HOSTILE]}).to_csv(legend, index=False)
     redone = project.redone(*options, inputs="sheet.csv")
-    assert "s0" in redone and "model" not in redone
+    assert {"s0", "model"} <= redone
 
     table = pd.read_csv(project.out / "measurements.csv")
     assert list(table)[-4:] == ["fraction", "area", "unit", "dose"] and len(table) == 12

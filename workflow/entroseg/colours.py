@@ -1,8 +1,11 @@
 """The colour of each label: the same in label files, overviews, figures and reports."""
 
+import re
 from colorsys import hsv_to_rgb
 
 import numpy as np
+
+from entroseg.errors import InputError
 
 # Label 0, outside the mask, then Okabe and Ito's colours, which colour-blind readers tell apart.
 _FIRST = ("000000", "0072b2", "e69f00", "009e73", "f0e442", "cc79a7", "56b4e9", "d55e00", "999999")
@@ -21,3 +24,15 @@ def class_colours(n_classes: int = 255) -> np.ndarray:
 def class_colour(label: int) -> str:
     """A label's colour as `#rrggbb`."""
     return "#" + class_colours(label)[label].tobytes().hex()
+
+
+def hex_colour(text: str) -> str:
+    """From #1A9850, 1a9850, darkgreen, rgb(26, 152, 80) or 26 152 80."""
+    from PIL import ImageColor
+
+    spelling = re.sub(r"^(\d+)[ ,;]+(\d+)[ ,;]+(\d+)$", r"rgb(\1,\2,\3)", text)
+    spelling = re.sub(r"^([0-9a-fA-F]{6})$", r"#\1", spelling).replace(" ", "")
+    try:
+        return text and "#" + bytes(ImageColor.getrgb(spelling)[:3]).hex()
+    except ValueError:
+        raise InputError(f"{text!r} is no colour. Write it as #1a9850 or darkgreen.") from None

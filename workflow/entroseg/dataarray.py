@@ -1,64 +1,18 @@
-"""xarray's arrays as images: named dimensions, nodata and coordinates. It never imports xarray."""
+"""xarray's arrays in memory as images, and results on their coordinates."""
 
-import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from entroseg import cf
+from entroseg.cf import axes_of, step_of
 from entroseg.errors import InputError
+from entroseg.sizes import unit_name
 
-_NAMES = {
-    "X": "x|x[_c].*|cols?|columns?|width|lon|longitude|rlon|easting|west_east",
-    "Y": "y|y[_c].*|rows?|height|lat|latitude|rlat|northing|south_north",
-    "Z": "z|z[_c].*|depth|slices?|planes?|p?lev|levels?|altitude|pressure(_level)?",
-    "C": "c|s|bands?|channels?|variable|wavelengths?|colou?r|rgba?|pol|polari[sz]ation",
-    "T": "t|times?|valid_time|dates?|frames?|year|month|day|step",
-}
-_NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "nodatavals")
 _METRES_PER_DEGREE = 111_195
-
-
-def axis_of(name: Hashable, attributes: Mapping[str, Any] | None = None) -> str:
-    """Z, Y, X, C for bands or T for time, by CF's attributes or the usual names. Otherwise ?."""
-    axis, units = (str((attributes or {}).get(key) or "") for key in ("axis", "units"))
-    if axis.upper() in ("X", "Y", "Z", "T"):
-        return axis.upper()
-    if " since " in units:
-        return "T"
-    if degrees := re.fullmatch(r"degrees?_?(e|n|east|north)", units.lower()):
-        return "X" if degrees[1][0] == "e" else "Y"
-    return next(
-        (axis for axis, names in _NAMES.items() if re.fullmatch(names, str(name).lower())), "?"
-    )
-
-
-def axes_of(array: Any) -> str:
-    """A letter for each dimension. Beside y or latitude, `height` is the vertical."""
-    letters = [
-        "T" if array[dim].dtype.kind == "M" else axis_of(dim, array[dim].attrs)
-        for dim in array.dims
-    ]
-    if letters.count("Y") == 2 and "height" in array.dims:
-        letters[array.dims.index("height")] = "Z"
-    return "".join(letter if letters.count(letter) == 1 else "?" for letter in letters)
-
-
-def step_of(coordinate: Any) -> float | None:
-    """From one value to the next, if they are evenly spaced."""
-    if coordinate.dtype.kind not in "iuf" or coordinate.size < 2:
-        return None
-    values = np.asarray(coordinate, float)
-    step = (values[-1] - values[0]) / (len(values) - 1)
-    even = abs(values - np.linspace(values[0], values[-1], len(values))).max() < 0.1 * abs(step)
-    return float(step) if even else None
-
-
-def in_degrees(coordinate: Any) -> bool:
-    units = str(coordinate.attrs.get("units", ""))
-    named = str(coordinate.name).lower() in ("lon", "longitude", "lat", "latitude")
-    return bool(re.fullmatch(r"degrees?_?[en].*", units.lower())) or (named and units[:3] in "deg")
 
 
 def is_labelled(array: Any) -> bool:
@@ -72,14 +26,25 @@ class Coordinates:
 
     dims: tuple[Hashable, ...]
     coords: Any
+    axes: str
+    band_names: tuple[str, ...]
+    sizes: dict[str, tuple[float, str]]
+    """The step and its unit, by the letter of the axis."""
+    place: cf.Place | None
+    files: tuple[Path, ...]
+    """What xarray read it from."""
+
+    @property
+    def unit(self) -> str | None:
+        return unit_name(self.sizes["X"][1]) if "X" in self.sizes else None
 
     def values_of(self, other: Any, role: str) -> Any:
-        """A mask or zones as a plain array, in which whatever is missing is 0."""
+        """A mask as a plain array, in which whatever is missing is 0."""
         if not is_labelled(other):
             return other
-        values = np.asarray(other := self.arrange(other, role))
-        missing = _missing(values, other) | (values != values)
-        return np.where(missing, 0, values).astype(values.dtype)
+        other = self.arrange(other, role)
+        values = np.ma.filled(cf.masked(np.asarray(other), other.attrs), 0)
+        return np.where(values != values, 0, values).astype(values.dtype)
 
     def arrange(self, other: Any, role: str) -> Any:
         """Another array in the image's order. If it is labelled, its labels place it."""
@@ -100,14 +65,14 @@ class Coordinates:
                 raise InputError(f"`{role}` lacks some of the image's `{dim}` values.") from None
         return other.transpose(*self.dims)
 
-    def wrap(self, values: np.ndarray, name: str) -> Any:
-        """A DataArray on these coordinates. A further first axis is `label`."""
+    def wrap(self, values: np.ndarray, name: str, labels: Sequence[int]) -> Any:
+        """A DataArray on these coordinates. A further first axis runs through `labels`."""
         import xarray
 
         dims = ("label", *self.dims) if values.ndim > len(self.dims) else self.dims
         array = xarray.DataArray(values, self.coords, dims, name)
         if "label" in dims:
-            array.coords["label"] = np.arange(1, len(values) + 1)
+            array.coords["label"] = list(labels)
         if values.dtype.kind == "u":
             array.attrs["_FillValue"] = values.dtype.type(0)
         for key, coordinate in self.coords.items():
@@ -126,11 +91,10 @@ class Unpacked(NamedTuple):
 
 def unpack(image: Any, channel_axis: int | Hashable | None) -> Unpacked:
     """A Dataset's variables are bands. `channel_axis` may be a dimension's name."""
+    sources = (each.encoding.get("source") for each in (image, *image.coords.values()))
+    files = tuple({Path(source) for source in sources if isinstance(source, str)})
     if hasattr(image, "data_vars"):
-        planes = [name for name, each in image.data_vars.items() if each.ndim >= 2]
-        # xarray fills what is masked with NaN.
-        decoded = {name: (image[name].dims, _values(image[name])) for name in planes}
-        image = image[planes].assign(decoded).to_dataarray("band").drop_attrs(deep=False)
+        image = _stacked(cf.with_coordinates(image))
     bands = _dimension(image, channel_axis)
     letters = dict(zip(image.dims, axes_of(image), strict=True))
     named = {*"YX"} <= {*letters.values()}
@@ -148,12 +112,32 @@ def unpack(image: Any, channel_axis: int | Hashable | None) -> Unpacked:
             )
     space = tuple(dim for dim in image.dims if dim != bands)
     plane = image if bands is None else image.isel({bands: 0}, drop=True)
-    return Unpacked(
-        _values(image),
-        None if bands is None else image.dims.index(bands),
-        _spacing(plane),
-        Coordinates(space, plane.coords.to_dataset().copy().coords),
+    axes = "".join(letters[dim] for dim in space)
+    coordinates = Coordinates(
+        space,
+        plane.coords.to_dataset().copy().coords,
+        axes,
+        cf.band_names(image, bands),
+        cf.sizes_of(plane, axes),
+        cf.place_of(plane, axes),
+        files,
     )
+    axis = None if bands is None else image.dims.index(bands)
+    return Unpacked(_values(image, bands), axis, _spacing(plane), coordinates)
+
+
+def _stacked(dataset: Any) -> Any:
+    """Its variables as bands, each in its own units and with NaN where it is missing."""
+    if not dataset.data_vars:
+        raise InputError("The Dataset has no variable of numbers with 2 dimensions or more.")
+    first = next(iter(dataset.data_vars.values()))
+    kept = {key: value for key, value in first.attrs.items() if key in ("grid_mapping", "crs")}
+    decoded = {name: (each.dims, _values(each)) for name, each in dataset.data_vars.items()}
+    dataset = dataset.assign(decoded)
+    if dataset.sizes.get("band") == 1:  # As rioxarray gives each file of one band.
+        dataset = dataset.squeeze("band", drop=True)
+    stacked = dataset.drop_vars("band", errors="ignore").to_dataarray("variable")
+    return stacked.drop_attrs(deep=False).assign_attrs(kept or {"crs": dataset.attrs.get("crs")})
 
 
 def _dimension(image: Any, axis: int | Hashable | None) -> Hashable | None:
@@ -164,22 +148,15 @@ def _dimension(image: Any, axis: int | Hashable | None) -> Hashable | None:
     raise InputError(f"An image with the dimensions {image.dims} has no axis {axis!r}.")
 
 
-def _missing(values: np.ndarray, array: Any) -> np.ndarray:
-    fills = [fill for key in _NODATA_ATTRIBUTES for fill in np.ravel(array.attrs.get(key, ()))]
-    numbers = np.array([fill for fill in fills if isinstance(fill, int | float | np.number)])
-    if not numbers.size:
-        return np.zeros((), bool)
-    return np.isin(values, numbers.astype(values.dtype) if values.dtype.kind == "f" else numbers)
-
-
-def _values(array: Any) -> np.ma.MaskedArray:
-    """In their units: attributes that xarray has not applied are still on the array."""
-    values = np.asarray(array)
-    missing = _missing(values, array)
-    slope, intercept = array.attrs.get("scale_factor", 1), array.attrs.get("add_offset", 0)
-    if (slope, intercept) != (1, 0):
-        values = (values * float(slope) + intercept).astype(np.result_type(values, np.float32))
-    return np.ma.MaskedArray(values, missing if missing.any() else np.ma.nomask)
+def _values(array: Any, bands: Hashable | None = None) -> np.ndarray:
+    """In their units, and masked: attributes that xarray has not applied are still on the array."""
+    values = cf.masked(np.asarray(array), array.attrs)
+    if (terms := cf.scaling(array, bands)) is None:
+        return values
+    slopes, intercepts = (
+        np.reshape(t, [-1 if d == bands else 1 for d in array.dims]) for t in terms
+    )
+    return (values * slopes + intercepts).astype(np.result_type(values, np.float32))
 
 
 def _spacing(plane: Any) -> tuple[float, ...] | None:
@@ -190,7 +167,7 @@ def _spacing(plane: Any) -> tuple[float, ...] | None:
         if dim not in plane.coords or (step := step_of(plane[dim])) is None:
             return None
         unit = str(plane[dim].attrs.get("units", "")).lower()
-        if in_degrees(plane[dim]) and "Y" in letters:
+        if cf.in_degrees(plane[dim]) and "Y" in letters:
             latitude = float(plane[plane.dims[letters.index("Y")]].mean())
             step *= _METRES_PER_DEGREE * (np.cos(np.radians(latitude)) if letter == "X" else 1)
             unit = "m"

@@ -1,4 +1,4 @@
-"""An area or a volume as users write it: 50, 50 px, 0.5 ha, 200 um2 or 1 ml."""
+"""Units of length, and sizes as users write them: 50, 50 px, 0.5 ha, 200 um2 or 1 ml."""
 
 import re
 import unicodedata
@@ -15,6 +15,18 @@ METRES = {
     "nm": 1e-9,
     "Å": 1e-10,
     "pm": 1e-12,
+}
+_SPELLINGS = {
+    "km": "kilomet(er|re)s?",
+    "m": "met(er|re)s?",
+    "cm": "centimet(er|re)s?",
+    "mm": "millimet(er|re)s?",
+    "um": "μm|microns?|micromet(er|re)s?",
+    "nm": "nanomet(er|re)s?",
+    "Å": "å|angstroms?",
+    "pm": "picomet(er|re)s?",
+    "ft": "foot|feet|us survey foot",
+    "": "pixels?|unknown",
 }
 _LENGTHS = {name.lower(): metres for name, metres in METRES.items()} | {"ft": 0.3048}
 _NAMED = {
@@ -64,3 +76,14 @@ class Size:
                 "Give --spacing and --unit, or a number of pixels."
             )
         return self.amount / _LENGTHS[str(unit).lower()] ** axes
+
+
+def unit_name(unit: str | None) -> str | None:
+    """One spelling for each unit, or None where it is no unit of length."""
+    # ImageJ escapes what is not ASCII.
+    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit or "")
+    unit = unicodedata.normalize("NFKC", unit.strip())
+    for name, spellings in _SPELLINGS.items():
+        if re.fullmatch(spellings, unit.lower()):
+            return name or None
+    return unit or None

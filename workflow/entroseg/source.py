@@ -112,6 +112,35 @@ class Reordered(Derived):
         return pixels[self.order], valid
 
 
+@dataclass(frozen=True)
+class Turn:
+    """Some axes reversed, and then all put in another order. Axes count from the end, as -1."""
+
+    order: tuple[int, ...] = ()
+    """For each axis of the result, the one that it was. Leading axes may be left out."""
+    flips: tuple[int, ...] = ()
+
+    def of(self, items: Sequence[Any]) -> tuple[Any, ...]:
+        """Lengths, steps or letters, in the new order."""
+        return tuple(items[at] for at in self._order(len(items)))
+
+    def applied(self, array: np.ndarray) -> np.ndarray:
+        return np.flip(array, self.flips).transpose(self._order(array.ndim))
+
+    def undone(self, array: np.ndarray) -> np.ndarray:
+        return np.flip(array.transpose(np.argsort(self._order(array.ndim))), self.flips)
+
+    def window_in(self, shape: Sequence[int], window: Window) -> Window:
+        """The part of an array of `shape` that becomes this window."""
+        parts = [window[at] for at in np.argsort(self._order(len(shape)))]
+        for at in self.flips:
+            parts[at] = slice(shape[at] - parts[at].stop, shape[at] - parts[at].start)
+        return tuple(parts)
+
+    def _order(self, ndim: int) -> list[int]:
+        return [*range(-ndim, -len(self.order)), *(at for at in self.order if at >= -ndim)]
+
+
 def _checksum(array: np.ndarray) -> int:
     total = 0
     for run in np.nditer(array, ["external_loop", "buffered"], buffersize=1 << 16):

@@ -12,10 +12,12 @@ from entroseg.pipeline.config import load_config, save_config
 from entroseg.pipeline.folder import claim, records_marker, reserve
 from entroseg.pipeline.home import HOME, put_command_on_path
 from entroseg.pipeline.records import STATE
+from entroseg.pipeline.slurm import watch_every_cluster
 
 min_version("9.27")
 
 put_command_on_path()
+watch_every_cluster()
 
 with exit_on_mistakes():
     CONFIG = load_config(config)

@@ -1,5 +1,6 @@
 # A batch. Small images share a job, a huge one is shared by several, and each file is a target.
 
+from entroseg.pipeline.folder import keep_edits
 from entroseg.pipeline.plan import EVERY_SAMPLE, JOBS, make_plan, read_plan
 from entroseg.batch.check import PASSED
 from entroseg.batch.job import RESULT_FILES
@@ -18,6 +19,9 @@ reserve_names(
     "report.html",
     *["model.json"] * len(MODEL),
 )
+
+if workflow.is_main_process and not workflow.output_settings.dryrun:
+    keep_edits(CONFIG.output, ["summary.csv", "measurements.csv", *["model.json"] * len(MODEL)])
 
 
 include: "functions/segment.smk"

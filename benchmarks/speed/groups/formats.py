@@ -19,8 +19,9 @@ from benchmarks.speed.case import Case, Job
 from benchmarks.speed.files import scratch, write_geotiff
 from benchmarks.speed.groups.delivered import ome_zarr
 from benchmarks.speed.scenes import LARGE, scene
+from entroseg.classes.table import ClassTable
 from entroseg.io.read import open_image, read_image
-from entroseg.io.write import write_map
+from entroseg.io.write import Maps, map_name, write_maps
 from entroseg.source import ArraySource
 
 VOLUME = (64, 256, 256)
@@ -128,7 +129,8 @@ def reading(*kind):
 def writing(*kind):
     path, truth = saved(*kind)
     labels, image = ArraySource(truth[None] + 1), open_image(path)
-    return Job(lambda: write_map(scratch(), "labels", [labels], image), pixels=truth.size)
+    maps, name = Maps([labels], ClassTable()), map_name("labels", image)
+    return Job(lambda: write_maps(scratch() / name, maps, image), pixels=truth.size)
 
 
 CASES = [Case(f"read {name}", partial(reading, *kind)) for name, kind in FORMATS.items()] + [

@@ -18,7 +18,7 @@ _MAD_TO_DEVIATION = 1.4826
 
 
 def class_name(row: dict[str, Any]) -> str:
-    return row.get("name") or str(row["label"])
+    return row.get("name") or str(row.get("code", row["label"]))
 
 
 def measurements(samples: list[Row]) -> pd.DataFrame:

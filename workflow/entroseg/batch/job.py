@@ -38,7 +38,11 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
     job = read_record(path)
 
     def shared(inputs: dict[str, Any]) -> dict[str, Any]:
-        return {"model": model, "zones": None, "trained_on": inputs["zones"]} if model else {}
+        """The fit has used the zones, and the legend if all samples have the same one."""
+        if not model:
+            return {}
+        legend = None if job["shared_legend"] else inputs["legend"]
+        return {"model": model, "zones": None, "trained_on": inputs["zones"], "legend": legend}
 
     return [
         Task(

@@ -13,6 +13,8 @@ from entroseg.fitting.new_model import common_bands, fit_batch, in_band_order
 from entroseg.io.atomic import write_text
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import Scratch
+from entroseg.pipeline.folder import note_written
+from entroseg.pipeline.records import read_record
 from entroseg.prediction.storage import to_json
 from entroseg.settings import Settings
 from entroseg.steps.budget import fitting_budget
@@ -23,7 +25,9 @@ from entroseg.tiles import tiles
 
 def fit_shared_model(*, job: Path, model: Path) -> None:
     tasks = read_job(job, None)
-    inputs = [replace(task.inputs, truth=None, legend=None) for task in tasks if not task.refusal]
+    inputs = [replace(task.inputs, truth=None) for task in tasks if not task.refusal]
+    if not read_record(job)["shared_legend"]:
+        inputs = [replace(each, legend=None) for each in inputs]
     settings, memory = tasks[0].settings, tasks[0].memory
     try:
         _fit_and_save(inputs, model, settings, memory)
@@ -39,6 +43,7 @@ def _fit_and_save(batch: list[Inputs], path: Path, settings: Settings, memory: i
     opened = [open_inputs(inputs, scratch) for inputs in batch]
     with fitting_budget(memory, opened, settings):
         write_text(path, to_json(fit_batch(opened, settings)))
+    note_written(path.parent, path.name)
 
 
 def _usable(batch: list[Inputs], scratch: Path) -> list[Inputs]:

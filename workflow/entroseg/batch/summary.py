@@ -17,10 +17,12 @@ from entroseg.batch.comparison import (
     unlike_the_rest,
 )
 from entroseg.batch.thumbnails import data_address, thumbnails_of, tree_of
+from entroseg.classes.table import name_key
 from entroseg.io.atomic import write_text
+from entroseg.io.names import in_natural_order
 from entroseg.io.result_folder import SUMMARY
 from entroseg.io.tables.writer import write_csv
-from entroseg.pipeline.folder import retire
+from entroseg.pipeline.folder import note_written, retire
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import read_record
@@ -47,6 +49,9 @@ def summarise_batch(
         retire(folder, "model.json")
     embedded = len(batch["samples"]) <= _MOST_EMBEDDED
     rows = [each | outcome_of(provenance, each["id"], embedded) for each in batch["samples"]]
+    spellings: dict[str, str] = {}
+    for each in (each for row in rows for each in row.get("classes", []) if each["name"]):
+        each["name"] = spellings.setdefault(name_key(each["name"]), each["name"])
     same_classes = _have_the_same_classes(rows, shared)
     unlike = unlike_the_rest(rows, same_classes)
     for row in rows:
@@ -54,6 +59,7 @@ def summarise_batch(
     write_csv(_table(rows, same_classes), table)
     write_csv(measurements(rows), measured)
     write_text(report, render_report(rows, shared))
+    note_written(folder, table.name, measured.name)
 
 
 def render_report(rows: list[Row], shared: bool) -> str:
@@ -138,19 +144,27 @@ def _table(samples: list[Row], shared: bool) -> pd.DataFrame:
 
     rows = [s | measures(s) | {"warnings": " ".join(s.get("warnings", []))} for s in samples]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COUNTS, "Int64"))
-    # Only where a label means the same in every sample can its shares be compared.
-    shares = [
-        {f"fraction_{row['label']}": row["fraction"] for row in sample.get("classes", [])}
-        for sample in samples
-        if shared
-    ]
-    labels = sorted({key for row in shares for key in row}, key=lambda key: (len(key), key))
+    shares = _fractions(samples) if shared else []
+    labels = in_natural_order({key for row in shares for key in row})
     fractions = pd.DataFrame(shares, columns=labels).fillna(0.0)
     if shared:
         fractions.loc[table["status"] == "failed"] = None
     notes = pd.DataFrame([dict(sample["notes"]) for sample in samples], dtype=object)
     notes.columns = [f"note {c}" if c in (*_COLUMNS, *labels) else c for c in notes.columns]
     return pd.concat([table, fractions, notes], axis="columns")
+
+
+def _fractions(samples: list[Row]) -> list[dict[str, float]]:
+    """Columns go by label if each label is one class in all samples, and else by name or code."""
+    pairs = {(row["label"], class_name(row)) for s in samples for row in s.get("classes", [])}
+    by_label = len(pairs) == len(dict(pairs)) == len({name for _, name in pairs})
+    return [
+        {
+            f"fraction_{row['label'] if by_label else class_name(row)}": row["fraction"]
+            for row in sample.get("classes", [])
+        }
+        for sample in samples
+    ]
 
 
 def _shown_columns(classes: list[dict[str, Any]]) -> dict[str, str]:

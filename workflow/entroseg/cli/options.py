@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from entroseg.errors import InputError
-from entroseg.io.memory import parse_bytes
+from entroseg.memory import parse_bytes
 from entroseg.schema import Field, fields_of
 
 _METAVARS = {int: "N", float: "NUMBER", str: "TEXT", Path: "FILE"}

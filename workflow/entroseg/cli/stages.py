@@ -15,6 +15,7 @@ from entroseg.steps.request import Inputs
 
 _FILE = click.Path(path_type=Path)
 _OUTPUTS = ("output", "table", "curves")
+_TABLE_STARTS = (b"level,dark", b"rule,", b"run,")
 _NOT_FOR_STAGES = ("image", "truth", "truth_ignore", "zones", "model")
 _METHODS = ("otsu", "isodata", "li", "triangle", "yen")
 _say = logging.getLogger("entroseg").info
@@ -37,6 +38,10 @@ class _Stage(click.Command):
             path = files[name]
             if any(path.resolve() == file.resolve() for key, file in files.items() if key != name):
                 raise InputError(f"{path} is another file of this command. Choose another name.")
+            if name != "output" and path.is_file() and path.stat().st_size:
+                with path.open("rb") as table:
+                    if not table.readline(100).startswith(_TABLE_STARTS):
+                        raise InputError(f"{path} is not a stage's table. Choose another name.")
         reading = given(Inputs, options | {"zones": None})
         others = {name: value for name, value in options.items() if name not in reading}
         assert self.callback is not None

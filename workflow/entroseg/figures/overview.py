@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from entroseg.classes.table import ClassTable
 from entroseg.figures.planes import (
     MISSING,
     in_colour,
@@ -21,7 +22,6 @@ from entroseg.figures.planes import (
     shown_plane,
     stretched,
 )
-from entroseg.legend import Legend
 from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source
 
@@ -44,7 +44,7 @@ def draw_overview(
     path: Path | IO[bytes],
     image: Source,
     labels: Source,
-    legend: Legend,
+    legend: ClassTable,
     fractions: Mapping[int, float],
     *,
     band_numbers: Sequence[int | str],
@@ -92,7 +92,11 @@ def panels_of(path: str | Path) -> list[list[Image.Image]]:
 
 
 def _compose(
-    views: list[_View], legend: Legend, fractions: Mapping[int, float], stacked: bool, photo: bool
+    views: list[_View],
+    legend: ClassTable,
+    fractions: Mapping[int, float],
+    stacked: bool,
+    photo: bool,
 ) -> tuple[Image.Image, list[list[list[int]]]]:
     """A row of three panels for each view, or a column for a wide one; then the legend."""
     column = max(170, *(view.classes.shape[1] for view in views)) + _GAP

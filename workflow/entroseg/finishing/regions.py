@@ -6,33 +6,38 @@ by their first pixel, so nothing depends on the tiles.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import get_threads, map_threads
+from entroseg.errors import InputError
+from entroseg.finishing.workspace import Workspace
 from entroseg.source import Source, Window, as_volume
 from entroseg.tiles import tiles
 
 PixelSizes = Callable[[Window], np.ndarray | float]
 """The area or volume of a window's pixels: one for all, or one for each."""
 
-_TILE = {2: 1024, 3: 96}
+MAX_REGIONS = 2**28
+_TILE = {2: 512, 3: 64}
+_COMBINED = (np.maximum, np.add, np.add, np.add, np.minimum, np.maximum)
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """Each array has a row for each region."""
+    """Each array has a row for each region. The four on position are empty for a sieve."""
 
     source: Source
     windows: list[Window]
     pieces: list[np.ndarray]
     """For each window, the region of each of its pieces."""
     labels: np.ndarray
-    pixels: np.ndarray
     sizes: np.ndarray
-    centres: np.ndarray
-    """The mean index along each axis."""
+    pixels: np.ndarray
+    sums: np.ndarray
+    """Of the indices along each axis."""
     lows: np.ndarray
     highs: np.ndarray
     """The least and the greatest index along each axis."""
@@ -42,11 +47,29 @@ class Regions:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def numbers(self, tile: int) -> np.ndarray:
+        """A window in which each pixel has its region's number, from 1, and 0 if it has none."""
+        return np.r_[np.int32(0), self.pieces[tile] + 1][
+            _pieces_of(self.source, self.windows[tile])[1]
+        ]
+
     def paint(self, tile: int, values: np.ndarray) -> np.ndarray:
         """A window in which each pixel has its region's value, and 0 if it has no label."""
         table = np.zeros(len(self.pieces[tile]) + 1, values.dtype)
         table[1:] = values[self.pieces[tile]]
         return table[_pieces_of(self.source, self.windows[tile])[1]]
+
+
+class _Pieces(NamedTuple):
+    """Those of one tile."""
+
+    firsts: np.ndarray
+    """Each one's first pixel, as a flat index into the image."""
+    facts: tuple[np.ndarray, ...]
+    """Labels, sizes, pixels, sums, lows and highs."""
+    borders: np.ndarray
+    faces: list[list[np.ndarray]]
+    """For each axis, the pieces on the tile's near and far side."""
 
 
 def find_regions(
@@ -55,65 +78,80 @@ def find_regions(
     *,
     borders_under: float = 0,
     tile_size: int | None = None,
+    space: Workspace | None = None,
 ) -> Regions:
-    """Label 0 is no region. Borders are kept at least for regions smaller than `borders_under`."""
+    """Label 0 is no region. With `borders_under`, smaller regions get borders, not positions."""
+    space, ndim = space or Workspace(), len(source.shape)
+    windows = tiles(source.shape, tile_size or _TILE[ndim])
+    kept, seams = [], [np.empty((0, 4), np.int64)]
+    waiting: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+    for window, own in zip(windows, _cut(source, windows, pixel_sizes, borders_under), strict=True):
+        corner = [part.start for part in window]
+        for axis, (near, far) in enumerate(own.faces):
+            if corner[axis]:
+                side, firsts, labels = waiting.pop((axis, *corner))
+                theirs, ours, faces = _pairs(side, near).T
+                alike = labels[theirs] == own.facts[0][ours]
+                seams.append(np.c_[firsts[theirs], own.firsts[ours], faces, alike])
+            if window[axis].stop < source.shape[axis]:
+                present, side = np.unique(np.r_[0, far.ravel()], return_inverse=True)
+                after = (axis, *corner[:axis], window[axis].stop, *corner[axis + 1 :])
+                at = present[1:] - 1
+                waiting[after] = side[1:].reshape(far.shape), own.firsts[at], own.facts[0][at]
+        kept.append([space.keep(array) for array in (own.firsts, own.borders, *own.facts)])
+    seam = np.concatenate(seams)
+    first_of_region, n_joined = _joined(seam[seam[:, 3] == 1, :2])
+    seam = seam[(seam[:, 3] == 0) & bool(borders_under)]
+
+    count = sum(len(firsts) for firsts, *_ in kept) - n_joined
+    if count > MAX_REGIONS:
+        raise InputError(f"it has {count:,} regions, and the limit is {MAX_REGIONS:,}.")
+    starts, at = space.zeros(count, np.int64), 0
+    for firsts, *_ in kept:
+        own_starts = firsts[first_of_region(firsts) == firsts]
+        starts[at : (at := at + len(own_starts))] = own_starts
+    starts.sort()
+
+    def regions_of(firsts: np.ndarray) -> np.ndarray:
+        return np.searchsorted(starts, first_of_region(firsts)).astype(np.int32)
+
+    totals = [space.zeros((count, *fact.shape[1:]), fact.dtype) for fact in kept[0][2:]]
+    for lows in totals[4:5]:
+        lows[...] = max(source.shape)
+    borders = space.zeros((len(seam) + sum(len(each[1]) for each in kept), 3), np.int32)
+    borders[: (at := len(seam))] = np.c_[regions_of(seam[:, :2]), seam[:, 2]]
+    pieces = []
+    for firsts, inner, *facts in kept:
+        pieces.append(own_regions := space.keep(regions_of(firsts)))
+        for total, fact, how in zip(totals, facts, _COMBINED, strict=False):
+            for column, values in zip(np.atleast_2d(total.T), np.atleast_2d(fact.T), strict=True):
+                how.at(column, own_regions, values)
+        borders[at : (at := at + len(inner))] = np.c_[own_regions[inner[:, :2]], inner[:, 2]]
+    labels, sizes, pixels, sums, lows, highs = [*totals, *[np.empty(0)] * 4][:6]
+    return Regions(source, windows, pieces, labels, sizes, pixels, sums, lows, highs, borders)
+
+
+def _joined(pairs: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], int]:
+    """From a piece's first pixel to its region's, and how many pieces do not start a region."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    windows, ndim = tiles(source.shape, tile_size or _TILE[len(source.shape)]), len(source.shape)
-    parts, borders, seams, starts = [], [], [np.empty((0, 3), np.int64)], [0]
-    waiting: dict[tuple[int, ...], np.ndarray] = {}
-    for window, (facts, inner, faces) in zip(
-        windows, _surveys(source, windows, pixel_sizes, borders_under), strict=True
-    ):
-        corner, offset = [part.start for part in window], starts[-1]
-        for axis, sides in enumerate(faces):
-            near, far = (np.where(side, side.astype(np.int64) + offset, 0) for side in sides)
-            if corner[axis]:
-                seams.append(_pairs(waiting.pop((axis, *corner)), near))
-            if window[axis].stop < source.shape[axis]:
-                waiting[axis, *corner[:axis], window[axis].stop, *corner[axis + 1 :]] = far
-        parts.append(facts)
-        borders.append(inner + np.array([offset, offset, 0]))
-        starts.append(offset + len(facts[0]))
-    labels, firsts, pixels, sizes, sums, lows, highs = map(np.concatenate, zip(*parts, strict=True))
-    seam = np.concatenate(seams)
-    alike = labels[seam[:, 0]] == labels[seam[:, 1]]
-    graph = coo_array((seam[alike, 2], tuple(seam[alike, :2].T)), (len(labels), len(labels)))
-    count, joined = connected_components(graph, directed=False)
+    firsts, nodes = np.unique(np.r_[pairs, [[-1, -1]]], return_inverse=True)
+    graph = coo_array((np.ones(len(nodes), bool), tuple(nodes.T)), (len(firsts),) * 2)
+    count, groups = connected_components(graph, directed=False)
+    starts = firsts[np.unique(groups, return_index=True)[1]][groups]
 
-    def reduced(how: np.ufunc, values: np.ndarray, start: int) -> np.ndarray:
-        columns = values.T if values.ndim > 1 else values[None]
-        totals = np.full((len(columns), count), start, values.dtype)
-        for total, column in zip(totals, columns, strict=True):
-            how.at(total, joined, column)
-        return totals.T if values.ndim > 1 else totals[0]
+    def first_of_region(own: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(firsts, own, "right") - 1
+        return np.where(firsts[at] == own, starts[at], own)
 
-    beyond = int(np.prod(source.shape))
-    joined = np.argsort(np.argsort(reduced(np.minimum, firsts, beyond)))[joined]
-    border = np.concatenate([*borders, seam[~alike]])
-    border[:, :2] = joined[border[:, :2]]
-    total = reduced(np.add, pixels, 0)
-    return Regions(
-        source,
-        windows,
-        np.split(joined, starts[1:-1]),
-        reduced(np.maximum, labels, 0),
-        total,
-        reduced(np.add, sizes, 0),
-        reduced(np.add, sums[:, -ndim:], 0) / total[:, None],
-        reduced(np.minimum, lows[:, -ndim:], beyond),
-        reduced(np.maximum, highs[:, -ndim:], 0),
-        border,
-    )
+    return first_of_region, len(firsts) - count
 
 
-def _surveys(
+def _cut(
     source: Source, windows: list[Window], pixel_sizes: PixelSizes, borders_under: float
-) -> Iterator[tuple[tuple[np.ndarray, ...], np.ndarray, list[list[np.ndarray]]]]:
-    """Of each window: its pieces' facts, their borders, and the pieces on each of its sides."""
-
-    def survey(window: Window) -> tuple[tuple[np.ndarray, ...], np.ndarray, list[list[np.ndarray]]]:
+) -> Iterator[_Pieces]:
+    def cut(window: Window) -> _Pieces:
         labels, ids = _pieces_of(source, window)
         count, ndim = int(ids.max()), ids.ndim
         corner = np.array([0] * (3 - ndim) + [part.start for part in window])
@@ -128,18 +166,20 @@ def _surveys(
             sizes = pixels * float(each)
         local = np.unravel_index(firsts, ids.shape)
         places = np.ravel_multi_index(tuple(np.add(local, corner[-ndim:, None])), source.shape)
-        inner = [np.empty((0, 3), np.int64)]
+        inner: list[Any] = [np.empty((0, 3), np.int32)]
         small = sizes < borders_under
         for axis in range(ndim if small[1:].any() else 0):
             along = np.moveaxis(ids, axis, 0)
-            inner.append(_pairs(along[:-1], along[1:], small))
+            inner.append(_pairs(along[:-1], along[1:], small).astype(np.int32))
+        facts = [labels[local], sizes]
+        if not borders_under:
+            facts += [pixels, sums[:, -ndim:], *(e[:, -ndim:].astype("i4") for e in (lows, highs))]
         faces = [[ids.take(end, axis) for end in (0, -1)] for axis in range(ndim)]
-        facts = labels[local], places, pixels, sizes, sums, lows, highs
-        return tuple(fact[1:] for fact in facts), np.concatenate(inner), faces
+        return _Pieces(places[1:], tuple(fact[1:] for fact in facts), np.concatenate(inner), faces)
 
-    step = 2 * get_threads()
+    step = get_threads()
     for start in range(0, len(windows), step):
-        yield from map_threads(survey, windows[start : start + step])
+        yield from map_threads(cut, windows[start : start + step])
 
 
 def _pieces_of(source: Source, window: Window) -> tuple[np.ndarray, np.ndarray]:
@@ -151,7 +191,8 @@ def _pieces_of(source: Source, window: Window) -> tuple[np.ndarray, np.ndarray]:
 
 def _pairs(one: np.ndarray, other: np.ndarray, wanted: np.ndarray | None = None) -> np.ndarray:
     """Rows of two pieces that face each other, counted from 0, and how often they do."""
-    differ = one != other
+    # Within a tile, which has `wanted`, equal numbers are one piece.
+    differ = one != (0 if wanted is None else other)
     one, other = one[differ].astype(np.int64), other[differ].astype(np.int64)
     kept = (one > 0) & (other > 0)
     if wanted is not None:

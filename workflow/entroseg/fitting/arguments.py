@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entroseg.cf import masked
+from entroseg.dataarray import is_labelled
 from entroseg.errors import InputError
 from entroseg.io.in_memory import open_array
 from entroseg.io.inputs import OpenedInputs
@@ -42,16 +44,19 @@ def open_arguments(
         inputs.name_image([Path(path) for path in paths], {"spacing": steps})
     else:
         array_mask, mask = (None, mask) if _is_path(mask) else (mask, None)
-        file, source = open_array(image, array_mask, channel_axis, spacing)
-        inputs = OpenedInputs(file, scratch, source)
+        inputs = open_array(image, array_mask, channel_axis, spacing)
     inputs.loaded_bytes = _LOADED_BYTES
     if mask is not None:
         inputs.add_mask(Path(mask) if _is_path(mask) else np.array(mask, bool))
     if _is_path(zones):
         inputs.add_zones(Path(zones), field=class_field)
     elif zones is not None:
-        zones = inputs.coordinates.values_of(zones, "zones") if inputs.coordinates else zones
-        inputs.add_zones(as_source(np.array(zones, subok=True), spacing=1))
+        if inputs.coordinates and is_labelled(zones):
+            zones = inputs.coordinates.arrange(zones, "zones")
+            zones = masked(zones.values, zones.attrs)
+        zones = np.array(zones, subok=True)
+        fits = zones.ndim == len(inputs.source.shape)
+        inputs.add_zones(as_source(inputs.turn.applied(zones) if fits else zones, spacing=1))
     return inputs
 
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from entroseg.errors import InputError
 from entroseg.io.atomic import write_text
 from entroseg.models.potts import Spacing
 from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.storage import read_model, to_json
+from entroseg.prediction.storage import FORMAT, read_model, to_json
 
 if TYPE_CHECKING:
     from entroseg.fitting.arguments import ImageLike, MapLike
@@ -77,8 +78,12 @@ class Model(Fitted):
         return to_json(self)
 
     def save(self, path: str | Path) -> None:
-        """Write it as versioned JSON, the same as the commands' model.json."""
-        write_text(Path(path), self.to_json())
+        """Write it as the commands write model.json. It replaces no file but another model."""
+        if (path := Path(path)).exists() and path.stat().st_size:
+            with path.open("rb") as file:
+                if FORMAT.encode() not in file.read(256):
+                    raise InputError(f"{path} is not a saved model. Choose another name.")
+        write_text(path, self.to_json())
 
 
 def load_model(path: str | Path) -> Model:

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from entroseg.classes.legend import Legend
+from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.fitting.fit import fit_sources
-from entroseg.fitting.legends import check_legend_is_whole, final_legend, name_zones
 from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
@@ -17,14 +18,10 @@ from entroseg.tiles import tiles
 
 
 def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
-    names = name_zones([inputs])
     inputs.load()
     if len(tiles(inputs.source.shape, bands=inputs.source.n_bands)) > 16:
         logging.getLogger("entroseg").info("Fitting the classes.")
-    model, fields = _fit([inputs], settings, inputs.image.band_names)
-    if not inputs.zones and settings.classes == "auto":
-        check_legend_is_whole(model, inputs)
-    model = replace(model, legend=final_legend(model, names, inputs))
+    model, fields = _fit([inputs], settings, inputs.image.band_names, inputs.legend)
     field = fields.get(0) or fit_bias_field(model, inputs.source)
     return Labelling(model, inputs.source, field, inputs.trained)
 
@@ -36,9 +33,7 @@ def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
     widest = max(batch, key=lambda inputs: inputs.image.n_bands)
     for inputs in batch:
         inputs.match_bands(widest.image.n_bands, widest.title or "another")
-    names = name_zones(batch)
-    model = _fit(batch, settings, common_bands(batch))[0]
-    return replace(model, legend=final_legend(model, names))
+    return _fit(batch, settings, common_bands(batch), batch[0].legend)[0]
 
 
 def common_bands(batch: Sequence[OpenedInputs]) -> tuple[str, ...] | None:
@@ -62,8 +57,19 @@ def in_band_order(inputs: OpenedInputs, names: tuple[str, ...] | None) -> Source
     return Reordered(inputs.source, order) if order and order != sorted(order) else inputs.source
 
 
-def _fit(batch: Sequence[OpenedInputs], settings: Settings, names: tuple[str, ...] | None) -> Fit:
+def _fit(
+    batch: Sequence[OpenedInputs], settings: Settings, names: tuple[str, ...] | None, legend: Legend
+) -> Fit:
+    zones = ClassTable().including(*(legend.numbering(inputs.zone_classes) for inputs in batch))
+    for inputs in batch:
+        inputs.use_classes(zones)
     sources = [in_band_order(inputs, names) for inputs in batch]
     model, fields = fit_sources(sources, settings, [inputs.zones for inputs in batch])
     known = model.training_range and replace(model.training_range, names=names)
-    return replace(model, training_range=known), fields
+    table = ClassTable.of(model.labels, zones).ranked()
+    legend.check_count(table, is_searched=settings.classes == "auto" and len(batch) == 1)
+    absent = [row for row in zones.rows if row.label not in model.labels]
+    table = legend.applied_to(table, is_new=True, absent=absent)
+    for inputs in batch:
+        inputs.use_classes(table)
+    return replace(model.with_class_table(table), training_range=known), fields

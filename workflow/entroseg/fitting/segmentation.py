@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import numpy as np
 
+from entroseg.classes.legend import Legend, Row
+from entroseg.classes.table import listed
+from entroseg.colours import hex_colour
 from entroseg.errors import InputError
-from entroseg.io.inputs import OpenedInputs
-from entroseg.io.tables.legend_file import hex_colour, read_legend
-from entroseg.legend import Entry, listed
+from entroseg.io.inputs import OpenedInputs, read_legend
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles, uncertainty
 from entroseg.prediction.trace import Trace
@@ -61,13 +62,14 @@ class Segmentation:
         unmerged: np.ndarray | None = None,
     ) -> None:
         self.model = cast("Model", labelling.model)
-        self.n_classes = len(self.model.full_legend.groups)
-        self.converged, self.stop_reason, self.warnings = self.model.predictor.ending
+        self.n_classes = len(self.model.class_table.groups)
+        self.converged, self.stop_reason, warnings = self.model.predictor.ending
+        self.warnings = (*warnings, *inputs.warnings, *inputs.lost_classes(self.model.class_table))
         self._inputs, self._labelling, self._min_size = inputs, labelling, min_size
         self._unmerged = unmerged
         if not inputs.title:  # The array is the caller's, who may go on to change it.
             self._unmerged = self._labelled("labels")[0] if unmerged is None else unmerged
-            _ = self.labels
+            _ = self._labels
 
     def __repr__(self) -> str:
         return f"Segmentation({self.n_classes} classes, shape {self._inputs.source.shape})"
@@ -75,8 +77,8 @@ class Segmentation:
     def _repr_html_(self) -> str:
         from entroseg.results.pictures import overview_html
 
-        labels = ArraySource(self.labels[None])
-        return overview_html(self._checked, labels, self.model.full_legend, self.classes)
+        labels = ArraySource(self._labels[None])
+        return overview_html(self._checked, labels, self.model.class_table, self.classes)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -84,10 +86,15 @@ class Segmentation:
 
         They are 1 to K by ascending mean of the first band, or the numbers of the training zones.
         """
+        return self._inputs.turn.undone(self._labels)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        """On the grid of the inputs, where a map is north up."""
         if self._unmerged is None:
             self._inputs.check_unchanged()
             self._unmerged = self._labelled("labels")[0]
-        unmerged, legend = ArraySource(self._unmerged[None]), self.model.full_legend
+        unmerged, legend = ArraySource(self._unmerged[None]), self.model.class_table
         labels = finished(unmerged, legend, self._min_size, self._inputs)
         return labels.read(whole(labels.shape))[0][0]
 
@@ -100,7 +107,7 @@ class Segmentation:
     def memberships(self) -> np.ndarray:
         """float32 (K, *shape), which sum to 1 inside `mask` and are 0 outside."""
         self._inputs.check_unchanged()
-        return self._labelled("memberships", self.n_classes, np.float32)
+        return self._inputs.turn.undone(self._labelled("memberships", self.n_classes, np.float32))
 
     @cached_property
     def uncertainty(self) -> np.ndarray:
@@ -110,7 +117,9 @@ class Segmentation:
     @cached_property
     def classes(self) -> "pd.DataFrame":
         """The table of classes.csv, with a row for each class."""
-        return class_table(self._checked, ArraySource(self.labels[None]), self.model.full_legend)[0]
+        return class_table(self._checked, ArraySource(self._labels[None]), self.model.class_table)[
+            0
+        ]
 
     @cached_property
     def trace(self) -> "pd.DataFrame":
@@ -127,17 +136,19 @@ class Segmentation:
         labelling = replace(self._labelling, model=self.model.with_classes(classes))
         return type(self)(self._checked, labelling, self._min_size)
 
-    def with_legend(self, legend: str | Path | Mapping[int, str | tuple[str, str]]) -> Self:
+    def with_legend(self, legend: str | Path | Mapping[Any, str | tuple[str, str]]) -> Self:
         """With names and colours: an edited classes.csv, {label: name} or {label: (name, colour)}.
 
-        Classes of one name are merged.
+        Classes of one name are merged. A class's code or name in the zones serves as its label.
         """
         if isinstance(legend, Mapping):
             pairs = {k: (own, "") if isinstance(own, str) else own for k, own in legend.items()}
-            edits = [Entry(int(k), name, hex_colour(colour)) for k, (name, colour) in pairs.items()]
+            rows = (Row.of(key, name, hex_colour(colour)) for key, (name, colour) in pairs.items())
+            given = Legend(tuple(rows))
         else:
-            edits = read_legend(Path(legend))
-        model = replace(self.model, legend=self.model.full_legend.edited(edits))
+            given = read_legend(Path(legend))
+        table = given.applied_to(self.model.class_table, absent=self._inputs.zone_classes)
+        model = self.model.with_class_table(table)
         labelling = replace(self._labelling, model=model)
         return type(self)(self._inputs, labelling, self._min_size, self._unmerged)
 
@@ -146,7 +157,7 @@ class Segmentation:
         group = np.unique(np.hstack([[], *labels])).astype(int).tolist()
         if len(group) < 2:
             raise InputError("Give two labels or more to merge.")
-        name = name or self.model.full_legend.names.get(group[0]) or listed(group)
+        name = name or self.model.class_table.names.get(group[0]) or listed(group)
         return self.with_legend(dict.fromkeys(group, name))
 
     def with_min_size(self, min_size: float | str) -> Self:
@@ -176,7 +187,8 @@ class Segmentation:
         """`labels`, `memberships` or `uncertainty` on the coordinates of an xarray image."""
         if self._inputs.coordinates is None:
             raise InputError("The image was no xarray, so it has no coordinates.")
-        return self._inputs.coordinates.wrap(getattr(self, name), name)
+        labels = list(self.model.class_table.groups)
+        return self._inputs.coordinates.wrap(getattr(self, name), name, labels)
 
     @property
     def _checked(self) -> OpenedInputs:

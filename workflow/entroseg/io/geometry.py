@@ -1,24 +1,9 @@
 """Where an image's pixels lie, in the terms of the format that it came in."""
 
-import re
-import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-
-_UNITS = {
-    "km": "kilomet(er|re)s?",
-    "m": "met(er|re)s?",
-    "cm": "centimet(er|re)s?",
-    "mm": "millimet(er|re)s?",
-    "um": "μm|microns?|micromet(er|re)s?",
-    "nm": "nanomet(er|re)s?",
-    "Å": "å|angstroms?",
-    "pm": "picomet(er|re)s?",
-    "ft": "foot|feet|us survey foot",
-    "": "pixels?|unknown",
-}
 
 
 @dataclass(frozen=True)
@@ -30,6 +15,14 @@ class Pyramid:
     shapes: list[tuple[int, ...]]
     scales: np.ndarray
     translations: np.ndarray
+
+    def cut(self, fixed: dict[int, int]) -> "Pyramid":
+        """With one index along each of these axes."""
+        shapes, scales, shifts = np.array(self.shapes), self.scales.copy(), self.translations.copy()
+        for at, index in fixed.items():
+            shapes[:, at], scales[:, at] = 1, scales[0, at]
+            shifts[:, at] = shifts[0, at] + index * scales[0, at]
+        return Pyramid(self.axes, self.letters, list(map(tuple, shapes.tolist())), scales, shifts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +47,7 @@ class Geometry:
     axes_reversed: bool = False
     """Whether the array's axes are (k, j, i), as DICOM's are."""
     placed: bool = True
-    """False where the affine is made up from the spacing, because the file gives no position."""
+    """False where the file gives a spacing but no position."""
     nifti_header: Any = None
     pyramid: Pyramid | None = None
     zarr_format: Literal[2, 3] = 3
@@ -77,18 +70,12 @@ class Geometry:
             steps = {"Y": (t.b, t.e, 0), "X": (t.a, t.d, 0), "Z": (0, 0, 1)}
             centre = (t.c + (t.a + t.b) / 2, t.f + (t.d + t.e) / 2, 0)
             return np.array([*(steps[letter] for letter in letters), centre]).T[: len(letters)]
+        levels = self.pyramid
+        if levels and ((levels.scales[0] != 1).any() or "unit" in levels.axes[-1]):
+            world = [levels.letters.index(letter) for letter in "XYZ" if letter in letters]
+            own = [levels.letters.index(letter) for letter in letters]
+            return np.c_[np.diag(levels.scales[0])[:, own], levels.translations[0]][world]
         if self.affine is None or not self.placed:
             return None
         axes = list(range(len(letters)))
         return self.affine[:3, [*(axes[::-1] if self.axes_reversed else axes), 3]]
-
-
-def unit_name(unit: str | None) -> str | None:
-    """One spelling for each unit, or None where it is no unit of length."""
-    # ImageJ escapes what is not ASCII.
-    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit or "")
-    unit = unicodedata.normalize("NFKC", unit.strip())
-    for name, spellings in _UNITS.items():
-        if re.fullmatch(spellings, unit.lower()):
-            return name or None
-    return unit or None

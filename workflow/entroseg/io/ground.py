@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyproj
 
-from entroseg.io.geometry import unit_name
 from entroseg.io.stored import Stored
+from entroseg.sizes import METRES, unit_name
 from entroseg.source import Window
 
 # A map whose areas are this true, as in UTM or a national grid, is taken at its word.
@@ -68,11 +68,14 @@ def measure_on_map(stored: Stored) -> None:
     crs, t = stored.geometry.crs, stored.geometry.transform
     if t is None or t.is_identity:
         return
+    metres = stored.spacing.get("Z", 0) * METRES.get(stored.unit or "", 0)
+    depth = {"Z": metres} if metres else {}
     stored.spacing = {"Y": math.hypot(t.b, t.e), "X": math.hypot(t.a, t.d)}
     if crs is None or not (crs.is_projected or crs.is_geographic):
         return
     if crs.is_projected:
         stored.unit = unit_name(crs.linear_units)
+        stored.spacing |= depth if stored.unit == "m" else {}
     ground = Ground(crs.wkt, t, tuple(stored.shape[stored.axes.index(axis)] for axis in "YX"))
     try:
         sizes = ground.measure(5)[1].reshape(3, -1)
@@ -86,7 +89,7 @@ def measure_on_map(stored: Stored) -> None:
         if abs(sizes[2] / nominal - 1).max() <= _TRUE_ENOUGH:
             return
     height, width, _ = np.median(sizes, axis=1).tolist()
-    stored.spacing, stored.unit = {"Y": height, "X": width}, "m"
+    stored.spacing, stored.unit = {"Y": height, "X": width} | depth, "m"
     stored.geometry = replace(stored.geometry, ground=ground)
 
 

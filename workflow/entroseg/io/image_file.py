@@ -11,11 +11,11 @@ import numpy as np
 from entroseg.errors import InputError
 from entroseg.io.axes import settle_axes
 from entroseg.io.choice import Undecided
-from entroseg.io.geometry import unit_name
 from entroseg.io.names import index_of
 from entroseg.io.stored import MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
 from entroseg.io.values import Values
 from entroseg.io.windows import Scratch
+from entroseg.sizes import unit_name
 from entroseg.source import Window, checked_spacing, counted
 from entroseg.tiles import tiles
 
@@ -48,6 +48,10 @@ class ImageFile:
         self.fixed = {at: 0 for at, letter in enumerate(self.axes) if letter == "-"}
         """By stored axis, the one index that is read along it."""
         self._choose_frame(frame)
+        if (levels := self.geometry.pyramid) and levels.letters == stored.axes:
+            as_stored = all(a in (b, "-") for a, b in zip(self.axes, stored.axes, strict=True))
+            levels = levels.cut(self.fixed) if as_stored else None
+            self.geometry = replace(self.geometry, pyramid=levels)
         self._space = [
             at for at, letter in enumerate(self.axes) if letter in "ZYX" and at not in self.fixed
         ]
@@ -103,7 +107,7 @@ class ImageFile:
         if matrix is None or self.spacing is None or self.spacing != self.own_spacing:
             return size
         if self.geometry.ground is not None:
-            return self.geometry.ground.areas(window[-2:])
+            return self.geometry.ground.areas(window[-2:]) * math.prod(self.spacing[:-2])
         steps = matrix[:, :-1]
         lengths = np.linalg.norm(steps, axis=0)
         if np.allclose(lengths, self.spacing, 1e-4, 0):  # The axes may be skewed.
@@ -119,7 +123,7 @@ class ImageFile:
             shape=(self.max_bands, *self.shape),
             dtype=self.dtype,
             read=read,
-            geometry=replace(self.geometry, pyramid=None),
+            geometry=self.geometry,
             spacing={
                 axis: size for axis, size in self.stored.spacing.items() if axis in self.letters
             },

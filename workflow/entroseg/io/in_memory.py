@@ -5,46 +5,58 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from entroseg.io.formats.variables import on_map
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
+from entroseg.io.inputs import OpenedInputs
 from entroseg.io.read import Image
 from entroseg.io.stored import Stored
 from entroseg.io.windows import Scratch
-from entroseg.source import ArraySource, as_source
+from entroseg.source import Turn, as_source
 
 
 def open_array(
     image: Any, mask: Any, channel_axis: int | None, spacing: Sequence[float] | float | None
-) -> tuple[ImageFile, ArraySource]:
-    """The header, and the pixels."""
+) -> OpenedInputs:
+    """An xarray on a map is turned north up, as a file is. The inputs' `turn` undoes that."""
     if isinstance(image, Image):
-        steps = image.spacing if spacing is None else spacing
         # With a spacing, a thin volume is not mistaken for a picture in colour.
-        source = as_source(image.pixels, mask, image.channel_axis, 1 if steps is None else steps)
+        source = as_source(
+            image.pixels, mask, image.channel_axis, 1 if spacing is None else spacing
+        )
         inside = image.mask if source.mask is None else image.mask & source.mask
-        source = replace(source, mask=inside, spacing=None if steps is None else source.spacing)
-        ground = image.geometry.ground if spacing is None else None
-        header = replace(image, geometry=replace(image.geometry, ground=ground))
+        source, header = replace(source, mask=inside), image
     else:
         source = as_source(image, mask, channel_axis, spacing)
-        header = Image(source.bands, source.bands, 0, None, None, Geometry(kind="picture"), [])
-    return array_file(source, header), source
-
-
-def array_file(source: ArraySource, header: Image) -> ImageFile:
-    letters = header.axes or "ZYX"[-len(source.shape) :]
+        header = Image(
+            source.bands, source.bands, 0, source.spacing, None, Geometry(kind="picture"), []
+        )
+    letters, turn = header.axes or "ZYX"[-len(source.shape) :], Turn()
     stored = Stored(
         format=header.format,
         axes="C" + letters,
         shape=source.bands.shape,
         dtype=source.bands.dtype,
         read=source.bands.__getitem__,
-        geometry=replace(header.geometry, pyramid=None),
-        spacing=dict(zip(letters, source.spacing or (), strict=False)),
+        geometry=header.geometry,
+        spacing=dict(zip(letters, header.spacing or (), strict=False)),
         unit=header.unit,
         band_names=header.band_names or (),
+        notes=list(header.notes),
     )
-    file = ImageFile(Path("the image"), stored, Scratch())
+    if labelled := source.coordinates:
+        stored.band_names, stored.unit = labelled.band_names, labelled.unit
+        if labelled.place and labelled.place.transform:
+            stored.axes, stored.spacing = "C" + labelled.axes, {}
+            stored.set_sizes(labelled.sizes)
+        stored, turn = on_map(stored, labelled.place)
+        inside = source.mask if source.mask is None else turn.applied(source.mask)
+        source = replace(source, bands=turn.applied(source.bands), mask=inside)
+    file = ImageFile(Path("the image"), stored, scratch := Scratch())
     file.keep_all_bands()
-    file.notes = list(header.notes)
-    return file
+    file.notes = stored.notes
+    if spacing is not None and source.spacing:
+        file.set_spacing(turn.of(source.spacing), None)
+    inputs = OpenedInputs(file, scratch, replace(source, spacing=file.spacing))
+    inputs.turn, inputs.origins = turn, [*header.files, *(labelled.files if labelled else ())]
+    return inputs

@@ -12,19 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from entroseg.classes.fields import legend_in
+from entroseg.classes.legend import Legend
+from entroseg.classes.table import Class, ClassTable
+from entroseg.classes.zones import Zones
 from entroseg.errors import InputError
 from entroseg.io.assembly.views import Masked, Repeated
 from entroseg.io.formats import files_of
 from entroseg.io.image_file import ImageFile
-from entroseg.io.in_memory import array_file
 from entroseg.io.label_file import LabelFile, MaskFile
-from entroseg.io.read import image_of
 from entroseg.io.result_folder import digest
-from entroseg.io.tables.legend_file import read_legend
+from entroseg.io.stored import blamed_on
 from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
-from entroseg.legend import Entry
-from entroseg.source import ArraySource, Derived, Source, Window, read_marks, whole
+from entroseg.source import ArraySource, Derived, Source, Turn, Window, whole
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
@@ -52,24 +53,44 @@ class OpenedInputs:
         """The files that were given, by their role."""
         self.reading: dict[str, Any] = {}
         """The options that they were read with."""
+        self.origins: list[Path] = []
+        """The files that an array was read from."""
+        self.turn = Turn()
+        """From the caller's array to the image."""
+        self.memory: int | None = None
+        """The budget, in bytes."""
+        self.given_zones: Zones | None = None
         self.zones: Source | None = None
         self.trained: Source | None = None
-        """Where the model was trained. These pixels keep their label, and are not scored."""
+        """Where the model was trained, once `use_classes` has given those pixels their labels."""
+        self.warnings: list[str] = []
         self.truth: Source | None = None
         self.truth_shapes: VectorFile | None = None
-        self.zone_shapes: VectorFile | None = None
-        self.edits: list[Entry] = []
-        """The rows of the user's legend."""
+        self.truth_classes: dict[int, Class] = {}
+        """Those that the truth names or lists, by the value that it holds for each."""
+        self.legend = Legend()
+        self._classes, self._teaches = ClassTable(), False
         self._files: dict[str, dict[Path, tuple[int, ...] | None]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Open files do not pickle, so a result that has loaded its pixels keeps the header."""
-        header = image_of(self.image, np.empty(0), np.empty(0))
-        return vars(self) | {"image": header, "scratch": None, "zone_shapes": None}
+        image, zones = self.image, self.given_zones
+        header = replace(
+            image.as_stored(np.asarray),
+            shape=(image.n_bands, *image.shape),
+            band_names=image.band_names or (),
+            spacing=dict(zip(image.letters, image.own_spacing or (), strict=False)),
+        )
+        zones = replace(zones, source=self.trained) if zones and self.trained else None
+        kept = header, image.spacing, image.unit, self.notes()
+        return vars(self) | {"image": kept, "scratch": None, "given_zones": zones}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        image = array_file(state["source"], state["image"])
-        vars(self).update(state, image=image, scratch=Scratch())
+        header, spacing, unit, notes = state["image"]
+        image = ImageFile(Path("the image"), header, scratch := Scratch())
+        image.keep_all_bands()
+        image.spacing, image.unit, image.notes = spacing, unit, notes
+        vars(self).update(state, image=image, scratch=scratch)
 
     def name_image(self, paths: Sequence[Path], reading: Mapping[str, Any]) -> None:
         first, *others = paths
@@ -98,7 +119,7 @@ class OpenedInputs:
             inside = _Equal(shapes, 0 if exclude else 1)
             inside = inside if depth is None else Repeated(inside, shape, depth)
         else:
-            inside = self._open(MaskFile, mask, exclude)
+            inside = self._open(MaskFile, mask, exclude)[0]
         masked = Masked(self.source, inside)
         if isinstance(self.source, ArraySource):
             self.source = replace(self.source, mask=masked.read(whole(shape))[1])
@@ -108,8 +129,14 @@ class OpenedInputs:
     def add_truth(
         self, path: Path, layer: str | None, field: str | None, ignore: int | None
     ) -> None:
-        self.truth_shapes = self._shapes("truth", path, layer, field, ignore=ignore)
-        self.truth = self.truth_shapes or self.open_labels(path, ignore)
+        self.truth_shapes = shapes = self._shapes("truth", path, layer, field)
+        if shapes:
+            listing = enumerate(shapes.classes, start=1)
+            self.truth_classes = {n: c for n, c in listing if ignore is None or c.code != ignore}
+            self.truth = shapes
+        else:
+            self.truth, named = self._open(LabelFile, path, () if ignore is None else (ignore,))
+            self.truth_classes = {each.code or 0: each for each in named}
 
     def add_zones(
         self,
@@ -119,18 +146,44 @@ class OpenedInputs:
         role: str = "zones",
     ) -> None:
         """As `trained_on`, they teach nothing: the model has learnt from them already."""
-        if isinstance(zones, Path):
-            self.zone_shapes = self._shapes(role, zones, layer, field)
-            zones = self.zone_shapes or self.open_labels(zones)
-        self.trained = _Zones(zones)
-        self.zones = self.trained if role == "zones" else None
+        if not isinstance(zones, Path):
+            self.given_zones = Zones.of_raster(zones)
+        elif shapes := self._shapes(role, zones, layer, field):
+            self.given_zones = Zones(shapes, dict(enumerate(shapes.classes, start=1)))
+        else:
+            with blamed_on(zones):
+                self.given_zones = Zones.of_raster(*self._open(LabelFile, zones, ()))
+        self._teaches = role == "zones"
+        self.use_classes(ClassTable().including(self.zone_classes))
+
+    @property
+    def zone_classes(self) -> list[Class]:
+        return list(self.given_zones.classes.values()) if self.given_zones else []
+
+    def use_classes(self, table: ClassTable) -> None:
+        """Give the zones the labels of this table."""
+        if self.given_zones:
+            self._classes, self.trained = table, self.given_zones.labelled(table)
+            if math.prod(self.trained.shape) <= self.loaded_bytes:
+                self.trained = ArraySource(self.trained.read(whole(self.trained.shape))[0])
+            self.zones = self.trained if self._teaches else None
+
+    def lost_classes(self, table: ClassTable) -> list[str]:
+        """A warning for each class of the zones which the model does not have."""
+        pairs = zip(self.zone_classes, table.find(self.zone_classes), strict=True)
+        lost = [each for each, row in pairs if row is None and table.is_supervised]
+        return [
+            f"Training zone {each} holds no pixel that counts, so it is no class. "
+            "It lies on missing pixels, off the image or between the pixels' centres."
+            for each in lost
+        ]
 
     def add_legend(self, path: Path) -> None:
-        self.edits = read_legend(path)
+        self.legend = read_legend(path)
         self.add_file("legend", path, [path])
 
     def open_labels(self, path: Path, ignore: int | None = None) -> Source:
-        return self._open(LabelFile, path, () if ignore is None else (ignore,))
+        return self._open(LabelFile, path, () if ignore is None else (ignore,))[0]
 
     def _shapes(
         self, role: str, path: Path, *choice: str | None, **options: Any
@@ -140,11 +193,16 @@ class OpenedInputs:
             return None
         from entroseg.io.vectors.reader import VectorFile
 
-        return VectorFile(path, self.image, *choice, **options)
+        shapes = VectorFile(path, self.image, self.scratch, *choice, **options)
+        if shapes.unclassified:
+            self.warnings.append(f"{path.name}: {shapes.unclassified} shapes have no class.")
+        return shapes
 
-    def _open(self, kind: type[LabelFile], path: Path, ignore: Sequence[int]) -> Source:
+    def _open(
+        self, kind: type[LabelFile], path: Path, ignore: Sequence[int]
+    ) -> tuple[Source, Sequence[Class]]:
         file = kind(path, self.scratch, like=self.image, ignore=ignore)
-        return file.on_grid_of(self.image, self.scratch)
+        return file.on_grid_of(self.image, self.scratch), file.classes
 
     @property
     def bands_by_number(self) -> bool:
@@ -169,9 +227,6 @@ class OpenedInputs:
             self.source = source.kept()
         elif size <= self.loaded_bytes:
             self.source = ArraySource(*source.read(window), source.spacing)
-        if self.trained and size <= self.loaded_bytes:
-            self.trained = ArraySource(self.trained.read(whole(self.trained.shape))[0])
-            self.zones = self.zones and self.trained
 
     def check_unchanged(self) -> None:
         """Refuse to read an image again that is no longer the one that was segmented."""
@@ -203,11 +258,11 @@ class OpenedInputs:
             raise InputError(named) from None
 
     def with_zone_names(self, message: str) -> str:
-        """The numerical code knows zones by number alone."""
-        names = self.zone_shapes.names if self.zone_shapes else {}
+        """The numerical code knows zones by their labels alone."""
+        rows = {row.label: row for row in self._classes.rows if row.key}
 
         def named(zone: re.Match[str]) -> str:
-            return f"{zone[0]} ({names[int(zone[1])]})" if int(zone[1]) in names else zone[0]
+            return f"Training zone {rows.get(int(zone[1]), zone[1])}"
 
         return re.sub(r"Training zone (\d+)", named, message)
 
@@ -218,7 +273,8 @@ class OpenedInputs:
 
     @property
     def files(self) -> list[Path]:
-        return [file for files in self._files.values() for file in files if file.exists()]
+        every = (file for files in (*self._files.values(), self.origins) for file in files)
+        return [file for file in every if file.exists()]
 
     def provenance(self) -> dict[str, Any]:
         """Each input's name and SHA-256. For several files, that of their digests in a row."""
@@ -237,6 +293,13 @@ class OpenedInputs:
         return [role for role, files in stamps if all(_stamp(f) == files[f] for f in files)]
 
 
+def read_legend(path: Path) -> Legend:
+    from entroseg.io.tables.sheet import read_sheet
+
+    sheet = read_sheet(path, "label", "code")
+    return legend_in(str(path), sheet.columns, sheet.rows)
+
+
 def _stamp(file: Path) -> tuple[int, ...] | None:
     status = file.stat() if file.exists() else None
     return status and (status.st_size, status.st_ino, status.st_ctime_ns)
@@ -251,13 +314,6 @@ def _digest(file: Path) -> str:
 @lru_cache(64)
 def _digest_while(file: Path, stamp: object) -> str:
     return digest(file)
-
-
-class _Zones(Derived):
-    """Training zones, in which whatever is missing is unlabelled."""
-
-    def read(self, window: Window) -> tuple[np.ndarray, None]:
-        return read_marks(self.source, window)[None], None
 
 
 @dataclass(frozen=True, eq=False)

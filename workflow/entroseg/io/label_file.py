@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
+from entroseg.classes.table import Class
 from entroseg.errors import InputError
 from entroseg.io.assembly.grids import Grid, aligned, covered_share
 from entroseg.io.assembly.opening import open_slices_of
@@ -55,6 +57,15 @@ class LabelFile:
             self.file = ImageFile(path, stored, scratch, frame=frame, axes=axes)
         self.shape = self.file.shape
 
+    @property
+    def classes(self) -> Sequence[Class]:
+        """Those that the file names: in its own metadata, or in GDAL's .aux.xml beside it."""
+        if not (sidecar := Path(f"{self.file.path}.aux.xml")).is_file():
+            return self.file.stored.classes
+        with blamed_on(sidecar):
+            names = enumerate(ElementTree.parse(sidecar).iterfind(".//CategoryNames/Category"))
+            return [Class(n, each.text) for n, each in names if each.text and each.text != str(n)]
+
     def on_grid_of(self, image: ImageFile, scratch: Scratch) -> Source:
         with blamed_on(self.file.path):
             source = self._laid_on(Grid.of(image), image, scratch)
@@ -66,7 +77,10 @@ class LabelFile:
         return source
 
     def _laid_on(self, grid: Grid, image: ImageFile, scratch: Scratch) -> Source | None:
-        return aligned(self, Grid.of(self.file), grid)
+        own = Grid.of(self.file)
+        if not self.file.stored.sparse or (indices := grid.indices_in(own)) is None:
+            return aligned(self, own, grid)
+        return Resampled(self, grid.shape, indices, scratch) if covered_share(grid, own) else None
 
     def _open(self, path: Path, choice: Choice, scratch: Scratch) -> Stored:
         if format_of(path) is None:
@@ -84,7 +98,11 @@ class LabelFile:
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         values, mask = self.file.read(window)
-        if len(values) == 3 and values.dtype == np.uint8:
+        if len(values) > 1 and self.file.geometry.pyramid:  # Painted on some of its channels.
+            if ((values != 0) & (values != values.max(axis=0))).any():
+                raise InputError(f"{self.file.path}: its channels label one pixel differently.")
+            values = values.max(axis=0, keepdims=True)
+        elif len(values) == 3 and values.dtype == np.uint8:
             red, green, blue = values.astype(np.int32)
             values = (red << 16 | green << 8 | blue)[None]
         elif len(values) > 1:
@@ -130,7 +148,8 @@ class MaskFile(LabelFile):
             plane = self._laid_on(grid.plane(image.depth_axis), image, scratch)
             return plane and Repeated(plane, grid.shape, image.depth_axis)
         own = Grid.of(self.file)
-        if (source := aligned(self, own, grid)) or (indices := grid.indices_in(own)) is None:
+        source = super()._laid_on(grid, image, scratch)
+        if source or (indices := grid.indices_in(own)) is None:
             return source
         # A coarse grid may stop a part of a pixel short.
         slack = 1 - min(grid.steps.prod() / own.steps.prod(), 1) ** (1 / len(self.shape))

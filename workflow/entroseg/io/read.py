@@ -11,12 +11,13 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.io.assembly.opening import Reading, open_paths
+from entroseg.io.formats import files_of
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
 from entroseg.io.label_file import LabelFile
-from entroseg.io.memory import available_memory
 from entroseg.io.stored import blamed_on
 from entroseg.io.windows import SCRATCH_MEMORY, Scratch
+from entroseg.memory import available_memory
 from entroseg.source import Source
 from entroseg.tiles import tiles
 
@@ -39,6 +40,8 @@ class Image:
     axes: str | None = None
     """The spatial axes in order, such as YX, or XYZ for NIfTI."""
     format: str = "array"
+    files: tuple[Path, ...] = ()
+    """What it was read from. Saving a result never replaces these."""
 
 
 def open_image(
@@ -110,7 +113,9 @@ def read_image(
     """
     chosen: dict[str, Any] = {"bands": bands, "subimage": subimage, "frame": frame, "axes": axes}
     image = open_image(path, nodata=nodata, spacing=spacing, unit=unit, **chosen)
-    return _load(image, image)
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    files = (file.absolute() for each in paths for file in files_of(Path(each)))
+    return replace(_load(image, image), files=tuple(files))
 
 
 def read_labels(
@@ -138,17 +143,14 @@ def _load(source: Source, file: ImageFile) -> Image:
         if not pixels.size:
             pixels = np.empty((*source.shape, len(part)), part.dtype)
         pixels[window], mask[window] = np.moveaxis(part, 0, -1), counted is None or counted
-    return image_of(file, pixels if source.n_bands > 1 else pixels[..., 0], mask)
-
-
-def image_of(file: ImageFile, pixels: np.ndarray, mask: np.ndarray) -> Image:
+    several, own = source.n_bands > 1, file.spacing == file.own_spacing
     return Image(
-        pixels,
+        pixels if several else pixels[..., 0],
         mask,
-        -1 if pixels.ndim > mask.ndim else None,
+        -1 if several else None,
         file.spacing,
         file.unit,
-        file.geometry if file.spacing == file.own_spacing else replace(file.geometry, ground=None),
+        file.geometry if own else replace(file.geometry, ground=None, pyramid=None),
         file.notes,
         file.band_names,
         file.letters,

@@ -37,6 +37,14 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def derived_from(raster: Path) -> list[Path]:
+    """Where a GIS keeps a raster's statistics and pyramids, which are wrong for its successor."""
+    ends = (".aux.xml", ".ovr", ".ovr.aux.xml", ".aux", ".vat.dbf", ".vat.cpg")
+    beside = [raster.with_name(raster.name + end) for end in ends]
+    beside += [raster.with_suffix(end) for end in (".aux", ".rrd")]
+    return beside if raster.suffix.lower() in (".tif", ".tiff", ".png") else []
+
+
 @dataclass(frozen=True)
 class ResultFolder:
     path: Path
@@ -52,17 +60,18 @@ class ResultFolder:
         records = [_read(self.path / name) for name in (SUMMARY, _JOURNAL)]
         ours = {pair for record in records for pair in _listed(record)}
         listed, names = {name for name, _ in ours}, {SUMMARY, *names}
+        derived = {each.name for name in names | listed for each in derived_from(Path(name))}
         earlier = []
-        for name in sorted(names | listed):
+        for name in sorted(names | listed | derived):
             path = self.path / name
             if not os.path.lexists(path):
                 continue
-            if path.exists() and any(_is_within(source, path) for source in self.inputs):
+            if path.exists() and any(is_within(source, path) for source in self.inputs):
                 raise InputError(f"{path} is an input of this run. Choose another output folder.")
             if name == SUMMARY and records[0]:
                 continue
             emptied = name in listed | {SUMMARY} and path.is_file() and not path.stat().st_size
-            if emptied or (name in listed and path.exists() and (name, digest(path)) in ours):
+            if emptied or name in derived or (path.exists() and (name, digest(path)) in ours):
                 earlier.append(name)
             elif name in names:
                 why = "has been changed since" if name in listed else "is not a file that"
@@ -125,7 +134,7 @@ def result_files(folder: Path) -> set[str]:
     return {name for record in records for name, _ in _listed(record)}
 
 
-def _is_within(source: Path, path: Path) -> bool:
+def is_within(source: Path, path: Path) -> bool:
     return path.samefile(source) or (path.is_dir() and path.resolve() in source.resolve().parents)
 
 

@@ -1,19 +1,20 @@
 """What the module of a format hands over: an array as it is stored, and how to understand it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from entroseg.classes.table import Class
 from entroseg.errors import InputError
 from entroseg.io.choice import Scene
-from entroseg.io.geometry import Geometry, unit_name
+from entroseg.io.geometry import Geometry
 from entroseg.io.windows import BlockCache, Scratch, unmasked
-from entroseg.sizes import METRES
-from entroseg.source import Window, whole
+from entroseg.sizes import METRES, unit_name
+from entroseg.source import Turn, Window
 
 SIGNATURE = "entroseg"
 """Marks our label files: their values are labels and not colours, and 0 is no class."""
@@ -58,6 +59,10 @@ class Stored:
     notes: list[str] = field(default_factory=list)
     band_names: tuple[str, ...] = ()
     """One for each stored band, and "" where a band has none."""
+    classes: Sequence[Class] = ()
+    """The names that a label map gives its values."""
+    sparse: bool = False
+    """Whether a label map leaves out the slices that hold only 0."""
     scene: Scene = field(default_factory=Scene)
     doubt: str | None = None
     """Why an axis that the file does not name must not be guessed."""
@@ -68,6 +73,13 @@ class Stored:
     def block_bytes(self) -> int:
         own = math.prod(self.block) * self.dtype.itemsize if self.block else 0
         return max([own, *(part.block_bytes for part in self.parts)])
+
+    def turned(self, turn: Turn) -> "Stored":
+        def read(window: Window) -> np.ndarray:
+            return turn.applied(self.read(turn.window_in(self.shape, window)))
+
+        axes, block = "".join(turn.of(self.axes)), self.block and turn.of(self.block)
+        return replace(self, axes=axes, shape=turn.of(self.shape), block=block, read=read)
 
     def set_sizes(self, sizes: dict[str, tuple[float, str]]) -> None:
         """Set the spacing from each axis's size and unit, in the unit of X."""
@@ -140,19 +152,14 @@ def turn_upright(stored: Stored, orientation: int) -> Stored:
     """One plane, as an EXIF or TIFF orientation from 1 to 8 asks. A map's transform decides."""
     if orientation not in range(2, 9) or stored.geometry.on_map or "Y" not in stored.axes:
         return stored
-    down, across = stored.axes.index("Y"), stored.axes.index("X")
+    down, across = (stored.axes.index(axis) - len(stored.axes) for axis in "YX")
     flips = (down,) * (orientation in (3, 4, 7, 8)) + (across,) * (orientation in (2, 3, 6, 7))
-    order, turned = list(range(len(stored.shape))), replace(stored)
+    order, dpi = list(range(-len(stored.shape), 0)), stored.geometry.dpi
     if orientation > 4:
         order[down], order[across] = across, down
-        turned.spacing = {"YX"[axis == "Y"]: size for axis, size in stored.spacing.items()}
-        if (dpi := stored.geometry.dpi) is not None:
-            turned.geometry = replace(stored.geometry, dpi=(dpi[1], dpi[0]))
-
-    def read(window: Window) -> np.ndarray:
-        return np.flip(stored.read(whole(stored.shape)).transpose(order), flips)[window]
-
-    turned.shape = turned.block = tuple(stored.shape[axis] for axis in order)
-    turned.read = read
-    turned.notes.append(f"Turned upright, as its orientation ({orientation}) asks.")
-    return turned
+        flips = tuple(order[at] for at in flips)
+        stored.spacing = {"YX"[axis == "Y"]: size for axis, size in stored.spacing.items()}
+        stored.geometry = replace(stored.geometry, dpi=dpi and (dpi[1], dpi[0]))
+    stored.notes.append(f"Turned upright, as its orientation ({orientation}) asks.")
+    turned = replace(stored, block=stored.shape).turned(Turn(tuple(order), flips))
+    return replace(turned, axes=stored.axes)

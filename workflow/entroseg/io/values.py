@@ -56,6 +56,8 @@ class Values:
             pixels = pixels.astype(np.uint8)
         if stored.nodata is not None:
             present.append(_differs(pixels, stored.nodata))
+        if self._nodata is not None and stored.rescale is not None:  # As stored, or as scaled.
+            present.append(_differs(pixels, self._nodata))
         if stored.white is not None:
             pixels = stored.white - pixels
         if stored.cmyk:

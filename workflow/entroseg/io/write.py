@@ -1,15 +1,22 @@
 """Label maps and float maps, in the format that suits their image and with its geometry."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
-from entroseg.io.formats import nifti, picture, tiff, zarr
+from entroseg.classes.table import ClassTable
 from entroseg.io.image_file import ImageFile
-from entroseg.legend import Legend
-from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source
 
-_WRITERS = {".png": picture, ".tif": tiff, ".nii.gz": nifti, ".ome.zarr": zarr}
+
+class Maps(NamedTuple):
+    """The one-band sources of one file. Only labels have `classes`."""
+
+    planes: Sequence[Source]
+    classes: ClassTable | None = None
+    names: Sequence[str] | None = None
+    dtype: str = "<f4"
 
 
 def map_name(name: str, like: ImageFile) -> str:
@@ -20,10 +27,8 @@ def map_name(name: str, like: ImageFile) -> str:
     return name + (".png" if fits_png and name == "labels" else ".tif")
 
 
-def write_map(
-    folder: Path, name: str, maps: Sequence[Source], like: ImageFile, legend: Legend | None = None
-) -> None:
-    """Write one-band sources as one file, reading them a slab at a time."""
-    legend = (legend or Legend.of(range(1, MAX_CLASSES + 1))) if name == "labels" else None
-    file = map_name(name, like)
-    _WRITERS[file.removeprefix(name)].write(folder / file, maps, like, legend)
+def write_maps(path: Path, maps: Maps, like: ImageFile) -> None:
+    """In the format of the path's suffix, a slab at a time. Each library is loaded on demand."""
+    name = {".png": "picture", ".zarr": "zarr", ".gz": "nifti"}.get(path.suffix.lower(), "tiff")
+    maps = maps._replace(dtype="u1") if maps.classes else maps
+    import_module(f"entroseg.io.formats.{name}.writer").write(path, maps, like)

@@ -20,6 +20,7 @@ _LIBRARIES = {
     "highdicom": ["highdicom"],
     "imagecodecs": ["imagecodecs"],
     "matplotlib": ["matplotlib"],
+    "netCDF4": ["netcdf4"],
     "nibabel": ["nibabel"],
     "numba": ["numba", "llvmlite", "numpy"],
     "numpy": ["numpy"],
@@ -33,9 +34,10 @@ _LIBRARIES = {
     "shapely": ["shapely"],
     "skimage": ["scikit-image", "scipy", "numpy"],
     "tifffile": ["tifffile", "imagecodecs"],
+    "xarray": ["xarray"],
 }
 # An extra counts only for the files that need it, or installing it would redo every result.
-_ZARR = ("xarray", "zarr")
+_ZARR = ("zarr",)
 
 
 @cache

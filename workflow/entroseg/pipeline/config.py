@@ -18,8 +18,8 @@ from pydantic import (
 
 from entroseg.errors import InputError
 from entroseg.io.atomic import write_text
-from entroseg.io.memory import parse_bytes
 from entroseg.io.tables.sheet import read_text
+from entroseg.memory import parse_bytes
 from entroseg.pipeline.experiments import Experiments
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.papers_config import PapersConfig

@@ -1,6 +1,7 @@
 """The images in a folder and its subfolders."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +12,20 @@ from entroseg.io.result_folder import result_files
 from entroseg.pipeline.folder import reserved
 from entroseg.pipeline.records import STATE, digest_of
 
+_SIDECAR = re.compile(
+    r"\..*|dicomdir|thumbs\.db|desktop\.ini|.*(_rpc\.txt|\.(aux\.xml|ovr|msk|hdr|prj|rpb|wld|(tf|pg|jg|j2)w))",
+    re.IGNORECASE,
+)
 
-def images_below(top: Path, output: Path, stack_folders: bool) -> Iterator[Path]:
+
+def images_below(
+    top: Path, output: Path, stack_folders: bool, passed_over: list[Path]
+) -> Iterator[Path]:
     """Every image below `top`, but for hidden files and the results of earlier runs.
 
     With `stack_folders`, the files of a folder are together one image. A link to nothing and a
-    folder that cannot be listed are samples too, so that they are reported.
+    folder that cannot be listed are samples too, so that they are reported. Files that are no
+    images, nor their sidecars, are added to `passed_over`.
     """
     if not top.is_dir() or zarr.is_store(top):
         yield top
@@ -37,7 +46,10 @@ def images_below(top: Path, output: Path, stack_folders: bool) -> Iterator[Path]
         series = [members for members in every_series if len(members) > 1]
         slices = {path for members in series for path in members}
         others = [folder / file for file in sorted(files) if file not in ours]
-        others = [path for path in others if path not in slices and _is_sample(path)]
+        entries = [path for path in others if path not in slices]
+        others = [path for path in entries if _is_sample(path)]
+        taken = set(others)
+        passed_over += [p for p in entries if p not in taken and not _SIDECAR.fullmatch(p.name)]
         for members in series:
             yield folder if len(every_series) == 1 else _linked(members, output)
         yield from [folder] if stack_folders and others[1:] and not every_series else _once(others)

@@ -1,6 +1,8 @@
 """The output folder: one run at a time, no stranger's file lost, no writing by a killed run."""
 
+import logging
 import os
+import shutil
 import threading
 import time
 import uuid
@@ -9,11 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from entroseg.errors import InputError
+from entroseg.io.result_folder import digest
 from entroseg.pipeline.records import STATE, read_record, write_record
 
 RUN = f"{STATE}/run.json"
 """Names the run that has the folder. Each run writes it anew."""
 _OWNERS = "provenance/folder.json"
+_WRITTEN = "provenance/written.json"
 _RUN_VARIABLE = "ENTROSEG_RUN"
 
 
@@ -23,6 +27,10 @@ def claim(folder: Path) -> object:
     from filelock import FileLock, Timeout
 
     run = uuid.uuid4().hex
+    if not (folder / STATE).exists() and not reserved(folder):
+        for name in ("config.yaml", "folder.json", "samples"):
+            if os.path.lexists(path := folder / "provenance" / name):
+                raise InputError(f"{path} is not entroseg's. Choose another output folder.")
     try:
         (folder / STATE).mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / STATE / "lock", timeout=0, thread_local=False)
@@ -85,6 +93,25 @@ def reserve(folder: Path, names: Iterable[str], purpose: str) -> None:
             raise InputError(f"{folder.resolve() / name} {why}. Choose another output folder.")
         owners[name] = purpose
     write_record(folder / _OWNERS, owners, indent=1)
+
+
+def note_written(folder: Path, *names: str) -> None:
+    """Record these files as they were written, for `keep_edits`."""
+    digests = {name: digest(folder / name) for name in names}
+    write_record(folder / _WRITTEN, read_record(folder / _WRITTEN) | digests, indent=1)
+
+
+def keep_edits(folder: Path, names: Iterable[str]) -> None:
+    """Copy aside each of these files that was changed since it was written: a rerun replaces it."""
+    written = read_record(folder / _WRITTEN)
+    for path in (folder / name for name in names):
+        if path.is_file() and (now := digest(path)) != written.get(path.name):
+            copy = path.with_stem(f"{path.stem}-edited-{now[:8]}")
+            if path.name not in written:  # Its run kept no record, so it may be as it was.
+                copy = folder / "provenance" / f"earlier-{now[:8]}-{path.name}"
+            if not copy.exists():
+                shutil.copyfile(path, copy)
+                logging.getLogger("entroseg").warning("%s is kept as %s.", path.name, copy)
 
 
 def retire(folder: Path, name: str) -> None:

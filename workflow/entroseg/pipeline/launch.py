@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from entroseg.errors import InputError
-from entroseg.io.memory import available_memory
+from entroseg.memory import available_memory
 from entroseg.pipeline.config import Config, load_config, merged, read_yaml
 from entroseg.pipeline.folder import claim
 from entroseg.pipeline.home import PROFILES, SNAKEFILE

@@ -88,6 +88,8 @@ def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> P
     )
 
     refusals = _of_other_axes(headers) if config.shared_model else {}
+    legends = [list(each["files"].get("legend", {}).values()) for each in specifications.values()]
+    shared_legend = legends[0] if all(each == legends[0] for each in legends) else []
 
     def write_job(name: str, ids: list[str]) -> None:
         listed = {
@@ -100,7 +102,12 @@ def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> P
             for id in ids
         }
         # Snakemake compares checksums too, so each run's file must differ from the last.
-        job = {"run": uuid.uuid4().hex, "memory": config.batch.budget, "samples": listed}
+        job: dict[str, Any] = {
+            "run": uuid.uuid4().hex,
+            "memory": config.batch.budget,
+            "samples": listed,
+        }
+        job["shared_legend"] = bool(shared_legend)
         write_record(config.output / JOBS / f"{name}.json", job)
 
     digests = {}
@@ -109,7 +116,8 @@ def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> P
         digests[name] = digest_of({id: specifications[id] for id in group.ids})
     if config.shared_model:
         write_job(EVERY_SAMPLE, sorted(samples))
-        digests[EVERY_SAMPLE] = digest_of([_of_the_fit(specifications[i]) for i in sorted(samples)])
+        fitted = [_of_the_fit(specifications[id]) for id in sorted(samples)]
+        digests[EVERY_SAMPLE] = digest_of([*fitted, *shared_legend])
     saved = {"groups": {name: asdict(group) for name, group in groups.items()}, "digests": digests}
     write_record(config.output / JOBS / "plan.json", saved)
     write_record(config.output / JOBS / "listing.json", _listing(config, samples, contents))

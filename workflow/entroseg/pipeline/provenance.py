@@ -41,7 +41,12 @@ class Provenance:
         if not self.matches(record, specification) or "error" in record:
             return False
         results = self.results(id)
-        return all(_size(results / name) == size for name, size in record["bytes"].items())
+        sizes = {name: _size(results / name) for name in record["bytes"]}
+        # A GIS adds its statistics to a .aux.xml file.
+        return all(
+            size == record["bytes"][name] or (size and name.endswith(".aux.xml"))
+            for name, size in sizes.items()
+        )
 
     def write(
         self, id: str, specification: Specification, files: dict[str, str], error: str | None = None

@@ -9,11 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from entroseg.errors import InputError
-from entroseg.io.names import in_natural_order, stem_of
+from entroseg.io.atomic import write_text
+from entroseg.io.names import in_natural_order, listed, stem_of
 from entroseg.io.tables.sheet import SHEET_SUFFIXES, read_sheet
 from entroseg.pipeline.config import Config
 from entroseg.pipeline.contents import Contents
@@ -47,6 +49,7 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
     """The samples of `paths`, or else of the batch, by an id that is safe as a folder's name."""
     samples: list[Sample] = []
     seen: set[Path] = set()
+    passed_over: list[Path] = []
     for path in dict.fromkeys(paths or config.samples):
         if path.suffix.casefold() in _OTHER_WORKBOOKS:
             raise InputError(f"{path}: save this workbook as .xlsx or CSV, and give that.")
@@ -55,10 +58,13 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
         else:
             found = [
                 Sample("", Inputs(image=image, **config.inputs), config.segmentation, config.extras)
-                for image in images_below(path, config.output, config.batch.stack_folders)
+                for image in images_below(
+                    path, config.output, config.batch.stack_folders, passed_over
+                )
             ]
         if not found:
-            raise InputError(f"{path}: there are no images in it.")
+            others = f" It holds {listed([each.name for each in passed_over])}." * bool(passed_over)
+            raise InputError(f"{path}: there are no images in it.{others}")
         for sample in found:
             image = Path(os.path.normpath(sample.inputs.images[0]))
             if sample.origin or image not in seen:
@@ -66,7 +72,25 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
                 seen.add(image)
         if len(samples) > MAX_SAMPLES:
             raise InputError(f"{path}: a batch may have {MAX_SAMPLES:,} samples at most.")
+    used = {path for sample in samples for path in sample.inputs.files.values()}
+    _report(config.output, tuple(path for path in passed_over if path not in used))
     return _by_id(_named(samples))
+
+
+@cache
+def _report(output: Path, passed_over: tuple[Path, ...]) -> None:
+    """Once, though Snakemake may ask for the samples several times."""
+    record = output / "logs" / "passed_over.txt"
+    record.unlink(missing_ok=True)
+    if passed_over:
+        write_text(record, "".join(f"{path}\n" for path in passed_over))
+        logging.getLogger("entroseg").warning(
+            "Passing over %d files whose names are not those of images: %s. %s lists them. "
+            "To segment one, name it.",
+            len(passed_over),
+            listed([path.name for path in passed_over]),
+            record,
+        )
 
 
 def with_parts(samples: dict[str, Sample], config: Config) -> dict[str, Sample]:
@@ -104,7 +128,7 @@ def _parts_of(inputs: Inputs, contents: Contents) -> list[tuple[str, dict[str, A
 
 
 def _from_sheet(path: Path, config: Config) -> Iterator[Sample]:
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, "image")
     _check_columns(path, sheet.columns)
     for line, row in sheet.rows.items():
         cells = {

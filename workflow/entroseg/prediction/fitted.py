@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features
-from entroseg.legend import MAX_LABEL, Legend
 from entroseg.prediction.bias_correction import BiasField, BiasModel
 from entroseg.prediction.predictor import Predictor
 from entroseg.prediction.training_range import TrainingRange, band_order, other_bands
@@ -25,9 +25,8 @@ class Fitted:
     shading: BiasModel | None = None
     fill: Array | None = None
     """The value of each band in the fill around the scene."""
-    zone_labels: tuple[int, ...] | None = None
-    """The value that each class has in the training zones, if it was learnt on some."""
-    legend: Legend | None = None
+    classes: ClassTable | None = None
+    """A row for each class, in the order of the memberships. None if they are plainly 1 to K."""
     training_range: TrainingRange | None = None
     """Release 0.1 saved none."""
 
@@ -36,21 +35,23 @@ class Fitted:
         return len(self.predictor)
 
     @property
-    def labels(self) -> tuple[int, ...]:
-        """The label of each class, in the order of the memberships, before any merging.
-
-        They are the zones' own numbers, if a byte holds those.
-        """
-        if self.zone_labels and max(self.zone_labels) <= MAX_LABEL:
-            return self.zone_labels
-        return tuple(range(1, self.n_classes + 1))
+    def class_table(self) -> ClassTable:
+        return self.classes or ClassTable.of(range(1, self.n_classes + 1))
 
     @property
-    def full_legend(self) -> Legend:
-        """With an entry for each class, named or not."""
-        if self.legend and {entry.label for entry in self.legend.entries} == set(self.labels):
-            return self.legend
-        return Legend.of(self.labels, self.legend)
+    def labels(self) -> tuple[int, ...]:
+        """The label of each class, in the order of the memberships, before any merging."""
+        return self.class_table.labels
+
+    @property
+    def zone_labels(self) -> tuple[int, ...] | None:
+        """Each class's code in the training zones, or its label if they gave only its name."""
+        codes = (row.label if row.code is None else row.code for row in self.class_table.rows)
+        return tuple(codes) if self.class_table.is_supervised else None
+
+    def with_class_table(self, table: ClassTable) -> Self:
+        is_plain = table == ClassTable.of(range(1, self.n_classes + 1))
+        return replace(self, classes=None if is_plain else table)
 
     def with_classes(self, classes: int) -> Self:
         """The model at another count of its class tree, with no new search.
@@ -66,9 +67,9 @@ class Fitted:
             raise InputError(
                 f"The model holds {held} classes, not {classes}. Fit it again with that count."
             )
-        legend = self.legend if classes == self.n_classes else None
+        table = self.classes if classes == self.n_classes else None
         predictor = self.predictor.with_classes(int(classes))
-        return replace(self, predictor=predictor, settings=settings, legend=legend)
+        return replace(self, predictor=predictor, settings=settings, classes=table)
 
     def for_bands(self, names: Sequence[str] | None, by_number: bool = False) -> Self:
         """For an image with these bands, in any order. Bands picked by number may have any name."""
@@ -122,9 +123,8 @@ class Fitted:
             yield f"it has over {MAX_CLASSES} classes"
         if self.fill is None and self.summary()["fill_label"] is not None:
             yield "the label of its fill is out of range"
-        numbers = self.zone_labels
-        if numbers and not len({n for n in numbers if n > 0}) == len(numbers) == self.n_classes:
-            yield "its zones' numbers are not distinct and positive"
+        if not len(set(self.labels) - {0}) == len(self.labels) == self.n_classes:
+            yield "its classes' labels are not distinct and positive"
 
 
 Fit = tuple[Fitted, dict[int, BiasField]]

@@ -80,8 +80,8 @@ class Labelling:
         if not tile.valid.any():
             return Costs(np.zeros((model.n_classes, *tile.valid.shape), np.float32), tile, inner)
         costs = model.predictor.costs(self.image, tile)
-        if self.zones is not None and model.zone_labels:
-            _pin(costs, read_marks(self.zones, outer), model.zone_labels)
+        if self.zones is not None and model.class_table.is_supervised:
+            _pin(costs, read_marks(self.zones, outer), model.labels)
         return Costs(costs, tile, inner)
 
     def labels(self, window: Window) -> np.ndarray:
@@ -101,7 +101,7 @@ class Labelling:
             beta, spacing = model.predictor.smoothing.beta, self.source.spacing
             shares = memberships_given(costs.values, solution.labels, beta, spacing=spacing)
         return Labels(
-            np.array([0, *model.labels], np.uint8)[labels] if model.zone_labels else labels,
+            np.array([0, *model.labels], np.uint8)[labels] if model.classes else labels,
             shares[:, *costs.inner] if memberships and shares is not None else None,
             stopper.settled_at if stopper else None,
         )

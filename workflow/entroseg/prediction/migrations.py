@@ -1,7 +1,9 @@
 """From each version of the saved model to the next."""
 
+from itertools import zip_longest
 from typing import Any
 
+from entroseg.classes.table import MAX_LABEL
 from entroseg.models.densities import STUDENT_TAIL
 
 Record = dict[str, Any]
@@ -44,7 +46,17 @@ def _from_version_2(record: Record) -> Record:
     if corrections:
         predictor = {"type": "corrected", "base": predictor, "corrections": corrections}
         predictor |= {"n_classes": count, "warnings": cut["warnings"]}
-    return record | {"predictor": predictor}
+    classes = _classes(record.pop("zone_labels", None), record.pop("legend", None), count)
+    return record | {"predictor": predictor, "classes": classes}
+
+
+def _classes(codes: list[int] | None, legend: Record | None, count: int) -> Record | None:
+    """The zones' numbers and the legend were kept apart."""
+    labels = codes if codes and max(codes) <= MAX_LABEL else range(1, count + 1)
+    entries = {entry["label"]: entry for entry in (legend["entries"] if legend else ())}
+    pairs = zip_longest(labels, codes or ())
+    rows = [entries.get(label, {}) | {"label": label, "code": code} for label, code in pairs]
+    return {"rows": rows} if codes or legend else None
 
 
 MIGRATIONS = (_from_version_1, _from_version_2)

@@ -57,7 +57,7 @@ def uncertainty(memberships: np.ndarray) -> np.ndarray:
 
 def _merged(memberships: np.ndarray, model: Fitted) -> np.ndarray:
     """The model's memberships as those of its legend's classes, by ascending label."""
-    groups = model.full_legend.groups.values()
+    groups = model.class_table.groups.values()
     places = [[model.labels.index(entry.label) for entry in group] for group in groups]
     if places == [[at] for at in range(len(memberships))]:
         return memberships

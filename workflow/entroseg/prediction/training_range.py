@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from entroseg.classes.table import listed, name_key
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features
 from entroseg.features.noise import whole_blocks
-from entroseg.legend import listed, name_key
 from entroseg.source import Source
 from entroseg.tiles import tiles
 
@@ -27,6 +27,8 @@ _FAR = 10
 _LEAST_SHARE = 0.02
 # With fewer distinct values, a narrow range may be a flat or clipped area.
 _LEVELS = 24
+# A year, alone or with its month, day and time. Before a unit, four digits are a wavelength.
+_DATE = r"(?<![\d.])(19|20)\d\d(?![\d.]*[ _]*(nm|cm|[uμ]m|[gm]?hz))[\d_-]*(t[\d:]+)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ def training_range(
 
 def band_order(known: Sequence[str], given: Sequence[str]) -> list[int] | None:
     """For each given band, its place among the known ones. None if they are other bands."""
-    for pattern in (r"[\W_]|(?<!\d)0+(?=\d)", r"[\W_]|\d{4}[\d_-]*|(?<!\d)0+(?=\d)"):
+    for pattern in (r"[\W_]|(?<!\d)0+(?=\d)", rf"{_DATE}|[\W_]|(?<!\d)0+(?=\d)"):
         # B04 is B4. The second pattern also drops dates, which change from image to image.
         ours, theirs = ([re.sub(pattern, "", name_key(n)) for n in each] for each in (known, given))
         if ours == theirs:

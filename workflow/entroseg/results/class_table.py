@@ -1,14 +1,15 @@
 """The table of classes.csv, for an image of any size."""
 
+import re
 from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from entroseg.classes.table import ClassTable
 from entroseg.compiled.threads import each_tile
 from entroseg.io.image_file import ImageFile
 from entroseg.io.inputs import OpenedInputs
-from entroseg.legend import Legend
 from entroseg.measure.counts import SiteCounts
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.measure.tiled_counts import count_by_tiles
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def class_table(
-    inputs: OpenedInputs, labels: Source, legend: Legend
+    inputs: OpenedInputs, labels: Source, legend: ClassTable
 ) -> tuple["pd.DataFrame", SiteCounts]:
     """A row for each label: its size in pixels and real units, statistics and entropies."""
     import pandas as pd
@@ -65,6 +66,9 @@ def class_table(
     if legend.merges:
         groups = ([str(entry.label) for entry in group] for group in legend.groups.values())
         table.insert(3, "merged", [" ".join(group) if group[1:] else "" for group in groups])
+    if any(row.key not in ("", str(row.label)) for row in legend.rows):
+        codes = ["; ".join(row.key for row in group) for group in legend.groups.values()]
+        table.insert(3, "code", [int(c) if re.fullmatch(r"-?\d+", c) else c for c in codes])
     return table, counts
 
 

@@ -16,7 +16,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.io.result_folder import ResultFolder, result_folder
 from entroseg.io.tables.writer import plain, write_csv
 from entroseg.io.windows import SCRATCH_MEMORY
-from entroseg.io.write import map_name, write_map
+from entroseg.io.write import Maps, map_name, write_maps
 from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.storage import to_json
@@ -52,7 +52,7 @@ def held_folder(out: Path, inputs: OpenedInputs, extras: Extras) -> Iterator[Res
 
 def plane_counts(model: Fitted, extras: Extras) -> dict[str, int]:
     """The maps that the labelling makes, and the number of bands of each."""
-    memberships = len(model.full_legend.groups) * extras.memberships
+    memberships = len(model.class_table.groups) * extras.memberships
     counts = {"labels": 1, "memberships": memberships, "uncertainty": int(extras.uncertainty)}
     return {name: count for name, count in counts.items() if count}
 
@@ -79,20 +79,22 @@ def write_result(
     if missing:
         label_tiles(labelling, missing, trace=trace)
     maps: dict[str, Sequence[Source]] = {**known, **missing}
-    legend, warnings = model.full_legend, list(model.predictor.ending.warnings)
+    legend, warnings = model.class_table, list(model.predictor.ending.warnings)
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
-    scores, doubts = write_scores(folder, inputs, labels, model) if inputs.truth else (None, [])
-    warnings = [*map(inputs.with_zone_names, warnings), *doubts]
+    scores, doubts = write_scores(folder, inputs, labels, legend) if inputs.truth else (None, [])
+    warnings = [*warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
     if extras.bias_field:
         for name, corrected in (("bias_field", False), ("corrected", True)):
             maps[name] = [BiasMap(labelling.image, b, corrected) for b in range(image.n_bands)]
         if labelling.bias_field is None:
             warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
-    for name, planes in {"labels": [labels], **maps}.items():
-        write_map(folder, name, planes, image, legend)
+    write_maps(folder / map_name("labels", image), Maps([labels], legend), image)
+    for name, planes in maps.items():
+        names = image.band_names if name in ("bias_field", "corrected") else None
+        write_maps(folder / map_name(name, image), Maps(planes, names=names), image)
     if extras.regions or extras.polygons:
-        write_regions(folder, labels, legend, image, extras)
+        write_regions(folder, labels, legend, inputs, extras)
     classes, counts = class_table(inputs, labels, legend)
     write_csv(classes, folder / "classes.csv")
     write_csv(trace.table(), folder / "trace.csv")

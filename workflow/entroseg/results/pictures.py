@@ -5,9 +5,9 @@ import io
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from entroseg.classes.table import ClassTable
 from entroseg.figures.overview import draw_overview
 from entroseg.io.inputs import OpenedInputs
-from entroseg.legend import Legend
 from entroseg.source import Source
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def write_overview(
     path: Path | IO[bytes],
     inputs: OpenedInputs,
     labels: Source,
-    legend: Legend,
+    legend: ClassTable,
     classes: "pd.DataFrame",
 ) -> None:
     draw_overview(
@@ -35,7 +35,7 @@ def write_overview(
 
 
 def overview_html(
-    inputs: OpenedInputs, labels: Source, legend: Legend, classes: "pd.DataFrame"
+    inputs: OpenedInputs, labels: Source, legend: ClassTable, classes: "pd.DataFrame"
 ) -> str:
     picture = io.BytesIO()
     write_overview(picture, inputs, labels, legend, classes)

@@ -1,55 +1,77 @@
-"""A result against its truth: by number or name where labels mean something, else by matching."""
+"""A result against its truth: by name or code where labels mean something, else by matching."""
 
+from collections import Counter
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from entroseg.classes.table import MAX_LABEL, Class, ClassTable, listed
 from entroseg.compiled.threads import each_tile
 from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
-from entroseg.legend import MAX_LABEL, Legend, listed
 from entroseg.measure.agreement import Confusion, count_agreement
-from entroseg.prediction.fitted import Fitted
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
 
-# The gain from matching freely that points to a slip in the numbering.
+# If matching the classes freely gains this much accuracy, the truth may be numbered otherwise.
 _SUSPECT = 0.25
 
 
 def write_scores(
-    folder: Path, inputs: OpenedInputs, labels: Source, model: Fitted
+    folder: Path, inputs: OpenedInputs, labels: Source, table: ClassTable
 ) -> tuple[dict[str, Any], list[str]]:
-    """Write confusion.csv and accuracy.csv. Return the overall scores, and any warning."""
-    legend, warnings = model.full_legend, []
+    """Write confusion.csv and accuracy.csv. Return the overall scores, and any warnings."""
+    path, shapes = inputs.paths["truth"], inputs.truth_shapes
     confusion, left_out = _confusion(inputs, labels)
-    names = dict(inputs.truth_shapes.names) if inputs.truth_shapes else {}
-    by, numbers = _meaning(inputs, model, confusion.truths.tolist(), names)
+    present = confusion.truths.tolist()
+    classes = (
+        inputs.truth_classes
+        if shapes
+        else {v: inputs.truth_classes.get(v, Class(v)) for v in present}
+    )
+    if not shapes and table.is_supervised and not table.numbered(0):
+        classes.pop(0, None)  # As in the zones, it is unlabelled.
+    by, numbers, warnings = _numbers(classes, table, path)
+    best = confusion.matched().accuracy if confusion.counts.any() else 0
+    confusion = _with_truths(confusion, numbers)
+    if not confusion.counts.any():
+        trained = "only training pixels, which are not scored"
+        what = trained if left_out["training"] else "none of the pixels that count"
+        raise InputError(f"{path}: it labels {what}.")
+    names = {numbers[value]: each.name for value, each in classes.items() if each.name}
     if by == "matching":
         matching, scored = confusion.matching(), confusion.matched()
     else:
-        best = confusion.matched().accuracy
-        scored = confusion = _with_truths(confusion, numbers)
-        if not confusion.counts.any():
-            raise InputError(
-                f"{inputs.paths['truth']}: it labels only training pixels, which are not scored."
-            )
+        scored = confusion
         if best > scored.accuracy + _SUSPECT:
             warnings.append(
                 f"By {by} the truth agrees on {scored.accuracy:.0%}, but with its classes matched "
                 f"freely on {best:.0%}. Are both numbered alike?"
             )
-        matching = {label: label for label in legend.names if label in confusion.truths}
-        names = {numbers[truth]: name for truth, name in names.items() if truth in numbers}
-        names |= {label: name for label, name in legend.names.items() if name}
+        matching = {label: label for label in table.names if label in confusion.truths}
+        names |= {label: name for label, name in table.names.items() if name}
+    counts = {}
+    if shapes:
+        if lost := [each for value, each in classes.items() if value not in present]:
+            warnings.append(f"No pixel is scored of the truth's classes {listed(lost)}.")
+        if shapes.are_points:
+            given = int(np.isin(shapes.given, list(classes)).sum())
+            off = given - int(np.isin(shapes.points()[1], list(classes)).sum())
+            counts = {"points": given, "points_off_image": off, "points_masked": left_out["masked"]}
+            if off or left_out["masked"]:
+                warnings.append(
+                    f"Of the truth's {given} points, {off} lie off the image and "
+                    f"{left_out['masked']} on missing pixels. They are not scored."
+                )
     matrix, scores = confusion.matrix().add_prefix("truth_"), scored.per_class()
     label_of = {truth: label for label, truth in matching.items()}
     scores.insert(0, "label", [label_of.get(truth, np.nan) for truth in scores.index])
-    if any(legend.names.values()):
-        matrix.insert(0, "name", [legend.names[label] for label in matrix.index])
+    if any(table.names.values()):
+        matrix.insert(0, "name", [table.names[label] for label in matrix.index])
     if names:
         scores.insert(1, "name", [names.get(truth, "") for truth in scores.index])
     write_csv(matrix, folder / "confusion.csv", index=True)
@@ -59,46 +81,48 @@ def write_scores(
         "kappa": scored.kappa,
         "mean_iou": scored.mean_iou,
         "pixels": confusion.counts.sum(),
-        "training_pixels": left_out,
+        "training_pixels": left_out["training"],
+        **counts,
         "scored_by": by,
         "matching": matching,
     }, warnings
 
 
-def _meaning(
-    inputs: OpenedInputs, model: Fitted, truths: list[int], names: dict[int, str]
-) -> tuple[str, dict[int, int]]:
-    """How the truth is scored, and the label that each of its classes stands for."""
-    legend, shapes = model.full_legend, inputs.truth_shapes
-    found = {truth: legend.label_named(name) for truth, name in names.items()}
-    taught = [entry.zone for entry in legend.entries if entry.zone]
-    label_of = dict(zip(model.zone_labels or (), model.labels, strict=False))
-    spare = count(max(MAX_LABEL, *truths) + 1)
-    if any(found.values()):
-        same_numbers = bool(shapes and shapes.numbered) and all(
-            label in (label_of.get(truth), None) for truth, label in found.items()
-        )
-        if not (same_numbers and model.zone_labels):
-            return "name", {t: _merged(legend, found[t] or next(spare)) for t in truths}
-    elif model.zone_labels is None:
-        return "matching", {}
-    elif shapes and not shapes.numbered:
+def _numbers(
+    classes: dict[int, Class], table: ClassTable, path: Path
+) -> tuple[str, dict[int, int], list[str]]:
+    """How the truth is scored, the number that each of its values is scored as, and warnings."""
+    given, warnings = list(classes.values()), []
+    has_names = any(table.named(each.name) for each in given)
+    if not has_names and not table.is_supervised:
+        return "matching", {v: v if c.code is None else c.code for v, c in classes.items()}, []
+    by_code = table.find([replace(each, name="") for each in given])
+    rows = table.find(given) if has_names else by_code
+    if not has_names and any(each.code is None for each in given):
         raise InputError(
-            f"{shapes.path}: none of its classes ({listed(names.values())[:200]}) is one of the "
-            f"zones' ({listed(taught or model.labels)}). Name another field with --truth-field."
+            f"{path}: none of its classes ({listed(given)[:200]}) is one of the zones' "
+            f"({listed(table.rows)}). Name another field with --truth-field."
         )
-    elif inputs.zone_shapes and not inputs.zone_shapes.numbered and not inputs.edits:
+    if not has_names and any(row.code is None for row in list(filter(None, rows)) or table.rows):
         raise InputError(
-            f"{inputs.paths['truth']}: its classes are numbers, and the zones' are names. Give a "
+            f"{path}: its classes are numbers, and the zones' are names. Give a "
             "--class-field of numbers, or a legend with the label of each name."
         )
-    label_of |= {t: next(spare) for t in truths if t in model.labels and t not in label_of}
-    # As in the zones, 0 is unlabelled.
-    return "number", {t: _merged(legend, label_of.get(t, t)) for t in truths if t}
+    if not has_names and any(
+        c.name and row and row.zone for c, row in zip(given, rows, strict=True)
+    ):
+        warnings.append("The truth and the zones share no name, so they are compared by code.")
+    if unknown := [each for each, row in zip(given, rows, strict=True) if row is None]:
+        warnings.append(f"The truth's classes {listed(unknown)[:200]} are not in the map.")
+    spare = count(max([MAX_LABEL, *(each.code or 0 for each in given)]) + 1)
 
+    def number(each: Class, row: Class | None) -> int:
+        if row is not None:
+            return int(table.lookup[row.label])
+        return next(spare) if each.code is None or each.code in table.labels else each.code
 
-def _merged(legend: Legend, label: int) -> int:
-    return int(legend.lookup[label]) if 0 <= label <= MAX_LABEL else label
+    by = "number" if table.is_supervised and rows == by_code else "name"
+    return by, dict(zip(classes, map(number, given, rows), strict=True)), warnings
 
 
 def _with_truths(confusion: Confusion, numbers: dict[int, int]) -> Confusion:
@@ -111,13 +135,13 @@ def _with_truths(confusion: Confusion, numbers: dict[int, int]) -> Confusion:
     return Confusion(confusion.labels, truths, counts)
 
 
-def _confusion(inputs: OpenedInputs, labels: Source) -> tuple[Confusion, int]:
-    """Of the pixels or points that were not trained on, and how many were."""
-    truth, zones = inputs.truth, inputs.trained
-    points = inputs.truth_shapes.points() if inputs.truth_shapes else None
+def _confusion(inputs: OpenedInputs, labels: Source) -> tuple[Confusion, Counter[str]]:
+    """Of the pixels or points that are scored, and how many were `training` or `masked`."""
+    truth, zones, shapes = inputs.truth, inputs.trained, inputs.truth_shapes
+    points = shapes.points() if shapes and shapes.are_points else None
     assert truth is not None
 
-    def compare(window: Window) -> tuple[Confusion, int]:
+    def compare(window: Window) -> tuple[Confusion, Counter[str]]:
         given = labels.read(window)[0][0]
         trained = np.zeros(given.shape, bool) if zones is None else zones.read(window)[0][0] != 0
         if points is None:
@@ -126,20 +150,18 @@ def _confusion(inputs: OpenedInputs, labels: Source) -> tuple[Confusion, int]:
             places = points[0] - [part.start for part in window]
             inside = ((places >= 0) & (places < given.shape)).all(axis=1)
             at = tuple(places[inside].T)
-            given, trained, values, known = given[at], trained[at], points[1][inside], None
-        counted = given > 0 if known is None else (given > 0) & known
-        agreement = count_agreement(given, values, mask=counted & ~trained)
-        return agreement, int(np.count_nonzero(counted & trained))
+            given, trained, values = given[at], trained[at], points[1][inside]
+        if shapes:
+            known = np.isin(values, list(inputs.truth_classes))
+        known = np.ones(given.shape, bool) if known is None else known
+        counted = known & (given > 0)
+        left_out = Counter(
+            training=int((counted & trained).sum()), masked=int((known ^ counted).sum())
+        )
+        return count_agreement(given, values, mask=counted & ~trained), left_out
 
     parts = each_tile(compare, tiles(labels.shape), "Scoring")
     confusion, left_out = next(parts)
-    for part, trained in parts:
-        confusion, left_out = confusion + part, left_out + trained
-    if not confusion.counts.any():
-        what = (
-            "only training pixels, which are not scored"
-            if left_out
-            else "none of the pixels that count"
-        )
-        raise InputError(f"{inputs.paths['truth']}: it labels {what}.")
+    for part, more in parts:
+        confusion, left_out = confusion + part, left_out + more
     return confusion, left_out

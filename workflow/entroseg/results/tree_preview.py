@@ -49,7 +49,7 @@ def draw_class_tree(path: Path, inputs: OpenedInputs, labelling: Labelling, labe
 
     # One palette holds the missing colour, those of the other cuts, and then the legend's.
     own = np.unique(chosen[chosen > 0])
-    colours = [MISSING, *class_colours(_MOST_COUNTS)[1:], *model.full_legend.palette[own]]
+    colours = [MISSING, *class_colours(_MOST_COUNTS)[1:], *model.class_table.palette[own]]
     brief = replace(model, settings=replace(model.settings, max_iterations=_SWEEPS))
 
     def indexed(count: int) -> np.ndarray:

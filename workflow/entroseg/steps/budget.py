@@ -9,8 +9,8 @@ from weakref import WeakSet
 from entroseg.compiled.threads import get_threads, set_threads
 from entroseg.io.image_file import ImageFile
 from entroseg.io.inputs import OpenedInputs
-from entroseg.io.memory import available_memory
 from entroseg.io.windows import SCRATCH_MEMORY, extent
+from entroseg.memory import available_memory
 from entroseg.prediction.fitted import Fitted
 from entroseg.settings import Settings
 from entroseg.supervised.training_set import training_bytes

@@ -33,6 +33,7 @@ def segment_image(
     `tree` is a file for a preview of the class tree.
     """
     opened = open_inputs(inputs, Scratch(Path(out)))
+    opened.memory = memory
     with held_folder(Path(out), opened, extras) as folder:
         labelling = prepare(opened, settings, memory)
         with labelling_budget(memory, opened.image, labelling.model):
@@ -48,5 +49,6 @@ def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Lab
     model = read_model(path)
     if settings.classes not in ("auto", model.settings.classes):
         model = model.with_classes(settings.classes)
+        inputs.legend.check_count(model.class_table, is_searched=False)
     with labelling_budget(memory, inputs.image, model):
         return apply_model(model, inputs, f"the model {path}")

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.fitting.legends import name_zones
 from entroseg.io.atomic import atomic_folder
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.stored import blamed_on, check_length
@@ -98,6 +97,7 @@ def assemble_stage(
 ) -> dict[str, Any]:
     """Write the results from the folders of `label_stage`, in the order of their parts."""
     opened, labelling = _resume(inputs, Path(fitted), Path(out))
+    opened.memory = memory
 
     def plane(name: str, band: int) -> TiledMap:
         tiled = TiledMap(opened.image.shape, opened.scratch)
@@ -119,7 +119,7 @@ def assemble_stage(
 def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, Labelling]:
     inputs, model = open_inputs(given, Scratch(scratch)), read_model(fitted / "model.json")
     inputs.match_bands(model.n_bands, "the fitted model")
-    name_zones([inputs], model)
+    inputs.use_classes(model.class_table)
     field = None
     if model.shading:
         cells, stride = np.load(fitted / "bias_field.npy"), overview_stride(inputs.image.shape)

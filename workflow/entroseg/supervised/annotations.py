@@ -85,10 +85,6 @@ class Annotations:
         check_zone_sizes(self.sizes or dict.fromkeys(drawn, 0), 0)
         assert found is not None
         self.examples = found
-        self.warnings = tuple(
-            f"Training zone {number:.0f} lies on missing pixels alone, so it is no class."
-            for number in sorted(drawn - set(self.sizes))
-        )
 
     def places(self, examples: Examples) -> np.ndarray:
         """(3, N) coordinates, in which the images of a batch lie far apart."""

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from entroseg.classes.table import MAX_LABEL, ClassTable
 from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
-from entroseg.legend import MAX_LABEL
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.corrected import MAX_CORRECTIONS, Corrected, Correction
 from entroseg.prediction.fitted import Fitted
@@ -43,21 +43,20 @@ def corrected(labelling: Labelling, zones: Source) -> Fitted:
         corrections += (_with_merged(correction, model),)
     if len(corrections) > MAX_CORRECTIONS:
         raise InputError(f"The model has {MAX_CORRECTIONS} corrections already. Train a new one.")
-    warnings = dict.fromkeys((*model.predictor.ending.warnings, *annotations.warnings))
     return replace(
         model,
-        predictor=Corrected(base, corrections, len(numbers), tuple(warnings)),
+        predictor=Corrected(base, corrections, len(numbers), model.predictor.ending.warnings),
         settings=replace(model.settings, classes="auto"),
-        zone_labels=numbers,
+        classes=ClassTable.of(numbers, model.class_table).as_zones(),
         training_range=model.training_range and model.training_range.including(marked.pixels),
     )
 
 
 def _numbers(model: Fitted, annotations: Annotations) -> tuple[int, ...]:
     """Of the model's classes, and then of those that the zones add."""
-    known = model.zone_labels or model.labels
+    known = model.labels
     numbers = (*known, *sorted(set(annotations.sizes) - set(known)))
-    if max(known) <= MAX_LABEL < max(numbers):
+    if max(numbers) > MAX_LABEL:
         raise InputError(f"Training zone {max(numbers)} is no label: those end at {MAX_LABEL}.")
     if len(numbers) > MAX_CLASSES:
         raise InputError(
@@ -77,7 +76,7 @@ def _examples(
     All are numbered by the class's place in the model, from 1, after the legend's merges.
     """
     model, source = labelling.model, labelling.source
-    marked, merged = annotations.examples, model.full_legend.lookup
+    marked, merged = annotations.examples, model.class_table.lookup
     places = np.zeros(MAX_LABEL + 1, np.uint8)
     places[list(model.labels)] = np.arange(1, model.n_classes + 1)
     places = places[merged]
@@ -163,7 +162,7 @@ def _repeated(
 
 def _with_merged(correction: Correction, model: Fitted) -> Correction:
     """A move from a class is one from all that the legend merges with it."""
-    labels, groups = model.labels, model.full_legend.groups
+    labels, groups = model.labels, model.class_table.groups
     moves = [(labels.index(e.label), to) for at, to in correction.moves for e in groups[labels[at]]]
     return replace(correction, moves=tuple(moves))
 

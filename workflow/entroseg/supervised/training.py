@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.features.bands import Features
 from entroseg.models.classifier import Classifier
@@ -58,7 +59,7 @@ def train(sources: Sequence[Source], zones: Sequence[Source | None], settings: S
         beta,
         settings.fuzziness or 1.0,
         settings.solver,
-        annotations.warnings,
+        (),
         error._asdict(),
     )
     means = _densities(training.points[: training.features], labels).means
@@ -68,7 +69,7 @@ def train(sources: Sequence[Source], zones: Sequence[Source | None], settings: S
         predictor=predictor,
         settings=settings,
         shading=shading,
-        zone_labels=tuple(numbers),
+        classes=ClassTable.of_codes(numbers),
         training_range=training_range(sources, features, means),
     )
     return model, fields

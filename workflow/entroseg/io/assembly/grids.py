@@ -9,7 +9,8 @@ import numpy as np
 from entroseg.errors import InputError
 from entroseg.io.assembly.views import Reoriented
 from entroseg.io.image_file import ImageFile
-from entroseg.source import Source
+from entroseg.sizes import METRES
+from entroseg.source import Source, Turn
 
 # In pixels. Far above the rounding of a header, and well under a shift of half a pixel.
 _TOLERANCE = 0.1
@@ -22,21 +23,30 @@ class Grid:
     """Its axes, if the file names them."""
     matrix: np.ndarray | None
     """From (array index, 1) to the centre of that pixel in the world."""
-    on_map: bool
+    world: str
+    """What the matrix leads to: a `map`, a patient (`medical`) or a stage (`zarr`)."""
+    placed: bool
     crs: Any
     control_points: list[tuple[float, ...]]
 
     @classmethod
     def of(cls, file: ImageFile) -> "Grid":
-        geometry = file.geometry
+        geometry, matrix = file.geometry, file.geometry.matrix(file.letters)
+        if geometry.pyramid and matrix is not None:  # In micrometres, whatever each file uses.
+            matrix = matrix * METRES.get(file.stored.unit or "", 1e-6) * 1e6
         return cls(
             file.shape,
             file.letters if "Y" in file.stored.axes else None,
-            geometry.matrix(file.letters),
-            geometry.transform is not None,
+            matrix,
+            geometry.kind if geometry.transform is None else "map",
+            geometry.placed,
             geometry.crs,
             [(point.row, point.col, point.x, point.y) for point in geometry.gcps],
         )
+
+    @property
+    def on_map(self) -> bool:
+        return self.world == "map"
 
     def plane(self, depth_axis: int) -> "Grid":
         """That of any slice of a volume, which has no one position but on a map."""
@@ -56,12 +66,14 @@ class Grid:
 
     def indices_in(self, other: "Grid") -> np.ndarray | None:
         """The matrix from (our index, 1) to its index, if both have a place in the same world."""
-        if self.matrix is None or other.matrix is None or self.on_map != other.on_map:
+        if self.matrix is None or other.matrix is None or self.world != other.world:
             return None
         if len(self.shape) != len(other.shape) or not self.has_crs_of(other):
             return None
         ours = self.matrix.copy()
         ours[:, -1] -= other.matrix[:, -1]
+        if not (self.placed and other.placed):  # Their corners are then taken to coincide.
+            ours[:, -1] = (self.matrix[:, :-1] - other.matrix[:, :-1]).sum(axis=1) / 2
         return np.linalg.pinv(other.matrix[:, :-1]) @ ours
 
     def has_crs_of(self, other: "Grid") -> bool:
@@ -104,10 +116,13 @@ def aligned(source: Source, theirs: Grid, ours: Grid) -> Source | None:
         twin = np.ones(ndim + 1)
         twin[list(order)] = np.where(flipped, np.array(ours.shape) - 1 - corner, corner)
         apart = np.linalg.norm(ours.matrix @ (*corner, 1) - theirs.matrix @ twin)
+        if not (ours.placed and theirs.placed):
+            apart = np.linalg.norm(theirs.matrix[:, :-1] @ (indices @ (*corner, 1) - twin[:-1]))
         if apart > _TOLERANCE * ours.steps.min():
             return None
     as_it_is = order == tuple(range(ndim)) and not any(flipped)
-    return source if as_it_is else Reoriented(source, ours.shape, order, flipped)
+    flips = tuple(axis - ndim for axis, flip in zip(order, flipped, strict=True) if flip)
+    return source if as_it_is else Reoriented(source, Turn(tuple(a - ndim for a in order), flips))
 
 
 def _by_shape(source: Source, theirs: Grid, ours: Grid) -> Source | None:
@@ -115,7 +130,7 @@ def _by_shape(source: Source, theirs: Grid, ours: Grid) -> Source | None:
     as_it_is = source if theirs.shape == ours.shape else None
     if not theirs.letters or not ours.letters or theirs.letters == ours.letters:
         return as_it_is
-    order = tuple(theirs.letters.index(letter) for letter in ours.letters)
+    order = tuple(theirs.letters.index(letter) - len(ours.shape) for letter in ours.letters)
     if tuple(theirs.shape[axis] for axis in order) != ours.shape:
         return as_it_is
     if as_it_is is not None:
@@ -123,13 +138,13 @@ def _by_shape(source: Source, theirs: Grid, ours: Grid) -> Source | None:
             f"its axes are {theirs.letters} and the image's are {ours.letters}, and it would fit "
             "either way round. Save it in the image's format, or as .npy in the image's order."
         )
-    return Reoriented(source, ours.shape, order, (False,) * len(order))
+    return Reoriented(source, Turn(order))
 
 
 def covered_share(theirs: Grid, ours: Grid, slack: float = 0) -> float:
     """How much of our grid lies within theirs, widened by `slack` of their pixels."""
     indices = ours.indices_in(theirs)
-    if indices is None or (not ours.on_map and len(ours.shape) < 3):
+    if indices is None or (ours.world == "medical" and len(ours.shape) < 3):
         return 0
     lattice = np.meshgrid(*(np.linspace(-0.5, length - 0.5, 17) for length in ours.shape))
     points = indices @ np.array([*lattice, np.ones_like(lattice[0])]).reshape(len(lattice) + 1, -1)

@@ -92,13 +92,13 @@ def stack_slices(
                 missing[at] = ~counted[window[2:]]
         return np.ma.MaskedArray(pixels, missing)
 
-    geometry = first.geometry
+    geometry = replace(first.geometry, pyramid=None)
     if letter == "Z" and not geometry.on_map:
         geometry = Geometry(kind="raster")
     return replace(
         first.as_stored(read),
         format=f"{first.stored.format} slices",
-        axes=letter + "C" + (first.letters if geometry is first.geometry else "YX"),
+        axes=letter + "C" + (first.letters if geometry.kind == first.geometry.kind else "YX"),
         shape=(len(paths), *shape),
         block=(1, *shape),
         geometry=geometry,

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from entroseg.io.windows import BlockCache, Scratch, extent
-from entroseg.source import Derived, Source, Window
+from entroseg.source import Derived, Source, Turn, Window
 
 _MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
@@ -28,34 +28,19 @@ class Masked(Derived):
         return pixels, None if inside.all() else inside
 
 
-@dataclass(frozen=True)
-class Reoriented:
-    """A source whose axis `order[i]`, run backwards if `flipped[i]`, is our axis `i`."""
+@dataclass(frozen=True, eq=False)
+class Reoriented(Derived):
+    """A source with its axes in another order or direction."""
 
-    source: Source
-    shape: tuple[int, ...]
-    order: tuple[int, ...]
-    flipped: tuple[bool, ...]
-    spacing = None
+    turn: Turn
 
     @property
-    def n_bands(self) -> int:
-        return self.source.n_bands
+    def shape(self) -> tuple[int, ...]:
+        return self.turn.of(self.source.shape)
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        theirs = list(window)
-        for part, length, axis, flip in zip(
-            window, self.shape, self.order, self.flipped, strict=True
-        ):
-            theirs[axis] = slice(length - part.stop, length - part.start) if flip else part
-        values, mask = self.source.read(tuple(theirs))
-        return np.stack(
-            [self._turn(band) for band in values]
-        ), None if mask is None else self._turn(mask)
-
-    def _turn(self, array: np.ndarray) -> np.ndarray:
-        flips = tuple(axis for axis, flip in enumerate(self.flipped) if flip)
-        return np.flip(array.transpose(self.order), flips).copy()
+        values, mask = self.source.read(self.turn.window_in(self.source.shape, window))
+        return self.turn.applied(values).copy(), None if mask is None else self.turn.applied(mask)
 
 
 @dataclass(frozen=True)
@@ -120,14 +105,28 @@ class Resampled:
         return np.ma.MaskedArray(pixels, np.broadcast_to(~present, pixels.shape))
 
 
-def nearest(source: Source, picks: list[np.ndarray]) -> np.ndarray:
-    """The pixels at these indices along each axis. Averages of labels would be no labels."""
+@dataclass(frozen=True)
+class Thinned:
+    """One band on a coarser grid, by the nearest pixel. Averages of labels would be no labels."""
+
+    source: Source
+    shape: tuple[int, ...]
+    n_bands = 1
+    spacing = None
+
+    def read(self, window: Window) -> tuple[np.ndarray, None]:
+        axes = zip(window, self.source.shape, self.shape, strict=True)
+        picks = [(2 * np.r_[part] + 1) * full // (2 * length) for part, full, length in axes]
+        return _nearest(self.source, picks)[None], None
+
+
+def _nearest(source: Source, picks: list[np.ndarray]) -> np.ndarray:
     window = tuple(slice(int(pick[0]), int(pick[-1]) + 1) for pick in picks)
     spans = [part.stop - part.start for part in window]
     if math.prod(spans) > _MOST_READ:
         axis = int(np.argmax(spans))
         halves = np.array_split(picks[axis], 2)
-        parts = [nearest(source, [*picks[:axis], half, *picks[axis + 1 :]]) for half in halves]
+        parts = [_nearest(source, [*picks[:axis], half, *picks[axis + 1 :]]) for half in halves]
         return np.concatenate(parts, axis)
     values = source.read(window)[0][0]
     for axis, pick in enumerate(picks):

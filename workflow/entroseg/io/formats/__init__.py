@@ -1,6 +1,6 @@
 """One module for each format, and the choice among them.
 
-Importing a format loads no decoder: its `open` and `write` do. To add one, give it the names of
+Importing a format loads no decoder: its `open` does. To add one, give it the names of
 `Format` and put it in `_FORMATS`.
 """
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from entroseg.errors import InputError
 from entroseg.io import vectors
 from entroseg.io.choice import Choice
-from entroseg.io.formats import dicom, gdal, nifti, npy, picture, tiff, zarr
+from entroseg.io.formats import dicom, gdal, netcdf, nifti, npy, picture, tiff, zarr
 from entroseg.io.names import in_natural_order
 from entroseg.io.result_folder import result_files
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Format(Protocol):
-    """A format in which maps are saved also has `write`: see `io/write.py`."""
+    """A format in which maps are saved also has a `writer` module: see `io/write.py`."""
 
     SUFFIXES: tuple[str, ...]
     """The endings by which a batch takes a file for an image."""
@@ -35,7 +35,7 @@ class Format(Protocol):
 
 
 # DICOM's preamble may hold a TIFF header. GDAL tries whatever is left.
-_FORMATS: tuple[Format, ...] = (zarr, dicom, picture, tiff, npy, nifti, gdal)
+_FORMATS: tuple[Format, ...] = (zarr, dicom, picture, tiff, npy, nifti, netcdf, gdal)
 SUFFIXES = tuple(suffix for each in _FORMATS for suffix in each.SUFFIXES)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import charset_normalizer
 
 from entroseg.errors import InputError
+from entroseg.io.tables import NoValue
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS)
@@ -40,47 +41,30 @@ def read_text(path: Path) -> str:
     return str(text).removeprefix("\ufeff")
 
 
-def read_sheet(path: Path, column: str = "image") -> Sheet:
-    """The header is the first row that has this column, whichever delimiter shows it."""
-    if path.suffix.casefold() in _WORKBOOKS:
-        return _read_workbook(path, column)
-    text = read_text(path)
-    tables = {delimiter: _split(path, text, delimiter) for delimiter in ",;\t|"}
-    headers = [
-        (line, -len(table[line]), order, delimiter)
-        for order, (delimiter, table) in enumerate(tables.items())
-        if (line := _header_line(table, column))
-    ]
-    if not headers:
-        raise InputError(f"{path}: no row has a column named `{column}`.")
-    start, *_, delimiter = min(headers)
-    return _below(path, tables[delimiter], start, delimiter)
+def read_sheet(path: Path, *column: str) -> Sheet:
+    """The header is the first row that has one of these columns, whichever delimiter shows it."""
+    is_workbook = path.suffix.casefold() in _WORKBOOKS
+    if is_workbook:
+        from entroseg.io.tables.workbook import read_worksheets
 
-
-def _read_workbook(path: Path, column: str) -> Sheet:
-    from entroseg.io.tables.workbook import NoValue, read_worksheets
-
-    tables = {
-        name: table for name, table in read_worksheets(path).items() if _header_line(table, column)
-    }
-    if not tables:
-        raise InputError(f"{path}: no row has a column named `{column}`.")
-    if len(tables) > 1:
+        tables = read_worksheets(path)
+    else:
+        text = read_text(path)
+        tables = {delimiter: _split(path, text, delimiter) for delimiter in ",;\t|"}
+    starts = {key: line for key, table in tables.items() if (line := _header_line(table, column))}
+    if not starts:
+        raise InputError(f"{path}: no row has a column named `{column[0]}`.")
+    if is_workbook and len(starts) > 1:
         raise InputError(
-            f"{path}: the worksheets {' and '.join(tables)} each have a column `{column}`. "
+            f"{path}: the worksheets {' and '.join(starts)} each have a column `{column[0]}`. "
             "Hide all but one."
         )
-    (table,) = tables.values()
-    sheet = _below(path, table, _header_line(table, column), None)
-    for line, row in sheet.rows.items():
-        for cell in row.values():
-            if isinstance(cell, NoValue):
-                raise InputError(f"{path}, line {line}: {cell}.")
-    return sheet
+    best = min(starts, key=lambda key: (starts[key], -len(tables[key][starts[key]])))
+    return _below(path, tables[best], starts[best], None if is_workbook else best)
 
 
-def _header_line(table: dict[int, list[str]], column: str) -> int:
-    return next((line for line, cells in table.items() if column in map(str.casefold, cells)), 0)
+def _header_line(table: dict[int, list[str]], column: tuple[str, ...]) -> int:
+    return next((n for n, cells in table.items() if {*column} & {*map(str.casefold, cells)}), 0)
 
 
 def _below(path: Path, table: dict[int, list[str]], start: int, delimiter: str | None) -> Sheet:
@@ -101,6 +85,9 @@ def _below(path: Path, table: dict[int, list[str]], start: int, delimiter: str |
                     and cell.count(delimiter) >= len(header) - 1 > 0
                 ):
                     raise InputError(f"{path}, line {line}: a quote is left open.")
+            for cell in cells:
+                if isinstance(cell, NoValue):
+                    raise InputError(f"{path}, line {line}: {cell}.")
             rows[line] = {
                 key: cell for key, cell in zip(header, cells, strict=False) if key and cell
             }

@@ -11,15 +11,12 @@ import openpyxl
 
 from entroseg.errors import InputError
 from entroseg.io.stored import blamed_on
+from entroseg.io.tables import NoValue
 
 MAX_UNPACKED_BYTES = 256 << 20
 
 Table = dict[int, list[str]]
 """The rows that are not empty, by their number."""
-
-
-class NoValue(str):
-    """Stands for a formula whose result was not saved."""
 
 
 def read_worksheets(path: Path) -> dict[str, Table]:
@@ -66,6 +63,8 @@ def _text(cell: Any) -> str:
     if value is None:
         unsaved = f"{cell.coordinate} is a formula with no saved result: save it from Excel"
         return "" if cell.data_type == "str" else NoValue(unsaved)
+    if cell.data_type == "e":
+        return "#N/A"
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, float):

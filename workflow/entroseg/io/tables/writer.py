@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,8 @@ def as_text(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
     cell = cell.replace("\r\n", "\n").replace("\r", "\n")
-    return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    is_number = re.fullmatch(r"[+-]\d*[.,]?\d+([eE][+-]?\d+)?", cell)
+    return "'" + cell if cell.lstrip().startswith(_FORMULA_STARTS) and not is_number else cell
 
 
 def csv_text(table: "pd.DataFrame", *, index: bool = False, digits: int = 10) -> str:

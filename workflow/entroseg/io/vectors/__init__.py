@@ -1,16 +1,17 @@
-"""GeoPackage, GeoJSON and shapefile. Importing this loads no library: its modules do."""
+"""GeoPackage, GeoJSON, shapefile and points. Importing this loads no library."""
 
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+_SUFFIXES = (".shp", ".geojson", ".json", ".gpkg", ".csv", ".tsv", ".xlsx")
 _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 
 
 def is_vector(path: Path) -> bool:
     """A GeoPackage may hold a raster instead."""
     if path.suffix.lower() != ".gpkg" or not path.is_file():
-        return path.suffix.lower() in (".shp", ".geojson", ".json", ".gpkg")
+        return path.suffix.lower() in _SUFFIXES
     address = f"{path.absolute().as_uri()}?immutable=1"
     try:
         with closing(sqlite3.connect(address, uri=True)) as package:

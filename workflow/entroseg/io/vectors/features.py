@@ -1,67 +1,108 @@
-"""The shapes of one layer and their classes, through pyogrio."""
+"""The shapes of one layer and their classes: through pyogrio, or from a table of points."""
 
+import json
 import re
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyogrio
+import pyproj
 import shapely
 
+from entroseg.classes.fields import classes_in
+from entroseg.classes.table import Class, listed, name_key
 from entroseg.errors import InputError
 from entroseg.io.formats.gdal.offline import curl_off
-from entroseg.legend import listed, name_key, one_line
+from entroseg.io.tables.sheet import SHEET_SUFFIXES, read_sheet
 
+Fields = dict[str, list[Any]]
 _HEADS = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite format 3"}
+_POSITIONS = {"x": "y", "easting": "northing", "column": "row", "col": "row"}
+_ANGLES = {"longitude": "latitude", "lon": "lat", "long": "lat", "lng": "lat"}
 
 
-@dataclass(frozen=True)
-class Features:
+class Features(NamedTuple):
     shapes: np.ndarray
-    crs: str | None
-    classes: np.ndarray
-    """A whole number for each shape."""
-    names: dict[int, str]
-    numbered: bool
-    """Whether the numbers are the file's. If not, they count its names in alphabetical order."""
+    """Valid, and with one part each."""
+    values: np.ndarray
+    """Each shape's place in `classes`, from 1."""
+    classes: list[Class]
+    crs: Any
+    in_pixels: bool
+    unclassified: int
 
 
-def read_features(path: Path, layer: str | None, field: str | None, *, classes: bool) -> Features:
+def read_features(
+    path: Path, layer: str | None, field: str | None, *, classes: bool, on_map: bool
+) -> Features:
     """Shapes with no geometry, or with no class where `classes` are wanted, are left out."""
-    with path.open("rb") as file:
-        head = _HEADS.get(path.suffix.lower())
-        if head and file.read(len(head)) != head:
-            raise InputError("its content is not what its name says.")
-    # GDAL would go by the content, which might be that of a format which names other sources.
-    name = ("" if head else "GeoJSON:") + str(path.absolute())
-    with curl_off, warnings.catch_warnings(action="ignore"):
-        layer = _layer(name, layer, field if classes else None)
-        meta, _, geometry, columns = pyogrio.raw.read(name, layer=layer, force_2d=True)
-    shapes = shapely.from_wkb(geometry, on_invalid="fix")
-    kept = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
-    if not kept.any():
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        shapes, fields, crs, in_pixels = _read_points(path)
+    else:
+        (shapes, fields, crs), in_pixels = _read_layer(path, layer, field, on_map), False
+    if (invalid := ~shapely.is_valid(shapes)).any():  # Such as an outline that crosses itself.
+        shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure")
+    shapes, owners = shapely.get_parts(shapes, return_index=True)
+    if not (kept := ~shapely.is_empty(shapes)).any():
         raise InputError("it holds no shapes.")
-    if not classes:
-        return Features(shapes[kept], meta["crs"], np.ones(kept.sum(), np.int32), {}, True)
-    table = dict(zip(meta["fields"].tolist(), columns, strict=True))
-    field = _class_field(table, field)
-    texts = np.array([_text(value) for value in table[field].tolist()], object)
-    kept &= texts != ""
-    if not kept.any():
-        raise InputError(f"its field `{field}` is empty.")
-    texts, others = texts[kept], {key: column[kept] for key, column in table.items()}
-    if all(re.fullmatch(r"-?\d{1,9}", text) for text in set(texts)):
-        numbers = texts.astype(np.int32)
-        return Features(shapes[kept], meta["crs"], numbers, _names_of(numbers, others), True)
-    if table[field].dtype.kind != "O":
-        raise InputError(f"its field `{field}` must hold names or whole numbers.")
-    spellings = {name_key(text): text for text in dict.fromkeys(texts[::-1])}
-    number_of = {key: number for number, key in enumerate(sorted(spellings), start=1)}
-    numbers = np.array([number_of[name_key(text)] for text in texts], np.int32)
-    names = {number: spellings[key] for key, number in number_of.items()}
-    return Features(shapes[kept], meta["crs"], numbers, names, False)
+    found, values = classes_in(fields, field) if classes else ([], np.ones(owners[-1] + 1, "u1"))
+    kept &= values[owners] > 0
+    unclassified = int((values == 0).sum())
+    return Features(shapes[kept], values[owners][kept], found, crs, in_pixels, unclassified)
+
+
+def _read_layer(
+    path: Path, layer: str | None, field: str | None, on_map: bool
+) -> tuple[np.ndarray, Fields, Any]:
+    with path.open("rb") as file:
+        start, head = file.read(4096), _HEADS.get(path.suffix.lower())
+    if head and not start.startswith(head):
+        raise InputError("its content is not what its name says.")
+    # GDAL would go by the content, which might be that of a format which names other sources.
+    name: Any = ("" if head else "GeoJSON:") + str(path.absolute())
+    if not head and start.lstrip().startswith(b"["):  # QuPath can save a bare list.
+        features = json.loads(path.read_bytes())
+        name = json.dumps({"type": "FeatureCollection", "features": features}).encode()
+    with curl_off, warnings.catch_warnings(action="ignore"):
+        layer = _layer(name, layer, field) if head else None
+        meta, _, geometry, columns = pyogrio.raw.read(name, layer=layer, force_2d=True)
+    fields = dict(zip(meta["fields"].tolist(), (each.tolist() for each in columns), strict=True))
+    if path.suffix.lower() == ".shp":  # With no .cpg file, UTF-8 is read as Latin-1.
+        with suppress(UnicodeError):
+            text = json.dumps(fields, ensure_ascii=False, default=str)
+            fields = json.loads(text.encode("latin1"))
+    shapes = shapely.from_wkb(geometry, on_invalid="fix")
+    crs = pyproj.CRS(meta["crs"]).to_2d() if meta["crs"] else None
+    if crs is None or crs.is_engineering or crs.name.startswith("Undefined"):
+        return shapes, fields, None
+    # Programs say "longitude and latitude" when they know of no CRS, and GeoJSON implies it.
+    bounds = shapely.total_bounds(shapes)
+    angles = not (abs(bounds) > [360, 90.001, 360, 90.001]).any()
+    if not on_map and not head and b'"crs"' not in start:
+        # Outlines in pixels are larger than a few, and fields in degrees are smaller.
+        angles = angles and (bounds[2:] - bounds[:2]).max() < 2 and bool((bounds % 0.5).any())
+    return shapes, fields, crs if angles or not crs.is_geographic else None
+
+
+def _read_points(path: Path) -> tuple[np.ndarray, Fields, Any, bool]:
+    sheet = read_sheet(path, *_POSITIONS, *_ANGLES)
+    keys = {heading.casefold(): heading for heading in sheet.columns}
+    pair = next((p for p in (_ANGLES | _POSITIONS).items() if {*p} <= keys.keys()), None)
+    if pair is None:
+        raise InputError("points need the columns x and y, lon and lat, or row and column.")
+    places = np.empty((len(sheet.rows), 2))
+    for place, (line, row) in zip(places, sheet.rows.items(), strict=True):
+        cells = [row.get(keys[key], "") for key in pair]
+        if not all(re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", cell) for cell in cells):
+            raise InputError(f"line {line}: {listed(map(repr, cells))} is no position.")
+        place[:] = [float(cell.replace(",", ".")) for cell in cells]
+    known = {*_ANGLES, *_ANGLES.values(), *_POSITIONS, *_POSITIONS.values()}
+    fields = {h: [r.get(h) for r in sheet.rows.values()] for k, h in keys.items() if k not in known}
+    crs, in_pixels = pyproj.CRS(4326) if pair[0] in _ANGLES else None, pair[1] == "row"
+    return np.asarray(shapely.points(places + 0.5 * in_pixels)), fields, crs, in_pixels
 
 
 def _layer(name: str, wanted: str | None, field: str | None) -> str:
@@ -76,41 +117,3 @@ def _layer(name: str, wanted: str | None, field: str | None) -> str:
             "--truth-layer or --mask-layer."
         )
     return found[0]
-
-
-def _class_field(table: dict[str, Any], wanted: str | None) -> str:
-    found = [key for key in table if name_key(key) == name_key(wanted or "class")]
-    if not found and wanted is None and len(table) == 1:
-        found = list(table)
-    if not found:
-        lack = (
-            f"it has no field `{wanted}`"
-            if wanted
-            else "name its classes' field with --class-field"
-        )
-        raise InputError(f"{lack}. Its fields are {listed(table) or 'none'}.")
-    return found[0]
-
-
-def _names_of(numbers: np.ndarray, table: dict[str, np.ndarray]) -> dict[int, str]:
-    """From a field of text that has one value for each number, and one number for each value."""
-    for key in sorted(table, key=lambda key: not re.search("name|label|class", key, re.I)):
-        if table[key].dtype.kind == "O":
-            pairs = list(zip(numbers.tolist(), map(_text, table[key]), strict=True))
-            names = {number: text for number, text in reversed(pairs) if text}
-            distinct = {(number, name_key(text)) for number, text in pairs if text}
-            is_text = not all(text.isdecimal() for text in names.values())
-            counts = {len(names), len(distinct), len({text for _, text in distinct})}
-            if is_text and counts == {len(np.unique(numbers))}:
-                return names
-    return {}
-
-
-def _text(value: Any) -> str:
-    if value is None or (isinstance(value, float) and np.isnan(value)):
-        return ""
-    return (
-        str(int(value))
-        if isinstance(value, bool | float) and value % 1 == 0
-        else one_line(str(value))
-    )

@@ -1,10 +1,10 @@
 """Regions as the polygons of a GeoPackage."""
 
-import struct
+import errno
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,13 @@ import numpy as np
 import pyogrio
 import rasterio
 import rasterio.features
+import shapely
 from affine import Affine
-from rasterio.windows import Window as Rectangle
 
 from entroseg.io.image_file import ImageFile
 from entroseg.source import Window
 
 _AT_ONCE = 20_000
-_LITTLE_ENDIAN, _POLYGON = 1, 3
 # As a GIS shows a picture that has no place on a map.
 _BELOW_THE_AXIS = Affine.scale(1, -1)
 
@@ -27,52 +26,60 @@ _BELOW_THE_AXIS = Affine.scale(1, -1)
 def write_polygons(
     path: Path,
     tiles: Iterable[tuple[Window, np.ndarray]],
-    fields: Mapping[str, np.ndarray],
+    fields: Callable[[np.ndarray], Mapping[str, np.ndarray]],
     like: ImageFile,
 ) -> None:
-    """`tiles` hold each pixel's region, from 1, and `fields` a value for each region.
-
-    GDAL traces them from a file, a row at a time. The outlines follow the pixels' edges.
-    """
-    height, width = like.shape
+    """`tiles` hold each pixel's region, from 1. `fields` gives the columns of some, from 0."""
     crs, transform = like.geometry.crs, like.geometry.transform or _BELOW_THE_AXIS
-    profile = {"width": width, "height": height, "count": 1, "dtype": "int32", "tiled": True}
-    profile |= {"transform": transform, "compress": "zstd", "zstd_level": 1, "bigtiff": "yes"}
     # A GeoPackage holds the time of its writing, unless it is told one.
     before = pyogrio.get_gdal_config_option("OGR_CURRENT_DATE")
     pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z"})
     try:
-        with (
-            tempfile.TemporaryDirectory(dir=path.parent) as scratch,
-            warnings.catch_warnings(action="ignore", category=UserWarning),
-            rasterio.Env(GDAL_CACHEMAX=128 << 20),
-        ):
-            with rasterio.open(Path(scratch, "ids.tif").absolute(), "w", **profile) as file:
-                for window, ids in tiles:
-                    file.write(ids, 1, window=Rectangle.from_slices(*window))
-            with rasterio.open(Path(scratch, "ids.tif").absolute()) as file:
-                traced = rasterio.features.shapes(rasterio.band(file, 1))
-                regions = ((_as_wkb(shape), int(id) - 1) for shape, id in traced if id)
-                while batch := list(islice(regions, _AT_ONCE)):
-                    rows = [row for _, row in batch]
-                    pyogrio.raw.write(
-                        str(path.absolute()),
-                        np.array([wkb for wkb, _ in batch], object),
-                        [column[rows] for column in fields.values()],
-                        list(fields),
-                        layer="regions",
-                        driver="GPKG",
-                        geometry_type="Polygon",
-                        crs=crs.wkt if crs else None,
-                        append=path.exists(),
-                        dataset_options={"VERSION": "1.2"},
-                    )
+        with warnings.catch_warnings(action="ignore"), rasterio.Env(GDAL_CACHEMAX=32 << 20):
+            traced = _traced(tiles, like.shape, path.parent)
+            while batch := list(islice(traced, _AT_ONCE)):
+                shapes, numbers = zip(*batch, strict=True)
+                placed = shapely.transform(shapes, lambda *xy: transform @ xy, interleaved=False)
+                columns = fields(np.array(numbers) - 1)
+                pyogrio.raw.write(
+                    str(path.absolute()),
+                    shapely.to_wkb(placed),
+                    list(columns.values()),
+                    list(columns),
+                    layer="regions",
+                    driver="GPKG",
+                    geometry_type="Polygon",
+                    crs=crs.wkt if crs else None,
+                    append=path.exists(),
+                    dataset_options={"VERSION": "1.2"},
+                )
+    except (RuntimeError, rasterio.errors.RasterioError) as error:
+        raise OSError(errno.EIO, f"The polygons could not be written ({error})") from None
     finally:
         pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": before})
 
 
-def _as_wkb(polygon: Mapping[str, Any]) -> bytes:
-    """Packed at once: as Python's tuples, the points take seven times the memory."""
-    rings = polygon["coordinates"]
-    parts = (struct.pack(f"<I{2 * len(r)}d", len(r), *chain.from_iterable(r)) for r in rings)
-    return struct.pack("<BII", _LITTLE_ENDIAN, _POLYGON, len(rings)) + b"".join(parts)
+def _traced(
+    tiles: Iterable[tuple[Window, np.ndarray]], shape: tuple[int, ...], folder: Path
+) -> Iterator[tuple[Any, int]]:
+    """GDAL holds all that it traces at once, so only regions at a tile's edge wait for the end."""
+
+    def trace(source: Any, **options: Any) -> Iterator[tuple[Any, int]]:
+        for outline, number in rasterio.features.shapes(source, **options):
+            if number:
+                yield (
+                    shapely.Polygon(outline["coordinates"][0], outline["coordinates"][1:]),
+                    int(number),
+                )
+
+    profile = {"height": shape[0], "width": shape[1], "count": 1, "dtype": "int32", "tiled": True}
+    profile |= {"compress": "zstd", "zstd_level": 1, "bigtiff": "yes"}
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        with rasterio.open(path := Path(scratch, "ids.tif").absolute(), "w", **profile) as file:
+            for window, ids in tiles:
+                at_edge = np.isin(ids, np.r_[ids[0], ids[-1], ids[:, 0], ids[:, -1]])
+                file.write(ids * at_edge, 1, window=rasterio.windows.Window.from_slices(*window))
+                corner = Affine.translation(window[1].start, window[0].start)
+                yield from trace(ids, mask=~at_edge, transform=corner)
+        with rasterio.open(path) as file:
+            yield from trace(rasterio.band(file, 1))

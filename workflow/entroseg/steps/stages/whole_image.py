@@ -12,8 +12,8 @@ import numpy as np
 from entroseg.errors import InputError
 from entroseg.io import arrays
 from entroseg.io.inputs import OpenedInputs
-from entroseg.io.memory import available_memory
 from entroseg.io.windows import Scratch
+from entroseg.memory import available_memory
 from entroseg.source import Source, whole
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
@@ -52,6 +52,8 @@ def whole_image(
     """Read the image, if `output` suits it. The numerical code's refusals get its name here."""
     sample = open_inputs(inputs, Scratch())
     if output:
+        if output.exists() and any(map(output.samefile, sample.files)):
+            raise InputError(f"{output} is an input of this command. Choose another name.")
         arrays.check_name(output, sample.image)
     values = math.prod(sample.image.shape) * sample.image.max_bands
     if values > _ALWAYS_FITS and values * _BYTES_A_VALUE > (memory or available_memory()):

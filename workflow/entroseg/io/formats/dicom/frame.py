@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydicom.uid import ParametricMapStorage
 
 # By keyword, the functional group in which an enhanced file keeps it.
 _CONTRAST = {
@@ -38,7 +39,7 @@ class Frame:
         """From this frame's functional group, or the shared one, or the header itself."""
         own = self.header.get("PerFrameFunctionalGroupsSequence") or []
         shared = self.header.get("SharedFunctionalGroupsSequence") or []
-        groups = [*own[self.index : self.index + 1], *shared]
+        groups = [*own[self.index : self.index + 1], *shared, self.header]
         places = [item for holder in groups for item in holder.get(group) or []] + [self.header]
         if self.is_spect:
             places += self.header.get("DetectorInformationSequence") or []
@@ -59,6 +60,10 @@ class Frame:
     def rescale(self) -> tuple[float, float]:
         slope = self.get("PixelValueTransformationSequence", "RescaleSlope")
         intercept = self.get("PixelValueTransformationSequence", "RescaleIntercept")
+        if self.header.get("SOPClassUID") == ParametricMapStorage:
+            names = ("RealWorldValueSlope", "RealWorldValueIntercept")
+            real = [self.get("RealWorldValueMappingSequence", name) for name in names]
+            slope, intercept = (slope, intercept) if real[0] is None else real
         dose = float(self.header.get("DoseGridScaling") or 1)
         return dose if slope is None else slope[0], 0.0 if intercept is None else intercept[0]
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,13 @@ def read_header(paths: list[Path], choice: Choice) -> Stored:
     names = [str(each[0].header.get("SeriesDescription") or each[0].path.name) for each in series]
     scene = choice.pick(names, "series")
     files = series[scene.index]
+    own = files[0].header
+    if any(own.get(f"TotalPixelMatrix{n}", 0) > own.get(n) for n in ("Rows", "Columns")):
+        raise InputError("its frames are the tiles of a slide. Convert it to OME-TIFF or OME-Zarr.")
+    if own.get("SegmentationType") in ("BINARY", "LABELMAP") and choice.frame is None:
+        from entroseg.io.formats.dicom.segmentation import read_segments
+
+        return replace(read_segments(files[0].path), scene=scene)
     frames = [
         Frame(file, file.header, index)
         for file in files

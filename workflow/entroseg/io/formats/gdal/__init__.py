@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from entroseg.io.stored import Stored
 
 SUFFIXES: tuple[str, ...] = (
-    *(".jp2", ".j2k", ".j2c", ".jpx", ".vrt", ".nc", ".nc4", ".img", ".bsq", ".bil", ".bip"),
+    *(".jp2", ".j2k", ".j2c", ".jpx", ".vrt", ".img", ".bsq", ".bil", ".bip"),
     *(".asc", ".hgt", ".ntf", ".grb", ".grb2", ".grib", ".grib2", ".pgm", ".ppm", ".pbm"),
 )
 # A folder can change again within one tick of its clock, unseen.

@@ -14,15 +14,13 @@ from rasterio.errors import RasterioIOError
 from entroseg.errors import InputError
 from entroseg.io.choice import Choice
 from entroseg.io.formats.alpha import check_fourth_band
-from entroseg.io.formats.gdal import netcdf
 from entroseg.io.formats.gdal.offline import checked_name, opened
 from entroseg.io.geometry import Geometry
 from entroseg.io.ground import measure_on_map
 from entroseg.io.stored import SIGNATURE, Stored, check_length
-from entroseg.io.windows import extent
 from entroseg.source import Window
 
-_NAMES = {"GTiff": "GeoTIFF", "JP2OpenJPEG": "JPEG 2000", "netCDF": "NetCDF"}
+_NAMES = {"GTiff": "GeoTIFF", "JP2OpenJPEG": "JPEG 2000"}
 _PICTURES = ("PNG", "JPEG", "GIF", "BIGGIF", "WEBP", "BMP")
 # These decode from their start, whichever rows are asked for.
 _SEQUENTIAL = (*_PICTURES, "AAIGrid", "GRASSASCIIGrid", "GRIB", "GSAG", "XYZ")
@@ -42,61 +40,58 @@ def read_header(path: Path, choice: Choice) -> Stored:
             "local raster of GDAL's. It may be damaged or truncated."
         ) from None
     inside = [tags[f"SUBDATASET_{n}_NAME"] for n in range(1, len(tags) // 2 + 1)]
-    if driver == "netCDF":
-        inside = netcdf.images_among(inside, path)
     titles = [each.rpartition(name)[2].strip('":/') or each.partition(name)[0] for each in inside]
-    scene = choice.pick(titles, "variable" if driver in ("netCDF", "HDF5") else "scene")
-    name = inside[scene.index] if inside else name
-    stored = describe(name, **(netcdf.options_for(name, path) if driver == "netCDF" else {}))
+    scene = choice.pick(titles, "variable" if driver == "HDF5" else "scene")
+    stored = describe(inside[scene.index] if inside else name)
+    if stored.format == "HDF5Image" and not stored.geometry.on_map and stored.shape[0] > 1:
+        # GDAL takes the first axis for bands, but a bare array does not say so.
+        stored.axes, stored.doubt = "?YX", "The file does not name its axes"
+        if stored.shape[2] <= 4:
+            stored.axes, stored.doubt = "???", None
     stored.scene = scene
     return check_fourth_band(stored)
 
 
-def describe(name: str, block: tuple[int, ...] | None = None, **options: Any) -> Stored:
+def describe(name: str, block: tuple[int, ...] | None = None) -> Stored:
     """`block` is a TIFF's true strip or tile: GDAL reports a single large strip as rows."""
-    with opened(name, **options) as dataset:
+    with opened(name) as dataset:
         if not dataset.count:
             raise InputError("it holds no raster.")
         types = {each.replace("complex_int16", "complex64") for each in dataset.dtypes}
         dtype, roles = np.result_type(*types), dataset.colorinterp
         structure = dataset.tags(ns="IMAGE_STRUCTURE")
         masked = [_has_mask(flags) for flags in dataset.mask_flag_enums]
-        axes, outer = netcdf.outer_axes(dataset) or ("C", (dataset.count,))
-        numbers = np.arange(1, dataset.count + 1).reshape(outer)
 
         def read(window: Window) -> np.ndarray:
-            bands = numbers[window[:-2]].ravel().tolist()
+            bands = list(range(window[0].start + 1, window[0].stop + 1))
             area = rasterio.windows.Window.from_slices(*window[-2:])
             # Closing frees GDAL's cache, which would otherwise grow to 5% of the machine.
-            with opened(name, GDAL_GEOREF_SOURCES="PAM,INTERNAL", **options) as file:
+            with opened(name, GDAL_GEOREF_SOURCES="PAM,INTERNAL") as file:
                 if len(types) == 1:
                     pixels = file.read(bands, window=area)
                 else:
                     pixels = np.stack([file.read(band, window=area) for band in bands], dtype=dtype)
                 if any(masked[band - 1] for band in bands):
                     pixels = np.ma.MaskedArray(pixels, file.read_masks(bands, window=area) == 0)
-            return pixels.reshape(extent(window))
+            return pixels
 
         stored = Stored(
             format=_NAMES.get(dataset.driver, dataset.driver),
-            axes=axes + "YX",
-            shape=(*outer, *dataset.shape),
+            axes="CYX",
+            shape=(dataset.count, *dataset.shape),
             dtype=dtype,
             read=read,
-            block=_block(dataset, len(outer), dtype, block),
+            block=_block(dataset, dtype, block),
             geometry=_geometry(dataset),
             alphas=tuple(at for at, role in enumerate(roles) if role == ColorInterp.alpha),
             has_mask=any(masked),
             lossy="JPEG" in (dataset.driver, structure.get("COMPRESSION", "")[-4:]),
             ours=dataset.tags().get("TIFFTAG_SOFTWARE") == SIGNATURE,
         )
-        if "?" in axes:
-            stored.doubt = "The file does not say what its outer axis is"
-        if axes == "C" and any(dataset.descriptions):
+        if any(dataset.descriptions):
             stored.band_names = tuple(_band_name(text) for text in dataset.descriptions)
         if any(slope != 1 for slope in dataset.scales) or any(dataset.offsets):
-            count = dataset.count if axes == "C" else 1
-            stored.rescale = np.array(dataset.scales[:count]), np.array(dataset.offsets[:count])
+            stored.rescale = np.array(dataset.scales), np.array(dataset.offsets)
         if structure.get("MINISWHITE") == "YES" and dtype.kind == "u":
             bits = dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8 * dtype.itemsize)
             stored.white = 2 ** int(bits) - 1
@@ -131,9 +126,7 @@ def _has_mask(flags: list[MaskFlags]) -> bool:
     return MaskFlags.all_valid not in flags and MaskFlags.alpha not in flags
 
 
-def _block(
-    dataset: Any, outer: int, dtype: np.dtype, known: tuple[int, ...] | None
-) -> tuple[int, ...]:
+def _block(dataset: Any, dtype: np.dtype, known: tuple[int, ...] | None) -> tuple[int, ...]:
     """Even uncompressed pixels are kept, since a window from GDAL costs ten from the scratch."""
     together = (
         dataset.count if dataset.tags(ns="IMAGE_STRUCTURE").get("INTERLEAVE") != "BAND" else 1
@@ -147,7 +140,7 @@ def _block(
             rows //= 2
     if dataset.driver in ("netCDF", "HDF5Image", "GRIB"):
         together = 1
-    return (*[1] * (outer - 1), together, min(rows, dataset.height), min(columns, dataset.width))
+    return (together, min(rows, dataset.height), min(columns, dataset.width))
 
 
 def _band_name(description: str | None) -> str:
@@ -170,7 +163,7 @@ def _geometry(dataset: Any) -> Geometry:
     placed = not t.is_degenerate and (not t.is_identity or (dataset.crs and not gcps))
     return Geometry(
         kind="raster",
-        crs=dataset.crs or gcp_crs or netcdf.implied_crs(dataset),
+        crs=dataset.crs or gcp_crs,
         transform=t if placed else None,
         gcps=gcps,
         rpcs=dataset.rpcs,

@@ -1,16 +1,12 @@
 """NIfTI-1 and NIfTI-2, plain, gzipped or as a pair of .hdr and .img."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from entroseg.io.choice import Choice
 
 if TYPE_CHECKING:
-    from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
-    from entroseg.legend import Legend
-    from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = (".nii", ".nii.gz")
 _HEADER_BYTES = 348
@@ -38,11 +34,3 @@ def open(path: Path, choice: Choice) -> "Stored":
     from entroseg.io.formats.nifti.reader import read_header
 
     return read_header(files(path)[0], files(path)[-1])
-
-
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
-    from entroseg.io.formats.nifti.writer import write_colours, write_maps
-
-    write_maps(path, maps, like, legend)
-    if legend:
-        write_colours(path.with_name("labels.txt"), legend)

@@ -9,9 +9,10 @@ import nibabel
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.io.geometry import Geometry, unit_name
+from entroseg.io.geometry import Geometry
 from entroseg.io.stored import SIGNATURE, Stored, check_length
 from entroseg.io.windows import RawArray, extent
+from entroseg.sizes import unit_name
 from entroseg.source import Window
 
 _BEST_DEFLATE_RATIO = 1032

@@ -2,34 +2,32 @@
 
 import gzip
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import nibabel
 import numpy as np
 
+from entroseg.classes.table import ClassTable
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.legend import Legend
-from entroseg.source import Source, whole
+from entroseg.io.write import Maps
+from entroseg.source import whole
 
 _SLAB_BYTES = 16 << 20
 
 
-def write_maps(
-    path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None, dtype: str = "<f4"
-) -> None:
+def write(path: Path, given: Maps, like: ImageFile) -> None:
     """A .nii.gz on the input's grid. Several maps lie along the fourth axis."""
+    maps, legend, stored = *given[:2], np.dtype(given.dtype)
     geometry = like.geometry
     shape = like.shape[::-1] if geometry.axes_reversed else like.shape
-    stored = np.dtype("<u1" if legend else dtype)
     header = _header(geometry, shape, len(maps), like.unit)
     header.set_data_dtype(stored)
     header.set_slope_inter(1, 0)
     if legend:
         header.set_intent("label")
-        header["descrip"] = SIGNATURE
+    header["descrip"] = SIGNATURE if legend else f"{SIGNATURE} image"
     slowest = 0 if geometry.axes_reversed else len(shape) - 1
     step = max(1, _SLAB_BYTES // (math.prod(shape[:-1]) * stored.itemsize))
     # No name and no date in the gzip header, so that the bytes depend on the voxels alone.
@@ -42,9 +40,11 @@ def write_maps(
                 slab = source.read(tuple(window))[0][0]
                 slab = slab if geometry.axes_reversed else slab.T
                 file.write(np.ascontiguousarray(slab, stored).data)
+    if legend and legend.rows:
+        _write_colours(path.with_name("labels.txt"), legend)
 
 
-def write_colours(path: Path, legend: Legend) -> None:
+def _write_colours(path: Path, legend: ClassTable) -> None:
     """NIfTI has no place for names or colours. ITK-SNAP reads them as label descriptions."""
     lines = ['0 0 0 0 0 0 0 "Clear Label"']
     for label, name in legend.names.items():

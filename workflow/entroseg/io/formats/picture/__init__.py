@@ -1,6 +1,5 @@
 """PNG, JPEG, BMP, GIF and WebP. They can only be decoded whole."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +7,7 @@ from entroseg.io.choice import Choice
 from entroseg.io.formats import gdal
 
 if TYPE_CHECKING:
-    from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
-    from entroseg.legend import Legend
-    from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 
@@ -28,10 +24,3 @@ def open(path: Path, choice: Choice) -> "Stored":
     from entroseg.io.formats.picture.reader import read_header
 
     return read_header(path)
-
-
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
-    from entroseg.io.formats.picture.writer import write_maps
-
-    assert legend is not None
-    write_maps(path, maps, like, legend)

@@ -1,5 +1,6 @@
 """What a TIFF's tags, and its OME or ImageJ description, say of its values and their spacing."""
 
+import re
 from typing import Any
 from xml.etree import ElementTree
 
@@ -32,6 +33,9 @@ def read_values(stored: Stored, tiff: Any, page: Any) -> None:
     extras = enumerate(page.extrasamples, first_extra)
     stored.alphas = tuple(at for at, role in extras if role != EXTRASAMPLE.UNSPECIFIED)
     if imagej := tiff.imagej_metadata:
+        labels = np.ravel(imagej.get("Labels", ())).tolist()  # One for each plane.
+        if names := labels[: imagej.get("channels", 1)]:
+            stored.band_names = tuple(names) * (names[1:] != [] and set(labels) == set(names))
         if imagej.get("cf") == _STRAIGHT_LINE and "c1" in imagej:
             stored.rescale = np.array([float(imagej["c1"])]), np.array([float(imagej["c0"])])
         return  # Its palettes and min-is-white are look-up tables for the screen.
@@ -62,6 +66,8 @@ def read_ome(stored: Stored, tiff: Any, image: int) -> None:
 
 
 def read_resolution(stored: Stored, tiff: Any, page: Any) -> None:
+    if tiff.is_svs and (size := re.search(r"\|\s*MPP = ([\d.]+)", page.description)):
+        return stored.set_sizes(dict.fromkeys("YX", (float(size[1]), "um")))
     fractions = [page.tags.valueof(name, (0, 1)) for name in ("XResolution", "YResolution")]
     if not all(isinstance(pair, tuple) and len(pair) == 2 and min(pair) > 0 for pair in fractions):
         return

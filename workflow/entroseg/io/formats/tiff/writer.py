@@ -8,18 +8,20 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import escape
 
 import imagecodecs
 import numpy as np
 import tifffile
 
+from entroseg.classes.table import ClassTable
 from entroseg.compiled.threads import map_threads
-from entroseg.io.assembly.views import nearest
-from entroseg.io.formats.tiff.tags import GEOMETRY_TAGS, NODATA_TAG
+from entroseg.io.assembly.views import Thinned
+from entroseg.io.formats.tiff.tags import GDAL_METADATA_TAG, GEOMETRY_TAGS, NODATA_TAG
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.legend import Legend
-from entroseg.source import Source, Window
+from entroseg.io.write import Maps
+from entroseg.source import Source
 
 _STRIP_BYTES = 256 << 10
 _STRIPS_AT_ONCE = 32
@@ -27,13 +29,10 @@ _CLASSIC_BYTES = 2**32 - 2**26
 _LARGE_EDGE, _SCREEN_EDGE, _OVERVIEW_ROWS = 2048, 1024, 16
 
 
-def write_maps(
-    path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None, dtype: str = "<f4"
-) -> None:
-    """Several maps are bands for GDAL and channels for ImageJ. Only labels have a `legend`."""
-    labels = legend is not None
-    stored = np.dtype("u1" if labels else dtype)
-    itemsize = stored.itemsize
+def write(path: Path, given: Maps, like: ImageFile) -> None:
+    """Several maps are bands for GDAL and channels for ImageJ."""
+    maps, legend, names, stored = *given[:3], np.dtype(given.dtype)
+    labels, itemsize = legend is not None, stored.itemsize
     *depth, height, width = like.shape
     rows = min(max(1, _STRIP_BYTES // (width * itemsize)), height)
     big = len(maps) * math.prod(like.shape) * itemsize * (1.4 if labels else 1) > _CLASSIC_BYTES
@@ -52,6 +51,14 @@ def write_maps(
         options |= _calibration(like, "Z" * len(depth) + "C" * (len(maps) > 1) + "YX")
     elif like.geometry.dpi:
         options |= {"resolution": like.geometry.dpi, "resolutionunit": "inch"}
+    if names and imagej:
+        options["metadata"]["Labels"] = list(names) * math.prod(depth)
+    elif names and not depth:
+        item = '<Item name="DESCRIPTION" sample="{}" role="description">{}</Item>'
+        items = "".join(item.format(at, escape(escape(name))) for at, name in enumerate(names))
+        tags.append(
+            (GDAL_METADATA_TAG, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode(), True)
+        )
     if legend and "planarconfig" not in options:
         options |= {"photometric": "palette", "colormap": legend.palette.T.astype("u2") * 257}
     with tifffile.TiffWriter(path, bigtiff=big, imagej=imagej, byteorder="<") as file:
@@ -61,12 +68,12 @@ def write_maps(
             dtype=stored,
             rowsperstrip=rows,
             compression="zlib",
-            software=SIGNATURE if labels else False,
+            software=SIGNATURE if labels else f"{SIGNATURE} image",
             extratags=tags,
             **options,
         )
         for step in _overview_steps(shape) if labels and not imagej else ():
-            thinned = _Thinned(maps[0], step)
+            thinned = Thinned(maps[0], tuple(-(-length // step) for length in shape))
             file.write(
                 _strips([thinned], _OVERVIEW_ROWS),
                 shape=thinned.shape,
@@ -86,25 +93,6 @@ def _overview_steps(shape: tuple[int, ...]) -> list[int]:
     return [2**level for level in range(1, math.ceil(math.log2(max(shape) / _SCREEN_EDGE)) + 1)]
 
 
-class _Thinned:
-    """One pixel of each square of `step`. A mean of labels would be no label."""
-
-    n_bands = 1
-    spacing = None
-
-    def __init__(self, source: Source, step: int) -> None:
-        self._source = source
-        self.shape = tuple(-(-length // step) for length in source.shape)
-        self._picks = [
-            (2 * np.arange(count) + 1) * length // (2 * count)
-            for length, count in zip(source.shape, self.shape, strict=True)
-        ]
-
-    def read(self, window: Window) -> tuple[np.ndarray, None]:
-        picks = [along[part] for along, part in zip(self._picks, window, strict=True)]
-        return nearest(self._source, picks)[None], None
-
-
 def _strips(maps: Sequence[Source], rows: int) -> Iterator[bytes]:
     *depth, height, width = maps[0].shape
     step = rows * _STRIPS_AT_ONCE
@@ -121,7 +109,7 @@ def _deflate(strip: Any) -> bytes:
     return bytes(imagecodecs.deflate_encode(strip, level=1))
 
 
-def _geometry_tags(path: Path, like: ImageFile, legend: Legend | None) -> list[Any]:
+def _geometry_tags(path: Path, like: ImageFile, legend: ClassTable | None) -> list[Any]:
     from entroseg.io.formats.gdal.geotags import encode_geometry, with_names
 
     geotiff, sidecar = encode_geometry(like.geometry)

@@ -1,7 +1,6 @@
 """Zarr 2 and 3: OME-Zarr, xarray's data sets and plain arrays."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,10 +8,7 @@ from entroseg.errors import InputError
 from entroseg.io.choice import Choice
 
 if TYPE_CHECKING:
-    from entroseg.io.image_file import ImageFile
     from entroseg.io.stored import Stored
-    from entroseg.legend import Legend
-    from entroseg.source import Source
 
 SUFFIXES: tuple[str, ...] = ()
 
@@ -45,9 +41,3 @@ def open(path: Path, choice: Choice) -> "Stored":
         raise InputError(
             f'Zarr needs the package {error.name}, of the extra `zarr`: pip install ".[zarr]".'
         ) from None
-
-
-def write(path: Path, maps: Sequence["Source"], like: "ImageFile", legend: "Legend | None") -> None:
-    from entroseg.io.formats.zarr.writer import write_maps
-
-    write_maps(path, maps, like, legend)

@@ -8,9 +8,10 @@ import numpy as np
 import zarr
 from zarr.storage import LocalStore
 
-from entroseg.dataarray import axis_of
+from entroseg.cf import UNDECODED, axis_of, images_of, is_coordinate
 from entroseg.errors import InputError
 from entroseg.io.choice import Choice
+from entroseg.io.formats.variables import stored_variable
 from entroseg.io.geometry import Geometry, Pyramid
 from entroseg.io.names import in_natural_order
 from entroseg.io.stored import SIGNATURE, Stored
@@ -32,11 +33,14 @@ def read_header(path: Path, choice: Choice) -> Stored:
     if isinstance(node, zarr.Group):
         stored = _ome_image(node)
     elif node.path and _dimensions(node):
-        from entroseg.io.formats.zarr.variables import read_variable
+        import xarray
 
-        for _, array in root[node.path.rpartition("/")[0]].arrays():
+        group, _, name = node.path.rpartition("/")
+        for _, array in root[group].arrays():
             _check_codecs(array)
-        stored = read_variable(_array(node), node)
+        options: Any = {"group": group or None, "consolidated": False, **UNDECODED}
+        dataset = xarray.open_dataset(node.store, engine="zarr", **options)
+        stored = stored_variable(images_of({"/": dataset})[name], "Zarr", Geometry(kind="zarr"))
     else:
         stored = _array(node)
     stored.scene = scene
@@ -65,7 +69,7 @@ def _dimensions(array: Any) -> list[str]:
 def _images_in(node: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """OME images, as in a plate or in Bio-Formats' layout, and else arrays."""
     if isinstance(node, zarr.Array):
-        if node.ndim >= 2 and not node.path.endswith(("_bnds", "_bounds")):
+        if node.ndim >= 2 and not is_coordinate(node.basename):
             yield node.path, node
     elif "multiscales" in _ome(node) and "datasets" in next(iter(_ome(node)["multiscales"]), {}):
         yield node.path, node
@@ -136,7 +140,8 @@ def _ome_image(group: Any) -> Stored:
         scales=np.array([scale for scale, _ in levels]),
         translations=np.array([translation for _, translation in levels]),
     )
-    stored.geometry = Geometry(kind="zarr", pyramid=pyramid, zarr_format=group.metadata.zarr_format)
+    placed, version = "'translation'" in repr(multiscale), group.metadata.zarr_format
+    stored.geometry = Geometry(kind="zarr", pyramid=pyramid, placed=placed, zarr_format=version)
     channels = ome.get("omero", {}).get("channels", [])
     stored.band_names = tuple(str(channel.get("label") or "") for channel in channels)
     stored.ours = "image-label" in ome and multiscale.get("name") == SIGNATURE

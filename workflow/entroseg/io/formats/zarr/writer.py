@@ -1,7 +1,6 @@
 """Maps as OME-Zarr, with the axes and levels of their image, so that viewers lay them over it."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,11 @@ import zarr
 from zarr.storage import LocalStore
 
 from entroseg.compiled.threads import map_threads
-from entroseg.io.assembly.views import nearest
+from entroseg.io.assembly.views import Thinned
 from entroseg.io.geometry import Pyramid
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
-from entroseg.legend import Legend
+from entroseg.io.write import Maps
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
 
@@ -23,12 +22,13 @@ _KINDS = {"T": "time", "C": "channel"}
 _UNITS = {"Å": "angstrom", "nm": "nanometer", "um": "micrometer", "mm": "millimeter", "m": "meter"}
 
 
-def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Legend | None) -> None:
+def write(path: Path, given: Maps, like: ImageFile) -> None:
     """Several maps are channels. Zarr 2 gets OME-Zarr 0.4, and Zarr 3 gets 0.5."""
+    maps, legend = given[:2]
     labels = legend is not None
     version, pyramid = like.geometry.zarr_format, _pyramid(like, len(maps))
     group = zarr.create_group(LocalStore(path), zarr_format=version)
-    space = [at for at, letter in enumerate(pyramid.letters) if letter in "ZYX"]
+    space = _space(pyramid.letters, like)
     options: dict[str, Any] = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
     if version == 3:
         options = {"dimension_names": [axis["name"] for axis in pyramid.axes]}
@@ -39,7 +39,7 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Lege
             str(level),
             shape=shape,
             chunks=tuple(min(side, n) if at in space else 1 for at, n in enumerate(shape)),
-            dtype="u1" if labels else "f4",
+            dtype=given.dtype,
             fill_value=0 if labels else math.nan,
             **options,
         )
@@ -67,33 +67,28 @@ def write_maps(path: Path, maps: Sequence[Source], like: ImageFile, legend: Lege
             for label in sorted(found - {0})
         ]
         ome["image-label"] = {"colors": colours, **old}
-        if named := [{"label-value": k, "name": name} for k, name in legend.names.items() if name]:
-            ome["image-label"]["properties"] = named
+        if any(legend.names.values()):  # Validators want the same labels in both lists.
+            ome["image-label"]["properties"] = [
+                {"label-value": label, "name": legend.names.get(label) or str(label)}
+                for label in sorted(found - {0})
+            ]
     group.attrs.update(ome if version == 2 else {"ome": {"version": "0.5", **ome}})
 
 
 def _pyramid(like: ImageFile, channels: int) -> Pyramid:
-    """The image's own, cut to the frame that was read, or one level if it has none."""
+    """The image's own levels, or one if it has none. A spacing that the user gave scales them."""
     given = like.geometry.pyramid
-    if given is None or any(
-        a != b for a, b in zip(given.letters, like.axes, strict=True) if b != "-"
-    ):
+    if given is None:
         letters = "ZYX"[-len(like.shape) :]
         axes = [{"name": letter.lower(), "type": "space"} for letter in letters]
         ones = np.ones((1, len(letters)))
         given = Pyramid(axes, letters, [like.shape], ones, 0 * ones)
-        fixed = {}
-    else:
-        fixed = like.fixed
     axes, letters = [dict(axis) for axis in given.axes], given.letters
     shapes, scales = np.array(given.shapes), given.scales.copy()
     translations = given.translations.copy()
-    for at, position in fixed.items():
-        shapes[:, at], scales[:, at] = 1, scales[0, at]
-        translations[:, at] = translations[0, at] + position * scales[0, at]
-    space = [at for at, letter in enumerate(letters) if letter in "ZYX" and at not in fixed]
-    for at, size in zip(space, like.spacing or (), strict=False):
-        if like.spacing != like.own_spacing or like.geometry.pyramid is not given:
+    if like.spacing and (like.spacing != like.own_spacing or given is not like.geometry.pyramid):
+        for at, size in zip(_space(letters, like), like.spacing, strict=True):
+            translations[:, at] *= size / scales[0, at]
             scales[:, at] *= size / scales[0, at]
             axes[at].pop("unit", None)
             axes[at] |= {"unit": _UNITS[like.unit]} if like.unit in _UNITS else {}
@@ -110,24 +105,22 @@ def _pyramid(like: ImageFile, channels: int) -> Pyramid:
     return Pyramid(axes, letters, list(map(tuple, shapes.tolist())), scales, translations)
 
 
+def _space(letters: str, like: ImageFile) -> list[int]:
+    return [at for at, letter in enumerate(letters) if letter in "ZYX"[-len(like.shape) :]]
+
+
 def _fill(
     array: Any, channel: int, source: Source, like: ImageFile, letters: str, count: bool
 ) -> set[int]:
     """Write one level chunk by chunk. If asked to `count`, list the labels that it holds."""
-    space = [at for at, letter in enumerate(letters) if letter in "ZYX"]
-    if len(space) > len(like.shape):
-        space = [at for at in space if letters[at] != "Z"]
-    shape = [array.shape[at] for at in space]
+    space = _space(letters, like)
+    shape = tuple(array.shape[at] for at in space)
 
-    def write(window: Window) -> set[int]:
+    def fill(window: Window) -> set[int]:
         index: list[Any] = [channel if letter == "C" else 0 for letter in letters]
         for at, part in zip(space, window, strict=True):
             index[at] = part
-        picks = [
-            (2 * np.arange(part.start, part.stop) + 1) * full // (2 * length)
-            for part, full, length in zip(window, like.shape, shape, strict=True)
-        ]
-        array[tuple(index)] = values = nearest(source, picks)
+        array[tuple(index)] = values = Thinned(source, shape).read(window)[0][0]
         return set(np.flatnonzero(np.bincount(values.ravel())).tolist()) if count else set()
 
-    return set().union(*map_threads(write, tiles(shape, _CHUNK[len(shape)])))
+    return set().union(*map_threads(fill, tiles(shape, _CHUNK[len(shape)])))

@@ -33,6 +33,12 @@ def available_memory() -> int:
     return min(limits)
 
 
+def resident_memory() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
 def _cgroup_limits(
     membership: Path = Path("/proc/self/cgroup"), root: Path = _CGROUPS
 ) -> list[int]:
