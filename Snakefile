@@ -1,6 +1,9 @@
 # entroseg's workflow. docs/workflow.md explains it, and config.yaml holds its settings.
 
 
+report: "workflow/report/captions/workflow.rst"
+
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/stages.smk"
 # Where the images come from.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/schemas/config.schema.yaml
 # The workflow's defaults. Your own config file needs only the keys that you change.
 version: 1
 
@@ -74,7 +75,7 @@ experiments:
   noises: [none]          # entroseg noise: {gaussian: 20}, {speckle: 4}, {impulse: 0.05}
   filters: [none, median5, nagao]                       # entroseg filter
   thresholds: [otsu]                                    # entroseg threshold: a method or a level
-  schedules: [none, icm, {temperature: 4, decay: 0.9}]  # entroseg anneal
+  schedules: [none, icm, {temperature: 4, decay: 0.9}]  # entroseg anneal; {stop: entropy} too
   rules: [description, entropy-kl]                      # entroseg classes: a rule or a count
 
 # The papers' experiments.
@@ -103,7 +104,7 @@ papers:
     initial_classes: 2
     max_classes: 12       # where splitting stops
     split_thresholds: [0.3, 1, 3, 10, 30, 100, 300, 1000]   # the theta_e tried on each scene
-    merge_thresholds: [0.1, 0.3, 1, 2, 3, 5, 10, 30]        # the theta_d tried on each scene
+    merge_thresholds: [0.1, 0.3, 0.5, 1, 2, 3, 5, 10, 30]   # the theta_d tried on each scene
   starts:                 # does the mosaic's class count depend on the start?
     seeds: 20
     counts: [1, 2, 3, 5, 8]

@@ -5,10 +5,17 @@ import pytest
 import tifffile
 
 from entroseg.errors import InputError
-from entroseg.papers.catalogue import Picture, files_of, read_downloads, read_entries
+from entroseg.papers.catalogue import (
+    Picture,
+    files_of,
+    read_catalogue,
+    read_downloads,
+    read_entries,
+)
 from entroseg.papers.scenes import cut
 from entroseg.pipeline.config import load_config
 from entroseg.pipeline.home import HOME
+from entroseg.published.score import LEAST_ACCURACY
 
 CATALOGUES = sorted((HOME / "data/scenes").glob("*.yaml"))
 DOWNLOADS = read_downloads(HOME / "data/downloads.csv")
@@ -33,6 +40,18 @@ def test_the_real_mosaic_is_cut_from_water_grass_and_roof(shared_data):
     for texture, cover in zip(textures, ["water", "grass", "roof"], strict=True):
         patch = tifffile.imread(shared_data / f"patch/wv2pan_{cover}_1.tif")
         assert np.array_equal(cut(texture, {texture.file: shared_data / texture.file}), patch)
+
+
+def test_a_map_that_misses_a_marked_cover_cannot_be_right():
+    marked = [s.entry for s in read_catalogue(HOME / "data/scenes").values() if s.entry.covers]
+    assert len(marked) == 12
+    for entry in marked:
+        masks = np.zeros((len(entry.covers), 128, 128), bool)
+        for mask, boxes in zip(masks, entry.covers.values(), strict=True):
+            for top, bottom, left, right in boxes:
+                mask[top:bottom, left:right] = True
+        assert masks.sum(axis=0).max() == 1
+        assert masks.sum(axis=(1, 2)).min() / masks.sum() > 2 * (1 - LEAST_ACCURACY)
 
 
 def test_a_crop_outside_its_image_is_refused():

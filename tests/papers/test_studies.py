@@ -7,17 +7,19 @@ from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.local.thresholds import threshold
 from entroseg.papers.maitre.lookalikes import TOLERANCE, lookalikes
 from entroseg.papers.maitre.zones import training_zones
-from entroseg.papers.zhao.score import score
 from entroseg.papers.zhao.thresholds import map_thresholds
 from entroseg.published.entropy_kl import entropy_kl
 from entroseg.published.filter_study import compare_filters
 from entroseg.published.schedules import compare_schedules
-from entroseg.published.segmenter import HmrfFcm
+from entroseg.published.score import score
+from entroseg.published.segmenter import FuzzyCMeans, HmrfFcm
+from entroseg.published.threshold_grid import threshold_grid
 from entroseg.synthesis.radar import radar_scene
 from entroseg.synthesis.regions import parcels
 from entroseg.synthesis.text import text_scene
 
 TEXT = text_scene((80, 160), height=40)
+RADAR = radar_scene(parcels((48, 48), 3, 3), [-20, -12, -4], looks=8)
 CROSS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
 
 
@@ -80,20 +82,30 @@ def test_training_zones_copy_a_small_part_of_each_class():
     assert np.count_nonzero(zones) <= 4 * 15**2
 
 
-def test_the_map_of_thresholds_equals_separate_runs_and_fits_a_right_pair():
-    image, truth = radar_scene(parcels((48, 48), 3, 3), [-20, -12, -4], looks=8)
-    segmenter = HmrfFcm(image, fuzziness=2)
-    table = map_thresholds(segmenter, 3, truth, [1, 1e4], [0.01, 1, 1e3], seed=3)
+@pytest.mark.parametrize("segmenter", [HmrfFcm, FuzzyCMeans])
+def test_the_grid_of_thresholds_gives_the_labels_of_separate_runs(segmenter):
+    bound = segmenter(RADAR.image)
+    table = threshold_grid(bound, [1, 30, 1e4], [0.01, 0.3, 3, 1e3], lambda x: {"x": x}, seed=3)
     for cell in table.itertuples():
         pair = {"split_threshold": cell.split_threshold, "merge_threshold": cell.merge_threshold}
-        alone = score(entropy_kl(segmenter, seed=3, **pair).labels, 3, truth)
-        assert (cell.classes, cell.accuracy) == (alone["classes"], alone["accuracy"])
+        alone = entropy_kl(bound, seed=3, **pair)
+        assert np.array_equal(cell.x, alone.labels)
+        assert (cell.after_splitting, cell.capped) == (alone.n_split, alone.capped)
+    assert len({labels.max() for labels in table["x"]}) > 2
+
+
+def test_the_fitted_pair_is_a_right_one():
+    segmenter = HmrfFcm(RADAR.image, fuzziness=2)
+    table = map_thresholds(segmenter, 3, RADAR.truth + 1, [1, 1e4], [0.01, 1, 1e3], seed=3)
     assert not table["right"].all()
     assert table.query("fitted")["right"].tolist() == [True]
 
 
-def test_the_right_count_of_the_wrong_classes_is_not_right():
-    rows, columns = np.indices((4, 4)) // 2
-    assert score(rows + 1, 2, rows)["right"]
-    assert score(rows + 1, 2, None)["right"]
-    assert not score(rows + 1, 2, columns)["right"]
+def test_right_means_the_right_covers_where_they_are_marked():
+    rows, columns = np.indices((4, 4)) // 2 + 1
+    marks = rows * (columns == 1)
+    assert score(3 - rows, 2, rows)["right"]
+    assert score(np.where(marks, rows, 1), 2, marks)["right"]
+    assert score(columns, 2, marks)["outcome"] == "wrong covers"
+    extra = score(np.where(marks, rows, 3), 2, marks)
+    assert (extra["right"], extra["outcome"]) == (False, "right covers, and more")

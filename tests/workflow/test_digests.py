@@ -81,3 +81,19 @@ def test_a_new_sample_disturbs_one_group():
     assert sorted(id for group in before.values() for id in group.ids) == sorted(sizes)
     assert max(group.work for group in before.values()) <= 32e6
     assert sum(after.get(name) != group for name, group in before.items()) == 1
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        *(f"steps.stages.{name}" for name in ("anneal_labels", "estimate_classes", "import_image")),
+        *(f"papers.zhao.{name}" for name in ("published_rule", "starts", "tables")),
+        "papers.scenes",
+        "experiments.threshold_map",
+    ],
+)
+def test_a_step_that_segments_does_not_depend_on_a_papers_chart(step):
+    reached = code_digest.reach(step)
+    assert f"entroseg.{step}" in reached
+    charts = ("charts", "spread_chart", "figures.studies", "figures.thresholds", "zhao.figures")
+    assert [name for name in reached if name.endswith(charts)] == []

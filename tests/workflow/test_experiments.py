@@ -1,7 +1,9 @@
 """The six stages on a user's images."""
 
+import json
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,7 @@ experiments:
 NOISY = "experiments/stages/scored/noise_gaussian~40_seed~0"
 
 
+@pytest.mark.slow
 def test_methods_are_compared_on_a_users_images(project):
     def run(*arguments, config=CONFIG):
         (project.root / "mine.yaml").write_text(config)
@@ -50,10 +53,14 @@ def test_methods_are_compared_on_a_users_images(project):
         return set(re.findall(r"^(?:local)?rule (\w+):", run("--", "-n", config=config), re.M))
 
     assert jobs() == set()
-    ends = {"measure_entropy", "compare_methods", "all"}
-    assert jobs(CONFIG.replace("rules: []", "rules: [2]")) == {"estimate_classes", *ends}
+    ends = {"compare_methods", "report_experiments", "record_experiments", "all"}
+    assert jobs(CONFIG.replace("rules: []", "rules: [2]")) == {
+        "estimate_classes",
+        "measure_entropy",
+        *ends,
+    }
     Image.fromarray(1 - truth).save(project.root / "truth.png")
-    assert jobs() == {"import_truth", "compare_methods", "all"}
+    assert jobs() == {"import_truth", *ends}
 
     # A path that no config names is built, and the command that is shown gives the same file.
     wanted = f"{NOISY}/filter_name~open_close/image.tif"
@@ -62,6 +69,43 @@ def test_methods_are_compared_on_a_users_images(project):
     project.root = project.out
     project.call(project.command(*words))
     assert (project.out / "../again.tif").read_bytes() == (project.out / wanted).read_bytes()
+
+
+@pytest.mark.slow
+def test_the_report_shows_a_run_that_learns_from_zones_and_stops_by_entropy(project, phone):
+    truth = project.image("a.png", means=(60, 120, 180))
+    Image.fromarray(truth).save(project.root / "truth.png")
+    Image.fromarray((3 - truth) * (np.arange(64)[:, None] < 6)).save(project.root / "zones.png")
+    name = "<i>a</i>"
+    sheet = f"name,image,truth,zones\n{name},images/a.png,truth.png,zones.png\n"
+    (project.root / "sheet.csv").write_text(sheet)
+    (project.root / "mine.yaml").write_text(
+        "experiments: {images: sheet.csv, filters: none, rules: entropy-kl,"
+        " schedules: [none, {stop: entropy}]}"
+    )
+    said = project.call(project.command("run", "--config", "mine.yaml", "-o", "out"))
+    assert f"Experiments: {name}" in said and "experiments/report.html" in said
+    folder = project.out / "experiments"
+    plain, annealed, by_rule = pd.read_csv(folder / "comparison.csv").to_dict("records")
+    assert (plain["classes"], annealed["classes"], by_rule["classes"]) == (2, 3, 3)
+    assert np.mean(tifffile.imread(folder / annealed["labels"]) == 3 - truth) > 0.99
+    assert annealed["from_zones"] and annealed["sweeps"] == annealed["settled_at"] < 78
+    assert plain["rank"] == 1 and min(annealed["rank"], by_rule["rank"]) == 1
+    assert plain["joint"] > annealed["joint"]
+    cells = pd.read_csv((folder / by_rule["labels"]).with_name("thresholds.csv"))
+    assert cells.query("chosen")["classes"].tolist() == [3] and cells["classes"].nunique() > 2
+    record = json.loads((project.out / "provenance/experiments.json").read_bytes())
+    assert {Path(file).name for file in record["sha256"]} == {"a.png", "truth.png", "zones.png"}
+
+    browser = phone(folder / "report.html")
+    assert browser.find_element("css selector", "h2").text == name
+    groups = browser.find_elements("css selector", ".ranked")
+    assert [len(group.find_elements("css selector", "img")) for group in groups] == [1, 2]
+    assert f"settled at sweep {annealed['settled_at']:.0f}" in groups[1].text
+    assert len(browser.find_elements("css selector", ".schedules img, .thresholds img")) == 2
+    assert browser.execute_script(
+        "return [...document.images].slice(0, -1).every(i => i.naturalWidth)"
+    )
 
 
 @pytest.mark.parametrize(

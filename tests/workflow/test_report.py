@@ -1,37 +1,15 @@
 """The batch report in a real browser."""
 
 import io
-import os
-import shutil
 
 import numpy as np
 import pandas as pd
-import pytest
 from PIL import Image
 
 from entroseg.batch.summary import outcome_of, render_report
 from entroseg.pipeline.provenance import Provenance
 
 HOSTILE = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>\"'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "disable-component-update"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = webdriver.ChromeService(shutil.which("chromedriver"))
-    with webdriver.Chrome(options, service) as driver:
-        driver.set_window_size(1280, 900)
-        yield driver
 
 
 def visit(browser, page):

@@ -42,6 +42,14 @@ class Range:
         inside = self.lowest <= number <= self.highest and number < math.inf
         return inside and not (self.above and number == self.lowest)
 
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        limits = {"exclusiveMinimum" if self.above else "minimum": self.lowest}
+        return (
+            handler(schema)
+            | limits
+            | ({"maximum": self.highest} if self.highest < math.inf else {})
+        )
+
     def __str__(self) -> str:
         if self.highest < math.inf:
             return f"from {self.lowest} to {self.highest}"

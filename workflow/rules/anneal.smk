@@ -1,18 +1,9 @@
 # MRF annealing: LABELS/anneal_temperature~4_decay~0.9/labels.tif
 # With zones~12, the classes are learnt on 12 squares each, and not on all of LABELS.
+# A user's image that has `zones` learns them there.
 
 
-def training_labels(wildcards):
-    if count := asks_for(wildcards, "zones"):
-        zones = stage("zones", {"count": count, "seed": asks_for(wildcards, "seed") or 0})
-        return out(f"{wildcards.labels}/{zones}/labels.tif")
-    return out(f"{wildcards.labels}/labels.tif")
-
-
-def labels_for_zones(wildcards):
-    """The truth of a simulated scene stands in for the paper's operator."""
-    scene = scene_of(wildcards.labels)
-    return out(f"{scene}/truth.tif" if scene in SIMULATED else f"{wildcards.labels}/labels.tif")
+include: "functions/anneal.smk"
 
 
 rule anneal_labels:

@@ -1,80 +1,7 @@
 # Maitre, Bloch and Sigelle (1994): filters and annealing schedules, compared by entropy.
 
-MAITRE_TABLE = HOME / "data/published/maitre_table1.csv"
-ANGIOGRAMS = ["angiogram", "second_angiogram"]
 
-NOISY_TEXT = f"{TEXT}/" + stage("noise", {"gaussian": PAPERS.text.noise, "seed": PAPERS.seed})
-TEXT_LEVEL = stage("threshold", {"level": PAPERS.text.threshold})
-OTSU = "threshold_level~otsu"
-PAGE_LEVEL = f"{OTSU}_level-from~unfiltered"
-
-
-def filtered(image, names=PAPERS.filters):
-    return [f"{image}/filter_name~{name}" for name in names]
-
-
-def entropies_for_table_1(image, threshold):
-    """Two tables give all four cells, since the greys decide only the radiometric entropy."""
-    return [
-        out(f"{version}/{threshold}/entropy_{options}.csv")
-        for version in [image, *filtered(image)]
-        for options in ("coding~counts_greys~unfiltered", "coding~configuration")
-    ]
-
-
-def of_pages(pattern):
-    return lambda w: [out(f"{page}/{pattern}") for page in scene_folders(w.edition, "documents")]
-
-
-def entropies_of_pages(edition):
-    pages = scene_folders(edition, "documents")
-    return [path for page in pages for path in entropies_for_table_1(page, PAGE_LEVEL)]
-
-
-def annealing(**schedule):
-    shared = PAPERS.annealing.model_dump(include={"beta", "sweeps", "zones"})
-    return f"{OTSU}/" + stage("anneal", schedule | shared | {"seed": PAPERS.seed})
-
-
-SCHEDULES = [
-    *(
-        annealing(temperature=temperature, decay=decay)
-        for temperature in PAPERS.annealing.temperatures
-        for decay in PAPERS.annealing.decays
-    ),
-    annealing(solver="icm"),
-    annealing(solver="relaxation"),
-]
-ZONES = f"{OTSU}/" + stage("zones", {"count": PAPERS.annealing.zones, "seed": PAPERS.seed})
-
-
-def scored_files(edition, group):
-    """The filters are needed only where there is a truth."""
-    (scene,) = scene_folders(edition, group)
-    scored = [scene] * (scene in SIMULATED)
-    return {
-        "labels": [out(f"{scene}/{schedule}/labels.tif") for schedule in SCHEDULES],
-        "start": [out(f"{scene}/{OTSU}/labels.tif")],
-        "filtered": [out(f"{image}/image.tif") for s in scored for image in filtered(s)],
-        "truth": [out(f"{s}/truth.tif") for s in scored],
-    }
-
-
-def of_angiogram(pattern):
-    return lambda w: out(f"{scene_folders(w.edition, w.group)[0]}/{pattern}")
-
-
-def of_schedules(name):
-    return lambda wildcards: [of_angiogram(f"{folder}/{name}")(wildcards) for folder in SCHEDULES]
-
-
-def maitre_stage_files(edition):
-    return [
-        *entropies_for_table_1(NOISY_TEXT, TEXT_LEVEL),
-        *entropies_of_pages(edition),
-        *(f for g in ANGIOGRAMS for files in scored_files(edition, g).values() for f in files),
-        *(out(f"{scene_folders(edition, group)[0]}/{ZONES}/labels.tif") for group in ANGIOGRAMS),
-    ]
+include: "functions/maitre.smk"
 
 
 rule tabulate_text:
@@ -197,7 +124,6 @@ rule tabulate_angiogram:
 rule score_angiogram:
     input:
         unpack(lambda wildcards: scored_files(**wildcards)),
-        runs=out("{edition}/{group}/runs.csv"),
     output:
         accuracy=table_file("{group}/accuracy"),
     log:
@@ -210,7 +136,7 @@ rule score_angiogram:
         code=code("papers.maitre.schedule_tables"),
     shell:
         "entroseg --log {log:q} job papers.maitre.schedule_tables.score_angiogram"
-        " --runs {input.runs:q} --labels {input.labels:q} --start {input.start:q}"
+        " --image {input.image:q} --labels {input.labels:q} --start {input.start:q}"
         " --filtered {input.filtered:q} --truth {input.truth:q} --accuracy {output.accuracy:q}"
 
 

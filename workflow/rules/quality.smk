@@ -4,6 +4,8 @@ import sys
 
 
 rule quality:
+    log:
+        out("logs/quality.log"),
     localrule: True
     threads: lambda _: workflow.cores
     params:
@@ -11,4 +13,5 @@ rule quality:
         home=HOME,
         folder=CONFIG.output.resolve() / "benchmarks" / "quality",
     shell:
-        "cd {params.home:q} && {params.python:q} -m benchmarks.quality all -j {threads} -o {params.folder:q}"
+        "(cd {params.home:q} && {params.python:q} -m benchmarks.quality all -j {threads}"
+        " -o {params.folder:q}) 2>&1 | tee {log:q}"

@@ -1,45 +1,7 @@
 # The verdicts and the report of each edition, and the README's picture.
 
-PUBLISHED = [MAITRE_TABLE, ZHAO_TABLE]
-CATALOGUES = sorted((HOME / "data/scenes").glob("*.yaml"))
-TEMPLATES = sorted((HOME / "workflow/report/papers").glob("[a-z]*"))
-GATHERED = [
-    *rules.tabulate_text.output,
-    *rules.vary_text.output,
-    *rules.tabulate_documents.output,
-    *rules.draw_text.output,
-    *expand(rules.tabulate_angiogram.output, group=ANGIOGRAMS, allow_missing=True),
-    *expand(rules.score_angiogram.output, group=ANGIOGRAMS, allow_missing=True),
-    *expand(rules.draw_angiogram.output, group=ANGIOGRAMS, allow_missing=True),
-    *expand(rules.map_thresholds.output, group=["mosaic", *LANDSCAPES], allow_missing=True),
-    *rules.tabulate_mosaic.output,
-    *rules.vary_starts.output,
-    *rules.probe_criteria.output,
-    *rules.draw_mosaic.output,
-    *expand(rules.tabulate_scenes.output, group=LANDSCAPES, allow_missing=True),
-    *expand(rules.draw_scenes.output, group=LANDSCAPES, allow_missing=True),
-]
 
-
-def gathered(edition, suffix=""):
-    return expand([str(path) for path in GATHERED if path.endswith(suffix)], edition=edition)
-
-
-def report_inputs(edition, claims):
-    return {
-        "claims": claims,
-        "tables": gathered(edition, ".csv"),
-        "figures": gathered(edition, ".png"),
-        "published": PUBLISHED,
-        "catalogues": CATALOGUES,
-        "downloads": DOWNLOADS,
-        "templates": TEMPLATES,
-    }
-
-
-def every_file(edition):
-    stage_files = maitre_stage_files(edition) + zhao_stage_files(edition)
-    return gathered(edition) + with_sources(stage_files)
+include: "functions/report.smk"
 
 
 rule judge_claims:
@@ -47,7 +9,8 @@ rule judge_claims:
         tables=gathered("shipped", ".csv"),
         published=PUBLISHED,
     output:
-        claims=report(out("claims.csv"), category="verdicts"),
+        claims=reported("claims.csv", "claims", "Verdicts"),
+        remarks=reported("shipped/remarks.csv", "remarks", "Verdicts"),
     log:
         out("logs/judge_claims.log"),
     resources:
@@ -57,7 +20,7 @@ rule judge_claims:
         code=code("papers.claims"),
     shell:
         "entroseg --log {log:q} job papers.claims.judge_claims --tables {input.tables:q}"
-        " --published {input.published:q} --claims {output.claims:q}"
+        " --published {input.published:q} --claims {output.claims:q} --remarks {output.remarks:q}"
 
 
 use rule judge_claims as judge_real_claims with:
@@ -65,7 +28,8 @@ use rule judge_claims as judge_real_claims with:
         tables=gathered("real", ".csv"),
         published=PUBLISHED,
     output:
-        claims=report(out("real/claims.csv"), category="verdicts"),
+        claims=reported("real/claims.csv", "claims", "Verdicts"),
+        remarks=reported("real/remarks.csv", "remarks", "Verdicts"),
     log:
         out("logs/judge_real_claims.log"),
 
@@ -74,7 +38,7 @@ rule write_report:
     input:
         **report_inputs("shipped", out("claims.csv")),
     output:
-        page=report(out("report.html"), category="verdicts"),
+        page=reported("report.html", "report", "Verdicts"),
     log:
         out("logs/write_report.log"),
     resources:
@@ -89,16 +53,34 @@ rule write_report:
         " --tables {input.tables:q} --figures {input.figures:q} --published {input.published:q}"
         " --catalogues {input.catalogues:q} --downloads {input.downloads:q}"
         " --templates {input.templates:q} --edition {params.edition} --config {params.config:q}"
-        " --page {output.page:q}"
+        " --remarks {input.remarks:q} --page {output.page:q}"
 
 
 use rule write_report as write_real_report with:
     input:
         **report_inputs("real", out("real/claims.csv")),
     output:
-        page=report(out("real/report.html"), category="verdicts"),
+        page=reported("real/report.html", "report", "Verdicts"),
     log:
         out("logs/write_real_report.log"),
+
+
+rule record_papers:
+    input:
+        files=inputs_of_edition,
+        results=out("{edition}/remarks.csv"),
+    output:
+        record=out("provenance/{edition}.json"),
+    log:
+        out("logs/record_papers/{edition}.log"),
+    localrule: True
+    params:
+        versions=versions,
+        sources=content(*PUBLISHED, *CATALOGUES, DOWNLOADS),
+        folder=output_folder,
+    shell:
+        "entroseg --log {log:q} job pipeline.run_record.record_run --files {input.files:q}"
+        " --versions {params.versions:q} --folder {params.folder:q} --record {output.record:q}"
 
 
 rule draw_banner:

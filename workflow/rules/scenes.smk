@@ -1,42 +1,7 @@
 # The images that the papers' chains start from: EDITION/stages/SCENE/image.tif
 
-import re
 
-from entroseg.papers.catalogue import read_downloads, read_catalogue
-
-DOWNLOADS = HOME / "data/downloads.csv"
-SCENES = read_catalogue(HOME / "data/scenes") if CONFIG.is_of_the_papers else {}
-SIMULATED = [folder for folder, scene in SCENES.items() if not scene.entry.picture]
-TEXT = "shipped/stages/text"
-
-
-def one_of(folders):
-    return "|".join(map(re.escape, folders)) or "(?!)"
-
-
-def scene_folders(edition, group):
-    return [path for path, s in SCENES.items() if (s.edition, s.group) == (edition, group)]
-
-
-def scene_files(edition, *groups):
-    return [
-        out(f"{folder}/{name}")
-        for group in groups
-        for folder in scene_folders(edition, group)
-        for name in ["scene.csv", "image.tif", *["truth.tif"] * (folder in SIMULATED)]
-    ]
-
-
-def scene_downloads(wildcards):
-    return [out(f"downloads/{file}") for file in SCENES[wildcards.scene].entry.files]
-
-
-def scene_entry(wildcards):
-    return SCENES[wildcards.scene].entry.model_dump_json(exclude={"caption"}, exclude_none=True)
-
-
-def listed(wildcards):
-    return read_downloads(DOWNLOADS)[wildcards.file]
+include: "functions/scenes.smk"
 
 
 rule fetch_image:
@@ -80,7 +45,7 @@ rule cut_scene:
     log:
         out("logs/cut_scene/{scene}.log"),
     wildcard_constraints:
-        scene=one_of(sorted(SCENES.keys() - SIMULATED)),
+        scene=one_of(sorted(SCENES.keys() - WITH_TRUTH)),
     resources:
         **SHORT_JOB,
     params:
@@ -93,7 +58,7 @@ rule cut_scene:
         " --image {output.image:q} --table {output.table:q}"
 
 
-rule simulate_scene:
+rule make_scene:
     input:
         downloads=scene_downloads,
         records=RECORDS,
@@ -102,9 +67,9 @@ rule simulate_scene:
         truth=out("{scene}/truth.tif"),
         table=out("{scene}/scene.csv"),
     log:
-        out("logs/simulate_scene/{scene}.log"),
+        out("logs/make_scene/{scene}.log"),
     wildcard_constraints:
-        scene=one_of(SIMULATED),
+        scene=one_of(WITH_TRUTH),
     priority: 1
     resources:
         **SHORT_JOB,
@@ -114,6 +79,6 @@ rule simulate_scene:
         seed=lambda wildcards: CONFIG.papers.seed + SCENES[wildcards.scene].number,
         code=code("papers.scenes"),
     shell:
-        "entroseg --log {log:q} job papers.scenes.simulate_scene --name {params.name:q}"
+        "entroseg --log {log:q} job papers.scenes.make_scene --name {params.name:q}"
         " --entry {params.entry:q} --downloads {input.downloads:q} --seed {params.seed}"
         " --image {output.image:q} --truth {output.truth:q} --table {output.table:q}"

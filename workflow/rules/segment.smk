@@ -150,9 +150,9 @@ rule summarise_batch:
         listing=planned(out(f"{JOBS}/listing.json")),
         outcomes=lambda _: expand(OUTCOMES, group=plan().groups),
     output:
-        table=report(out("summary.csv"), category="Batch"),
-        measured=report(out("measurements.csv"), category="Batch"),
-        report=report(out("report.html"), category="Batch"),
+        table=reported("summary.csv", "batch_summary", "Batch"),
+        measured=reported("measurements.csv", "batch_measurements", "Batch"),
+        report=reported("report.html", "batch_report", "Batch"),
     log:
         out("logs/summarise_batch.log"),
     localrule: True

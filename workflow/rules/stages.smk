@@ -21,8 +21,13 @@ wildcard_constraints:
     options=OPTIONS,
 
 
+def below(folder, command, options):
+    """The folder of a stage that starts from `folder`."""
+    return f"{folder}/{stage(command, options)}"
+
+
 def spelt(*but):
-    """The options in a job's path, but for those that stand for one of its inputs."""
+    """The command-line options that a job's path spells, except those that name its inputs."""
     return lambda wildcards: flags(wildcards.options, but)
 
 

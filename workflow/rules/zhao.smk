@@ -1,57 +1,7 @@
 # Zhao, Li, Zhao and Wang (2016): the number of classes, by entropy splits and KL merges.
 
-ZHAO_TABLE = HOME / "data/published/zhao_table1.csv"
-LANDSCAPES = ["optical", "radar"]
-THRESHOLD_FREE = stage("classes", {"rule": "description", "seed": PAPERS.seed})
 
-
-def published_rule(fitted_to, segmenter="hmrf-fcm", **more):
-    options = {"rule": "entropy-kl", "segmenter": segmenter, "thresholds": Path(fitted_to).name}
-    options |= PAPERS.entropy_kl.weights if segmenter == "hmrf-fcm" else {}
-    options |= PAPERS.entropy_kl.model_dump(include={"initial_classes", "max_classes"})
-    return stage("classes", options | more | {"seed": PAPERS.seed})
-
-
-def of_mosaic(*folders):
-    return [out(f"{{edition}}/stages/mosaic/{folder}/labels.tif") for folder in folders]
-
-
-MOSAIC_PHASES = of_mosaic(
-    published_rule("mosaic", until="initial"),
-    published_rule("mosaic", until="split"),
-    published_rule("mosaic"),
-)
-MOSAIC_OTHERS = of_mosaic(published_rule("mosaic", "c-means"), THRESHOLD_FREE)
-
-
-def mosaic_files(wildcards):
-    return scene_files(wildcards.edition, "mosaic")
-
-
-def landscape_files(edition, group):
-    scenes = scene_folders(edition, group)
-    return {
-        "scenes": scene_files(edition, group),
-        "borrowed": [out(f"{scene}/{published_rule('mosaic')}/labels.tif") for scene in scenes],
-        "fitted": [out(f"{scene}/{published_rule(scene)}/labels.tif") for scene in scenes],
-        "free": [out(f"{scene}/{THRESHOLD_FREE}/labels.tif") for scene in scenes],
-    }
-
-
-def counts_beside(labels):
-    return [path.removesuffix("labels.tif") + "count.csv" for path in labels]
-
-
-def landscape_counts(wildcards):
-    files = landscape_files(**wildcards)
-    return counts_beside(files["borrowed"] + files["fitted"] + files["free"])
-
-
-def zhao_stage_files(edition):
-    return [
-        *expand(MOSAIC_PHASES + MOSAIC_OTHERS, edition=edition),
-        *(f for g in LANDSCAPES for files in landscape_files(edition, g).values() for f in files),
-    ]
+include: "functions/zhao.smk"
 
 
 rule map_thresholds:
@@ -102,6 +52,7 @@ rule vary_starts:
         thresholds=out("{edition}/mosaic/thresholds.csv"),
     output:
         table=table_file("mosaic/starts"),
+        split_classes=table_file("mosaic/split_classes"),
     log:
         out("logs/vary_starts/{edition}.log"),
     priority: 2  # The longest job. It starts early, and compiles what estimate_classes needs.
@@ -115,7 +66,7 @@ rule vary_starts:
     shell:
         "entroseg --log {log:q} job papers.zhao.starts.vary_starts --scenes {input.scenes:q}"
         " --thresholds {input.thresholds:q} --options {params.options:q} --starts {params.starts:q}"
-        " --seed {params.seed} --table {output.table:q}"
+        " --seed {params.seed} --table {output.table:q} --split-classes {output.split_classes:q}"
 
 
 rule tabulate_mosaic:
@@ -157,6 +108,7 @@ rule draw_mosaic:
         thresholds=figure_files("mosaic/thresholds"),
         starts=figure_files("mosaic/starts"),
         criteria=figure_files("mosaic/criteria"),
+        counts=figure_files("mosaic/entropy_by_count"),
     log:
         out("logs/draw_mosaic/{edition}.log"),
     resources:
@@ -170,12 +122,15 @@ rule draw_mosaic:
         " --entropies {input.entropies:q} --pairs {input.pairs:q} --figure1 {output.figure1:q}"
         " --rules-figure {output.rules:q} --thresholds-figure {output.thresholds:q}"
         " --starts-figure {output.starts:q} --criteria-figure {output.criteria:q}"
+        " --counts-figure {output.counts:q}"
 
 
 rule tabulate_scenes:
     input:
         unpack(lambda wildcards: landscape_files(**wildcards)),
         counts=landscape_counts,
+        thresholds=out("{edition}/{group}/thresholds.csv"),
+        mosaic_thresholds=out("{edition}/mosaic/thresholds.csv"),
     output:
         results=table_file("{group}/results"),
     log:
@@ -185,10 +140,12 @@ rule tabulate_scenes:
     resources:
         **SHORT_JOB,
     params:
+        options=as_json(PAPERS.entropy_kl),
         code=code("papers.zhao.tables"),
     shell:
         "entroseg --log {log:q} job papers.zhao.tables.tabulate_scenes --scenes {input.scenes:q}"
-        " --borrowed {input.borrowed:q} --fitted {input.fitted:q} --free {input.free:q}"
+        " --fitted {input.fitted:q} --free {input.free:q} --thresholds {input.thresholds:q}"
+        " --mosaic-thresholds {input.mosaic_thresholds:q} --options {params.options:q}"
         " --results {output.results:q}"
 
 
@@ -210,6 +167,6 @@ rule draw_scenes:
         code=code("papers.zhao.figures"),
     shell:
         "entroseg --log {log:q} job papers.zhao.figures.draw_scenes --scenes {input.scenes:q}"
-        " --borrowed {input.borrowed:q} --fitted {input.fitted:q} --free {input.free:q}"
+        " --fitted {input.fitted:q} --free {input.free:q}"
         " --results {input.results:q} --thresholds {input.thresholds:q}"
         " --figure {output.figure:q} --thresholds-figure {output.thresholds:q}"

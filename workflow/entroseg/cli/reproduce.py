@@ -1,5 +1,8 @@
 """`entroseg reproduce`."""
 
+import csv
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import click
@@ -43,7 +46,21 @@ def reproduce(
     papers_alone = {"samples": [], "experiments": {"images": []}}
     config = configure(config_file, papers_alone | ({"output": output} if output else {}))
     arguments = ["real", *snakemake_arguments] if real else snakemake_arguments
-    launch(config, arguments, slurm=slurm, cores=cores, here=here)
-    report = config.output / ("real" if real else "") / "report.html"
-    if not snakemake_arguments:
-        click.echo(f"Open {report}")
+    plain = launch(config, arguments, slurm=slurm, cores=cores, here=here)
+    has_targets = any(not re.fullmatch(r"-.*|\d+|all", word) for word in snakemake_arguments)
+    if not snakemake_arguments or (plain and not has_targets):
+        folder = config.output / ("real" if real else "")
+        click.echo(_tally(folder / "claims.csv"))
+        click.echo(f"Open {folder / 'report.html'}")
+
+
+def _tally(claims: Path) -> str:
+    """A line for each paper, with its number of claims under each verdict."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    with claims.open(encoding="utf-8", newline="") as lines:
+        for row in csv.DictReader(lines):
+            counts[row["paper"]][row["verdict"]] += 1
+    return "\n".join(
+        f"{paper}: " + ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        for paper, verdicts in counts.items()
+    )

@@ -71,6 +71,6 @@ def run(
         # The check is made here, since Snakemake would bury the causes under its own error.
         launch(config, ["results"], slurm=slurm, cores=cores)
         if config.experiments.images:
-            click.echo(f"Open {config.output / 'experiments' / 'comparison.png'}")
+            click.echo(f"Open {config.output / 'experiments' / 'report.html'}")
         if config.samples:
             check_samples(table=config.output / "summary.csv", passed=config.output / PASSED)

@@ -8,53 +8,54 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from entroseg.experiments.names import method_name, stage_names
 from entroseg.figures.comparison import draw_comparison
 from entroseg.figures.style import save_figure
 from entroseg.io.read import read_labels
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import count_agreement
-from entroseg.pipeline.stages import options_in, scene_of
+from entroseg.pipeline.stages import scene_of
 
-# Each column's command, and the option whose value says enough alone.
-_STAGES = {
-    "noise": ("noise", ""),
-    "filter": ("filter", "name"),
-    "threshold": ("threshold", "level"),
-    "schedule": ("anneal", "solver"),
-    "rule": ("classes", "rule"),
-}
 _ENTROPIES = ["radiometric", "spatial", "joint"]
 _SCORES = ["accuracy", "kappa", "mean_iou"]
+_SETTLING = ["sweeps", "settled_at"]
 
 
 def compare_methods(
-    *, entropies: list[Path], truths: list[Path], names: str, table: Path, figure: list[Path]
+    *,
+    entropies: list[Path],
+    truths: list[Path],
+    zones: list[Path],
+    names: str,
+    table: Path,
+    figure: list[Path],
 ) -> None:
     """Each table of `entropies` lies beside its labels. `names` gives the images' by id."""
-    name_of, truth_of = json.loads(names), {scene_of(path): path for path in truths}
-    seeds = {options_in(path, c).get("seed") for path in entropies for c, _ in _STAGES.values()}
-    rows = []
-    for path in entropies:
+    name_of = json.loads(names)
+    truth_of, zones_of = ({scene_of(path): path for path in paths} for paths in (truths, zones))
+    rows, methods = [], stage_names(entropies)
+    for path, stages in zip(entropies, methods, strict=True):
         labels, scene = path.with_name("labels.tif"), scene_of(path)
+        annealed = stages["schedule"] != "none"
         rows.append(
             {"image": name_of[Path(scene).name]}
-            | {column: _words(path, *stage, len(seeds) > 2) for column, stage in _STAGES.items()}
+            | stages
             | _mean_entropies(path)
-            | _scores(labels, truth_of.get(scene))
+            | _scores(labels, truth_of.get(scene), zones_of.get(scene))
             | {"labels": os.path.relpath(labels, table.parent)}
+            | {"from_zones": annealed and scene in zones_of}
+            | _settling(path.with_name("run.csv") if annealed else None)
         )
-    write_csv(pd.DataFrame(rows), table)
-    save_figure(draw_comparison(pd.DataFrame(rows)), *figure)
+    found = pd.DataFrame(rows)
+    # Another image, noise or class count moves the entropies whatever the method.
+    alike = found.groupby([np.array(list(map(scene_of, entropies))), "noise", "classes"])
+    found["rank"] = alike["joint"].rank(method="min").astype("Int64")
+    write_csv(found, table)
+    save_figure(draw_comparison(found.assign(method=list(map(method_name, methods)))), *figure)
 
 
-def _words(path: Path, command: str, main_option: str, with_seed: bool) -> str:
-    options = options_in(path, command)
-    words = [
-        value if key == main_option else f"{key} {value}"
-        for key, value in options.items()
-        if with_seed or key != "seed"
-    ]
-    return ", ".join(words) or "none"
+def _settling(run: Path | None) -> dict[str, float]:
+    return dict(pd.read_csv(run).loc[0, _SETTLING]) if run else dict.fromkeys(_SETTLING, np.nan)
 
 
 def _mean_entropies(path: Path) -> dict[str, Any]:
@@ -64,9 +65,15 @@ def _mean_entropies(path: Path) -> dict[str, Any]:
     return {"classes": len(classes), **means}
 
 
-def _scores(labels: Path, truth: Path | None) -> dict[str, float]:
+def _scores(labels: Path, truth: Path | None, zones: Path | None) -> dict[str, float]:
+    """No method is scored inside the zones, so that all are scored on the same pixels."""
     if truth is None:
         return dict.fromkeys(_SCORES, np.nan)
     found, wanted = read_labels(labels), read_labels(truth)
-    matched = count_agreement(found.pixels, wanted.pixels, mask=found.mask & wanted.mask).matched()
+    scored = found.mask & wanted.mask
+    if zones:
+        scored &= ~read_labels(zones).mask
+    if not scored.any():
+        return dict.fromkeys(_SCORES, np.nan)
+    matched = count_agreement(found.pixels, wanted.pixels, mask=scored).matched()
     return {name: getattr(matched, name) for name in _SCORES}

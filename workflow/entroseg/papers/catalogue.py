@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import yaml
-from pydantic import PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from entroseg.errors import InputError
 from entroseg.pipeline.section import Section, explain
+
+Box = tuple[int, int, int, int]
+"""Top, bottom, left and right, as in a slice."""
 
 
 class Picture(Section):
@@ -62,7 +65,10 @@ class Entry(Section):
     """One scene."""
 
     caption: str = ""
-    covers: tuple[str, ...] = ()
+    covers: dict[str, tuple[Box, ...]] = Field(default_factory=dict)
+    """Boxes that mark each cover of a picture. The pixels outside them have no truth."""
+    noise: PositiveFloat | None = None
+    """Gaussian noise to add to a picture. Its truth is then Otsu's threshold before the noise."""
     picture: Picture | None = None
     vessels: Vessels | None = None
     mosaic: Mosaic | None = None
@@ -73,6 +79,10 @@ class Entry(Section):
         if sum(map(bool, [self.picture, self.vessels, self.mosaic, self.radar])) != 1:
             raise InputError("Give one of `picture`, `vessels`, `mosaic` and `radar`.")
         return self
+
+    @property
+    def has_truth(self) -> bool:
+        return bool(self.covers or self.noise or not self.picture)
 
     @property
     def files(self) -> list[str]:

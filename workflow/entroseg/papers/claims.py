@@ -7,6 +7,7 @@ import pandas as pd
 from entroseg.io.tables.writer import write_csv
 from entroseg.papers.files import read_tables
 from entroseg.papers.maitre import filter_claims, schedule_claims
+from entroseg.papers.verdict import CLAIM
 from entroseg.papers.zhao import claims as zhao_claims
 
 _PAPERS = {
@@ -15,13 +16,22 @@ _PAPERS = {
 }
 
 
-def judge_claims(*, tables: list[Path], published: list[Path], claims: Path) -> None:
+def judge_claims(*, tables: list[Path], published: list[Path], claims: Path, remarks: Path) -> None:
+    """`claims` gets the papers' claims, and `remarks` their misprints and our additions."""
     loaded = read_tables([*tables, *published])
-    rows = [
-        (paper, claim.text, claim.published, claim.finding, claim.verdict)
+    table = pd.DataFrame(
+        {
+            "paper": paper,
+            "claim": claim.text,
+            "published": claim.published,
+            "measured": claim.finding,
+            "verdict": claim.verdict,
+            "evidence": " ".join(claim.evidence),
+            "kind": claim.kind,
+        }
         for paper, sections in _PAPERS.items()
         for section in sections
         for claim in section(loaded)
-    ]
-    columns = ["paper", "claim", "published", "measured", "verdict"]
-    write_csv(pd.DataFrame(rows, columns=columns), claims)
+    )
+    write_csv(table[table["kind"] == CLAIM].drop(columns="kind"), claims)
+    write_csv(table[table["kind"] != CLAIM].drop(columns="verdict"), remarks)

@@ -16,12 +16,12 @@ class Scene:
     classes: int
     """How many are expected."""
     image: np.ndarray
-    truth: np.ndarray | None
-    """From 1."""
+    truth: np.ndarray
+    """From 1, and 0 where no cover is marked."""
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """The stages' files of the papers have one band and no mask, so they need no interpreting."""
+    """The stages' files of the papers have one band and no mask, so tifffile alone reads them."""
     return tifffile.imread(path)
 
 
@@ -30,8 +30,9 @@ def read_scenes(files: list[Path]) -> list[Scene]:
     scenes = []
     for folder in dict.fromkeys(file.parent for file in files):
         (row,) = pd.read_csv(folder / "scene.csv", dtype={"name": str}).to_dict("records")
-        truth = read_pixels(folder / "truth.tif") if folder / "truth.tif" in files else None
         image = read_pixels(folder / "image.tif")
+        marked = folder / "truth.tif" in files
+        truth = read_pixels(folder / "truth.tif") if marked else np.zeros(image.shape, np.uint8)
         scenes.append(Scene(str(folder), row["name"], row["classes"], image, truth))
     return scenes
 

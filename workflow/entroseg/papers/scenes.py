@@ -11,8 +11,9 @@ from entroseg.errors import InputError
 from entroseg.io.arrays import write_labels
 from entroseg.io.atomic import atomic_file
 from entroseg.io.read import open_image, read_image
+from entroseg.local.thresholds import histogram_threshold, threshold
 from entroseg.papers.catalogue import Entry, Picture
-from entroseg.synthesis.degrade import blur, to_bytes
+from entroseg.synthesis.degrade import blur, gaussian_noise, to_bytes
 from entroseg.synthesis.mosaic import mosaic
 from entroseg.synthesis.radar import radar_scene
 from entroseg.synthesis.regions import parcels, random_regions, sized_regions
@@ -30,10 +31,10 @@ def print_text(*, height: int, blur: float, ink: float, paper: float, image: Pat
 def cut_scene(*, name: str, entry: Entry, downloads: list[Path], image: Path, table: Path) -> None:
     assert entry.picture
     _save(image, cut(entry.picture, dict(zip(entry.files, downloads, strict=True))))
-    _describe(table, name, len(entry.covers))
+    _describe(table, name, 0)
 
 
-def simulate_scene(
+def make_scene(
     *,
     name: str,
     entry: Entry,
@@ -43,10 +44,27 @@ def simulate_scene(
     truth: Path,
     table: Path,
 ) -> None:
-    scene = _simulate(entry, dict(zip(entry.files, downloads, strict=True)), seed)
-    _save(image, scene.image)
-    write_labels(truth, scene.truth + 1, open_image(image))
-    _describe(table, name, len(np.unique(scene.truth)))
+    """A scene with a truth, in which 0 is unmarked."""
+    files = dict(zip(entry.files, downloads, strict=True))
+    if entry.picture:
+        pixels, labels = _with_truth(cut(entry.picture, files), entry, seed)
+    else:
+        scene = _simulate(entry, files, seed)
+        pixels, labels = scene.image, scene.truth + 1
+    _save(image, pixels)
+    write_labels(truth, labels, open_image(image))
+    _describe(table, name, int(labels.max()))
+
+
+def _with_truth(picture: np.ndarray, entry: Entry, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    if entry.noise:
+        clean = threshold(picture, histogram_threshold(picture))
+        return to_bytes(gaussian_noise(picture, entry.noise, seed)), clean
+    marks = np.zeros(picture.shape, np.uint8)
+    for label, boxes in enumerate(entry.covers.values(), start=1):
+        for top, bottom, left, right in boxes:
+            marks[top:bottom, left:right] = label
+    return picture, marks
 
 
 def _save(path: Path, image: np.ndarray) -> None:

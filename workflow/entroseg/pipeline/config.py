@@ -43,9 +43,13 @@ def _section_of(kind: type) -> BeforeValidator:
 
 class Batch(Section):
     shared_model: bool
+    """Fit one model across all samples, so that labels mean the same in each."""
     stack_folders: bool
+    """Take the files of each folder as the slices or bands of one image."""
     memory: str | None
+    """Each job's budget, such as 2G. None sizes it from the image's header."""
     job_megapixels: float = Field(gt=0)
+    """A larger image is labelled by several jobs."""
 
     @field_validator("memory", mode="before")
     @classmethod
@@ -62,14 +66,21 @@ class Config(Section):
     """config.yaml, which explains every key."""
 
     version: Literal[1]
+    """The version of this format."""
     output: Path
+    """The folder of the results."""
     samples: list[Path]
+    """Image files, folders and sample sheets to segment."""
     batch: Batch
+    """How the samples become jobs."""
     inputs: dict[str, Any]
+    """How each image is read, and the files that go with it."""
     segmentation: Annotated[Settings, _section_of(Settings)]
     extras: Annotated[Extras, _section_of(Extras)]
     experiments: Experiments
+    """Methods to compare by entropy on your images."""
     papers: PapersConfig
+    """The papers' experiments, which run when no image is named."""
 
     @property
     def is_of_the_papers(self) -> bool:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
 
 from entroseg.errors import InputError
 from entroseg.pipeline.section import Section, plain_key
@@ -25,18 +25,25 @@ LISTS = {
 }
 _SEEDED = ("noise", "anneal", "classes")
 
-Choice = dict[str, Any]
+Choice = Annotated[dict[str, Any], WithJsonSchema({"type": ["string", "number", "object", "null"]})]
 """The options of a stage's command. With none, the stage is left out."""
 
 
 class Experiments(Section):
     images: list[Path]
+    """Image files, folders and sample sheets."""
     seed: int = Field(ge=0, lt=2**32)
+    """The seed of the noise, the annealing and the rules."""
     noises: list[Choice]
+    """Each is `none`, or options of `entroseg noise`, such as {gaussian: 20}."""
     filters: list[Choice]
+    """Each is `none`, or a filter of `entroseg filter`."""
     thresholds: list[Choice]
+    """Each is a method of `entroseg threshold`, or a grey level."""
     schedules: list[Choice]
+    """Each is `none`, a solver, or options of `entroseg anneal`, such as {stop: entropy}."""
     rules: list[Choice]
+    """Each is a rule, a number of classes, or options of `entroseg classes`."""
 
     @field_validator("images", mode="before")
     @classmethod
@@ -68,6 +75,15 @@ class Experiments(Section):
                 f"and may ask for {MAX_LABEL_MAPS:,} at most."
             )
         return ["/".join(filter(None, image + method)) for image in images for method in methods]
+
+    def threshold_maps(self, scenes: list[str]) -> list[str]:
+        """The label folders of entropy-KL that get a map of its thresholds.
+
+        A map costs about ten runs, so only the first of the filters has them.
+        """
+        rules = [rule for rule in self.stages("rules") if "_rule~entropy-kl" in rule]
+        chains = product(scenes, self.stages("noises"), self.stages("filters")[:1], rules)
+        return ["/".join(filter(None, chain)) for chain in chains]
 
 
 def _choice(entry: Any, command: str, main_option: str) -> Choice:

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, nullcontext, redirect_stderr
 from pathlib import Path
@@ -15,6 +16,9 @@ from entroseg.pipeline.folder import claim
 from entroseg.pipeline.home import PROFILES, SNAKEFILE
 from entroseg.pipeline.records import STATE, write_record
 from entroseg.pipeline.section import plain_key
+from entroseg.pipeline.storage import check_shared_file_system
+
+_PLAIN_OPTIONS = re.compile(r"-[cj]\w*|--(cores|jobs)(=\w+)?|-F|--forceall")
 
 
 def configure(file: Path | None, options: Mapping[str, Any]) -> Config:
@@ -30,16 +34,20 @@ def configure(file: Path | None, options: Mapping[str, Any]) -> Config:
 
 def launch(
     config: Config, arguments: Sequence[str], *, slurm: bool, cores: int | None, here: bool = False
-) -> None:
-    """Run the workflow in the output folder, or else `here`, as plain `snakemake` does."""
+) -> bool:
+    """Run the workflow in the output folder, or else `here`, as plain `snakemake` does.
+
+    Returns whether it was a plain run, whose progress bar stood in for Snakemake's messages.
+    """
     folder = config.output.resolve()
     directory = Path.cwd() if here else folder
     ours = ["--profile", str(PROFILES / "default")]
     ours += ["--profile", str(PROFILES / "slurm")] * slurm
     ours += ["--cores", str(cores)] * bool(cores)
-    # Whoever passes options to Snakemake, or waits for a cluster, wants to hear what it says.
-    quiet = not slurm and not any(argument.startswith("-") for argument in arguments)
-    ours += ["--quiet", "rules", "host", "reason"] * quiet
+    # Other options, such as --dry-run, and a cluster's queue need Snakemake's own messages.
+    options = [word for word in arguments if word.startswith("-")]
+    quiet = not slurm and all(_PLAIN_OPTIONS.fullmatch(option) for option in options)
+    ours += ["--logger", "entroseg"] * quiet
     ours += ["--directory", str(directory), "--snakefile", str(SNAKEFILE)]
     with nullcontext() if slurm else _without_slurm():
         from snakemake import cli
@@ -50,6 +58,7 @@ def launch(
                 limits = _limits_of_this_machine(config, parsed)
                 with redirect_stderr(io.StringIO()):  # It has announced the profiles once.
                     parser, parsed = cli.parse_args([*limits, *ours, *arguments])
+    check_shared_file_system(parsed)
     if parsed.configfile:
         raise InputError("Give a config file with --config FILE, before the --.")
     if parsed.report:  # In the output folder, Snakemake's report.html would replace ours.
@@ -65,6 +74,7 @@ def launch(
             raise InputError(
                 f"The run did not finish. The same command resumes it. Logs: {folder / 'logs'}"
             )
+    return quiet
 
 
 def _limits_of_this_machine(config: Config, parsed: Any) -> list[str]:

@@ -17,9 +17,10 @@ set-resource-scopes: [turn=local]
 groups:
   print_text: images
   cut_scene: images
-  simulate_scene: images
+  make_scene: images
   import_image: images
   import_truth: images
+  import_zones: images
   add_noise: noises
   filter_image: filters
   threshold_image: thresholds
@@ -28,6 +29,7 @@ groups:
   anneal_labels: schedules
   estimate_classes: classes
   map_thresholds: grids
+  map_image_thresholds: grids
   probe_criteria: grids
   vary_text: grids
   tabulate_text: tables
@@ -40,6 +42,8 @@ groups:
   draw_angiogram: figures
   draw_mosaic: figures
   draw_scenes: figures
+  draw_image_curves: figures
+  draw_image_thresholds: figures
   judge_claims: report
   write_report: report
 group-components:

@@ -5,13 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
+from entroseg.colours import class_colour
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.studies import draw_curves, show_two_classes
-from entroseg.figures.style import PAGE_WIDTH, save_figure, show_image, show_outlines
+from entroseg.figures.style import PAGE_WIDTH, save_figure, show_image
 from entroseg.papers.files import read_pixels, read_scenes
 from entroseg.papers.maitre.names import filter_title
 from entroseg.papers.maitre.spread_chart import draw_spread
+from entroseg.papers.zones_picture import show_zones
 
 _COLUMN = PAGE_WIDTH / 2
 _CLASSES = {1: "background", 2: "vessels"}
@@ -72,12 +75,22 @@ def draw_angiogram(
 ) -> None:
     def show_with_zones(axes: Axes, picture: np.ndarray, title: str) -> None:
         show_image(axes, picture, title)
-        show_outlines(axes, read_pixels(zones) > 0)
+        show_zones(axes, read_pixels(zones))
+        key = [Patch(fc=class_colour(label), label=name) for label, name in _CLASSES.items()]
+        legend = axes.legend(
+            handles=key,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=2,
+            borderaxespad=0,
+            borderpad=0.2,
+        )
+        legend.set_in_layout(False)  # It stands in the title's place.
 
     pictures: list[tuple[Panel, list[Path]]] = [
-        ((show_with_zones, read_pixels(image), ""), figure4),
-        ((show_two_classes, read_pixels(start), ""), figure5),
-        ((show_two_classes, read_pixels(annealed), ""), figure6),
+        ((show_with_zones, read_pixels(image), " "), figure4),
+        ((show_two_classes, read_pixels(start), "Otsu's threshold"), figure5),
+        ((show_two_classes, read_pixels(annealed), "annealed: T = 4, p = 0.9"), figure6),
     ]
     for panel, paths in pictures:
         save_figure(draw_panels([[panel]], _COLUMN), *paths)

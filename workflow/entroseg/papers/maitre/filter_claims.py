@@ -8,10 +8,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from entroseg.papers.verdict import Claim, Tables, span
+from entroseg.papers.verdict import ADDITION, MISPRINT, Claim, Tables, exceeds, span
 
 _SYMBOLS = {"spatial": "ζ′", "radiometric_original": "ε′", "radiometric_filtered": "ε″"}
 _STRONG_FALL = 0.25
+_SPREAD = ("text/table1", "text/spread")
 
 
 def claims(tables: Tables) -> Iterator[Claim]:
@@ -28,6 +29,8 @@ def claims(tables: Tables) -> Iterator[Claim]:
         ", ".join(f"{value:.2f}" for value in filtered["difference"]),
         "; ".join(["true in {held} rows", *slips]),
         agrees,
+        evidence=("text/table1",),
+        kind=MISPRINT,
     )
 
 
@@ -39,13 +42,15 @@ def _definitions(tables: Tables) -> Iterator[Claim]:
         f"at most {curves['radiometric'].max():.2f} and {curves['spatial'].max():.3f} bits; "
         "within both bounds at {held} points of the curves",
         (curves["radiometric"] <= 8) & (curves["spatial"] <= 4),
+        evidence=("angiogram/figure8", "second_angiogram/figure8"),
     )
     patterns = tables["text/patterns"].set_index("pattern")
     yield Claim(
         "A class of one grey level has no radiometric entropy",
         "0 bits",
         "0 bits in {held} patterns",
-        patterns["radiometric"].abs() < 1e-9,
+        ~exceeds(patterns["radiometric"], 0),
+        evidence=("text/patterns",),
     )
     spatial = patterns["spatial"]
     yield Claim(
@@ -54,17 +59,11 @@ def _definitions(tables: Tables) -> Iterator[Claim]:
         f"{spatial['compact']:.2f} bit for a disc and {spatial['interleaved']:.2f} for a "
         f"chequerboard, against {spatial['random']:.2f} for random labels",
         spatial.drop("random") < spatial["random"] / 4,
+        evidence=("text/patterns",),
     )
 
 
 def _signs(tables: Tables, paper: pd.DataFrame) -> Iterator[Claim]:
-    first = tables["text/table1"].set_index(["coding", "filter"]).loc["counts", "original"]
-    yield Claim(
-        "The thresholded text has the entropies of Table 1's first row",
-        "ε = {radiometric_original:.2f}, ζ = {spatial:.2f}".format(**paper.loc["original"]),
-        f"ε = {first['radiometric_original']:.2f}, ζ = {first['spatial']:.2f}; "
-        "but our scene was chosen to match them",
-    )
     published, text = (
         _changes(paper.reset_index().assign(scene="", coding="")),
         _changes(tables["text/spread"]),
@@ -74,27 +73,40 @@ def _signs(tables: Tables, paper: pd.DataFrame) -> Iterator[Claim]:
         f"by {span(published['fall'], '.0%')}",
         f"by {span(text['fall'], '.0%')}; by a quarter or more in {{held}} cases",
         text["fall"] >= _STRONG_FALL,
+        evidence=_SPREAD,
     )
     # The radiometric entropies do not depend on the coding: count each case once.
     once = text[text["coding"] == "counts"]
     yield Claim(
         "Every filter raises the radiometric entropy of the original greys, ε′",
-        f"by about 0.5 bit ({span(published['rise'])})",
-        f"by {once['rise'].mean():.2f} bit on average; it rises in {{held}} cases",
-        once["rise"] > 0,
+        "a small increase",
+        "it rises in {held} cases",
+        exceeds(once["rise"], 0),
+        evidence=_SPREAD,
+    )
+    least, most = published["rise"].min(), published["rise"].max()
+    yield Claim(
+        "That rise is about 0.5 bit",
+        f"{span(published['rise'])} bit in Table 1",
+        f"{once['rise'].mean():.2f} bit on average; within the published range in {{held}} cases",
+        ~exceeds(least, once["rise"]) & ~exceeds(once["rise"], most),
+        evidence=_SPREAD,
     )
     yield Claim(
         "Filtering corrects the grey levels: ε″ is below ε′",
         f"by {span(published['difference'])} bit",
         f"by {span(once['difference'])} bit; below in {{held}} cases",
-        once["difference"] > 0,
+        exceeds(once["difference"], 0),
+        evidence=_SPREAD,
     )
     pages = _changes(tables["documents/filters"]).query("coding == 'counts'")
     yield Claim(
         "Filtering trades ζ′ for ε′ on real pages too",
         "shown on one very noisy text only",
         f"ζ′ falls and ε′ rises in {{held}} cases; ζ′ changes by {span(-pages['fall'], '+.0%')}",
-        (pages["fall"] > 0) & (pages["rise"] > 0),
+        exceeds(pages["spatial_before"], pages["spatial"]) & exceeds(pages["rise"], 0),
+        evidence=("documents/filters", "documents/pages"),
+        kind=ADDITION,
     )
 
 
@@ -110,22 +122,30 @@ def _orderings(tables: Tables, paper: pd.DataFrame) -> Iterator[Claim]:
                 f"Of the five filters, {ranked[-1]} leaves the highest {symbol}",
                 f"{paper[column].max():.2f} bits",
                 "the highest in {held} tables",
-                values.idxmax(axis=1) == ranked[-1],
+                exceeds(values[ranked[-1]], values[ranked[:-1]].max(axis=1)),
+                evidence=_SPREAD,
             )
         yield Claim(
             f"The filters rank as in Table 1 by {symbol}",
             " < ".join(ranked),
             "{held} pairs of filters are in that order; on average "
             + " < ".join(values.mean().sort_values().index),
-            [values[low] < values[high] for low, high in combinations(ranked, 2)],
+            [
+                exceeds(values[high], values[low])
+                for low, high in combinations(ranked, 2)
+                if exceeds(paper[column][high], paper[column][low])  # The paper has ties too.
+            ],
+            evidence=_SPREAD,
         )
     distances = tables["text/distances"].query("coding == 'counts'")
     others = distances.query("series == 'other scenes'")["rms"]
     yield Claim(
-        "The 15 filtered cells of Table 1 have their published values",
+        "The cells of Table 1 have their published values",
         "see Table 1",
-        f"{distances['rms'].iloc[0]:.2f} bit RMS away on the chosen scene, and {span(others)} on "
-        f"{len(others)} others; the values depend on the paper's image, which is not available",
+        f"the 15 filtered cells lie {distances['rms'].iloc[0]:.2f} bit RMS away on the chosen "
+        f"scene, and {span(others)} on {len(others)} others; "
+        "the values depend on the paper's image, which is not available",
+        evidence=_SPREAD,
     )
 
 

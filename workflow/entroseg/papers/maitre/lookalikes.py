@@ -1,4 +1,4 @@
-"""Text scenes that Maître's Figure 1 could have been: all that we know of it is two entropies."""
+"""Text scenes fitted to the two entropies that Maître reports for Figure 1."""
 
 from collections.abc import Iterator
 

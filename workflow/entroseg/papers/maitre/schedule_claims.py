@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from entroseg.papers.verdict import Claim, Tables, span
+from entroseg.papers.maitre.names import BETA_0, CONTEXT, FILTER, FROM_OTSU, FROM_ZONES
+from entroseg.papers.verdict import ADDITION, TOLERANCE, Claim, Tables, exceeds, span
 
 _IMAGES = ("angiogram", "second_angiogram")
 _VESSELS = 2
-_SIMILAR_BITS = 0.1
-_FEW_PIXELS = 0.005
 
 
 def claims(tables: Tables) -> Iterator[Claim]:
@@ -20,6 +19,10 @@ def claims(tables: Tables) -> Iterator[Claim]:
     yield from _entropies(curves)
     yield from _schedules(runs.reset_index(drop=True))
     yield from _accuracy(accuracy)
+
+
+def _on_both(name: str) -> tuple[str, ...]:
+    return tuple(f"{image}/{name}" for image in _IMAGES)
 
 
 def _entropies(curves: pd.DataFrame) -> Iterator[Claim]:
@@ -34,7 +37,8 @@ def _entropies(curves: pd.DataFrame) -> Iterator[Claim]:
             text,
             "a rise" if sign > 0 else "a fall",
             f"true of {{held}} curves; the change is {span(change[column], '+.2f')} bit",
-            sign * change[column] > 0,
+            exceeds(sign * change[column], 0),
+            evidence=_on_both("ends"),
         )
 
     annealed = curves.dropna(subset="temperature")
@@ -43,8 +47,9 @@ def _entropies(curves: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "All annealing schedules end at a similar global entropy",
         "similar (Figure 7)",
-        f"at most {gaps.max():.3f} bit apart; within {_SIMILAR_BITS} for {{held}} classes",
-        gaps <= _SIMILAR_BITS,
+        f"at most {gaps.max():.3f} bit apart; the same for {{held}} classes",
+        ~exceeds(gaps, 0),
+        evidence=_on_both("figure7"),
     )
     hot = annealed.query("temperature == 20 and label == @_VESSELS").groupby(["image", "run"])
     start, peak, end = (hot["spatial"].agg(which) for which in ("first", "max", "last"))
@@ -53,7 +58,8 @@ def _entropies(curves: pd.DataFrame) -> Iterator[Claim]:
         "a serious disorder (Figure 8)",
         f"in {{held}} runs; it starts at {span(start)} bits, peaks at {span(peak)} and ends at "
         + span(end),
-        (peak > start + _SIMILAR_BITS) & (peak > end + _SIMILAR_BITS),
+        exceeds(peak, start) & exceeds(peak, end),
+        evidence=_on_both("figure8"),
     )
 
 
@@ -69,58 +75,68 @@ def _schedules(runs: pd.DataFrame) -> Iterator[Claim]:
         f"settles in {span(sweeps[0.8], '.0f')} sweeps, against {span(sweeps[0.9], '.0f')} at "
         "p = 0.9; sooner in {held} cases",
         sweeps[0.8] < sweeps[0.9],
+        evidence=_on_both("figure7"),
     )
-    hot = annealed.query("temperature == 20")["changed_by_opposite_start"]
     icm = runs.query("run == 'ICM'").set_index("image")
+    hot = annealed.query("temperature == 20")
+    moved, control = hot["changed_by_opposite_start"], icm["changed_by_opposite_start"]
     yield Claim(
         "A high initial temperature makes annealing independent of its start",
         "nearly all initial information is lost",
-        f"with the same random numbers, the opposite start changes {span(hot, '.2%')} of the "
-        f"pixels at T = 20, against {span(icm['changed_by_opposite_start'], '.2%')} with ICM",
-        hot < 1e-4,
-    )
-    gain = annealed["image"].map(icm["energy"]) - annealed["energy"]
-    yield Claim(
-        "Annealing reaches a better optimum than greedy descent",
-        "an optimal convergence",
-        f"below ICM's energy in {{held}} runs, by {span(gain, '.4f')} a pixel",
-        gain > 0,
+        f"with the same random numbers, the opposite start changes {span(moved, '.2%')} of the "
+        f"pixels at T = 20, against {span(control, '.2%')} with ICM; under {TOLERANCE:.0%} of "
+        "ICM's change in {held} runs",
+        moved <= TOLERANCE * hot["image"].map(control),
+        evidence=_on_both("runs"),
     )
     changed = annealed["changed_after_settling"]
+    share = annealed["settled_at"].fillna(annealed["sweeps"]).sum() / annealed["sweeps"].sum()
     yield Claim(
         "The entropies tell when the classification has converged",
         "the paper's thesis",
-        f"stopping when they settle takes {span(annealed['settled_at'], '.0f')} of "
-        f"{annealed['sweeps'].max()} sweeps and changes {span(changed, '.2%')} of the pixels; "
-        f"under {_FEW_PIXELS:.1%} in {{held}} runs",
-        changed < _FEW_PIXELS,
+        f"stopping when they settle takes {share:.0%} of the sweeps and changes "
+        f"{span(changed, '.2%')} of the pixels; the same labels in {{held}} runs",
+        changed <= TOLERANCE,
+        evidence=_on_both("runs"),
+    )
+    gain = annealed["image"].map(icm["energy"]) - annealed["energy"]
+    yield Claim(
+        "Annealing reaches a lower energy than greedy descent",
+        "annealing is chosen for its optimal convergence, and compared with no other solver",
+        f"below ICM's by {span(gain, '.4f')} nat a pixel; beyond the tolerance in {{held}} runs",
+        exceeds(gain, 0),
+        evidence=_on_both("runs"),
+        kind=ADDITION,
     )
 
 
 def _accuracy(accuracy: pd.DataFrame) -> Iterator[Claim]:
-    contextual = accuracy.query("kind == 'contextual'")
-    for kind, text, published, rival in (
-        (
-            "threshold",
-            "Context improves on the histogram's classes",
-            "Figures 5 and 6",
-            "threshold",
-        ),
-        (
-            "filter",
-            "Contextual methods beat blind filters",
-            "less blind",
-            "best filter at its best threshold",
-        ),
-    ):
-        if contextual.empty:
-            yield Claim(text, published, "these images come without a truth")
-            continue
-        best = accuracy[accuracy["kind"] == kind].groupby("image")["vessel_iou"].max()
-        yield Claim(
-            text,
-            published,
-            f"vessel IoU {span(contextual['vessel_iou'])}, against {span(best)} for the {rival}; "
-            "better in {held} runs",
-            contextual["vessel_iou"] > contextual["image"].map(best),
-        )
+    """Each run is compared with a control that knows as much as it does about the classes."""
+    scored = tuple(f"{image}/accuracy" for image in accuracy["image"].unique())
+    best = accuracy.groupby(["kind", "classes", "image"], as_index=False)["vessel_iou"].max()
+    runs = accuracy[accuracy["kind"] == CONTEXT]
+
+    both = runs.merge(best[best["kind"] == BETA_0], on=["image", "classes"], suffixes=("", "_0"))
+    gains = {
+        classes: f"from {span(rows['vessel_iou_0'])} at β = 0, to {span(rows['vessel_iou'])}"
+        for classes, rows in both.groupby("classes")
+    }
+    yield Claim(
+        "Context improves on a classification by grey levels alone",
+        "Figures 5 and 6",
+        f"the vessel IoU goes {gains[FROM_ZONES]} with the zones' classes, and {gains[FROM_OTSU]} "
+        "with Otsu's; better in {held} runs",
+        exceeds(both["vessel_iou"], both["vessel_iou_0"]),
+        evidence=scored,
+    )
+    filters = best[best["kind"] == FILTER]
+    both = runs[runs["classes"] == FROM_ZONES].merge(filters, on="image", suffixes=("", "_filter"))
+    worse = exceeds(both["vessel_iou_filter"], both["vessel_iou"]).sum()
+    yield Claim(
+        "Contextual methods beat blind filters",
+        "less blind",
+        f"vessel IoU {span(both['vessel_iou'])}, against {span(filters['vessel_iou'])} for the "
+        f"best filter at its best threshold; better in {{held}} runs, and worse in {worse}",
+        exceeds(both["vessel_iou"], both["vessel_iou_filter"]),
+        evidence=scored,
+    )

@@ -8,6 +8,16 @@ import pandas as pd
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import count_agreement
 from entroseg.papers.files import read_pixels
+from entroseg.papers.maitre.names import (
+    BETA_0,
+    CONTEXT,
+    FILTER,
+    FROM_OTSU,
+    FROM_TRUTH,
+    FROM_ZONES,
+    THRESHOLD,
+    filter_title,
+)
 from entroseg.pipeline.stages import options_in
 
 
@@ -20,32 +30,40 @@ def tabulate_angiogram(
 
 def score_angiogram(
     *,
-    runs: Path,
-    labels: list[Path],
+    image: Path,
     start: Path,
+    labels: list[Path],
     filtered: list[Path],
     truth: Path | None,
     accuracy: Path,
 ) -> None:
-    """`labels` has a file for each of the `runs`. Without a truth, the table is empty."""
+    """Score the runs and their controls. Without a truth, the table is empty."""
     scores = []
     if truth:
         wanted = read_pixels(truth)
-        methods = {
-            "threshold": {"threshold": read_pixels(start)},
-            "filter": {
-                options_in(path, "filter")["name"]: _best_cut(read_pixels(path), wanted)
+        results = [
+            (THRESHOLD, FROM_OTSU, "Otsu's threshold", read_pixels(start)),
+            (THRESHOLD, FROM_TRUTH, "best threshold", _best_cut(read_pixels(image), wanted)),
+            *(
+                (FILTER, FROM_TRUTH, filter_title(path), _best_cut(read_pixels(path), wanted))
                 for path in filtered
-            },
-            "contextual": dict(
-                zip(pd.read_csv(runs)["run"], map(read_pixels, labels), strict=True)
             ),
-        }
-        for kind, results in methods.items():
-            for method, found in results.items():
-                agreement = count_agreement(found, wanted)
-                scores.append((kind, method, agreement.accuracy, agreement.per_class().iou[2]))
-    write_csv(pd.DataFrame(scores, columns=["kind", "method", "accuracy", "vessel_iou"]), accuracy)
+            *((*_described(path), read_pixels(path)) for path in labels),
+        ]
+        for *names, found in results:
+            agreement = count_agreement(found, wanted)
+            scores.append((*names, agreement.accuracy, agreement.per_class().iou[2]))
+    columns = ["kind", "classes", "method", "accuracy", "vessel_iou"]
+    write_csv(pd.DataFrame(scores, columns=columns), accuracy)
+
+
+def _described(labels: Path) -> tuple[str, str, str]:
+    """The kind of a run, the source of its classes and its name. Its run.csv lies beside it."""
+    options = options_in(labels, "anneal")
+    classes = FROM_ZONES if "zones" in options else FROM_OTSU
+    if float(options["beta"]) == 0:
+        return BETA_0, classes, "β = 0"
+    return CONTEXT, classes, pd.read_csv(labels.with_name("run.csv"))["run"][0]
 
 
 def _best_cut(image: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How far Table 1 moves with the draw of the noise and with the scene. It is one loop, one job."""
+"""How far Table 1 moves with the draw of the noise and with the scene."""
 
 from itertools import islice
 from pathlib import Path

@@ -1,66 +1,61 @@
-"""Charts of how Zhao's rule behaves: against its thresholds, its start and its criteria."""
+"""Charts of how Zhao's rule behaves: from different starts, and under its two criteria."""
+
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.lines import Line2D
 
 from entroseg.figures.style import ACCENT, INK, LINE_COLOURS, PAGE_WIDTH, styled
 
-_OUTCOMES = {
-    "too few classes": "#cfe3f3",
-    "right": "#5cc4a4",
-    "right count, wrong classes": "#e3e3e3",
-    "too many classes": "#fbd9b5",
+_PHASES = {
+    "initial": "start",
+    "after_splitting": "split",
+    "distinct": "distinct",
+    "classes": "end",
 }
-_FEW, _RIGHT, _MISPLACED, _MANY = _OUTCOMES.values()
-
-
-@styled
-def draw_threshold_maps(table: pd.DataFrame, by: str) -> Figure:
-    """The class count for each pair of thresholds: one map for each value of the column `by`."""
-    maps = table.groupby(by, sort=False)
-    n_rows = -(-len(maps) // 2)
-    figure = Figure(figsize=(PAGE_WIDTH, 2.3 * n_rows + 0.35))
-    for place, (name, cells) in enumerate(maps, start=1):
-        axes = figure.add_subplot(n_rows, 2, place)
-        rows, splits = pd.factorize(cells["split_threshold"], sort=True)
-        columns, merges = pd.factorize(cells["merge_threshold"], sort=True)
-        for x, y, cell in zip(columns, rows, cells.itertuples(), strict=True):
-            _tile(axes, x, y, str(cell.classes), _colour(cell.classes, cell.expected, cell.right))
-            if cell.fitted:
-                axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, lw=1.3, zorder=3))
-        _grid(axes, merges, splits)
-        axes.set_xlabel(r"merge threshold $\theta_d$", parse_math=True)
-        axes.set_ylabel(r"split coefficient $\theta_e$", parse_math=True)
-        axes.set_title(f"{name}: {cells['expected'].iloc[0]} classes expected")
-    _key(figure, Patch(fill=False, edgecolor=INK, linewidth=1.3, label="pair fitted"))
-    return figure
 
 
 @styled
 def draw_starts(table: pd.DataFrame) -> Figure:
-    """For each rule and starting count, how many seeds end at each count."""
+    """For each rule, the class count of every run through its phases. Equal runs share a line."""
     rules = table.groupby("rule", sort=False)
-    expected = table["expected"].iloc[0]
-    starts = sorted(table["initial"].unique())
-    ends = range(1, max(table["classes"].max(), expected + 2) + 1)
-    figure = Figure(figsize=(PAGE_WIDTH, 1.35 + 0.22 * len(ends)))
+    figure = Figure(figsize=(PAGE_WIDTH, 3.1))
     grid = figure.subplots(1, len(rules), sharey=True, squeeze=False)[0]
+    colours = {True: LINE_COLOURS[2], False: ACCENT}
     for axes, (rule, runs) in zip(grid, rules, strict=True):
-        for (start, end), cell in runs.groupby(["initial", "classes"]):
-            # A cell that holds both right and wrong classes is cut in two.
-            shares = cell["right"].value_counts().sort_index(ascending=False)
-            for part, (right, seeds) in enumerate(shares.items()):
-                width = 1 / len(shares)
-                x = starts.index(start) - 0.5 + width * (part + 0.5)
-                _tile(axes, x, end - 1, str(seeds), _colour(end, expected, right), width)
-        _grid(axes, starts, ends)
-        axes.set(title=f"{rule}\n{runs['right'].sum()} of {len(runs)} right")
-        axes.set_xlabel("classes at the start")
-    grid[0].set_ylabel("classes at the end")
-    _key(figure)
+        phases = [column for column in _PHASES if runs[column].notna().all()]
+        for place, (before, after) in enumerate(pairwise(phases)):
+            steps = runs.groupby(["right", before, after]).size().sort_index(ascending=False)
+            for (right, *counts), size in steps.items():
+                width = 0.5 + 7 * size / len(runs)
+                axes.plot([place, place + 1], counts, c=colours[right], lw=width, alpha=0.8)
+        axes.axhline(runs["expected"].iloc[0], color=INK, linewidth=0.6, linestyle=":", zorder=0)
+        axes.set_xticks(range(len(phases)), [_PHASES[column] for column in phases])
+        axes.set_title(f"{rule}\n{runs['right'].sum()} of {len(runs)} runs right")
+        axes.margins(x=0.08)
+    grid[0].set_ylabel("classes")
+    grid[0].locator_params(axis="y", integer=True, nbins=12)
+    key = {
+        "runs that end right": Line2D([], [], color=colours[True], lw=2),
+        "runs that end wrong": Line2D([], [], color=colours[False], lw=2),
+        "the true count": Line2D([], [], color=INK, lw=0.6, linestyle=":"),
+    }
+    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
+    return figure
+
+
+@styled
+def draw_entropy_by_count(entropies: pd.DataFrame) -> Figure:
+    """The mean of equation 9 over a scene's classes, as it is cut into more of them."""
+    figure = Figure(figsize=(0.7 * PAGE_WIDTH, 2.6))
+    axes = figure.add_subplot()
+    for scene, rows in entropies.groupby("scene", sort=False):
+        axes.plot(rows.groupby("classes")["entropy"].mean(), "o-", label=scene)
+    axes.set(xlabel="classes", ylabel="mean entropy of a class (nats)", ylim=(0, None))
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside right center")
     return figure
 
 
@@ -88,33 +83,3 @@ def draw_criteria(entropies: pd.DataFrame, pairs: pd.DataFrame) -> Figure:
     left.set_xlabel(r"entropy of a class over $f(c)$: split if above $\theta_e$", parse_math=True)
     right.set_xlabel(r"KL of two pure classes: merged if below $\theta_d$", parse_math=True)
     return figure
-
-
-def _colour(classes: int, expected: int, right: bool) -> str:
-    if classes == expected:
-        return _RIGHT if right else _MISPLACED
-    return _FEW if classes < expected else _MANY
-
-
-def _tile(axes: Axes, x: float, y: float, text: str, colour: str, width: float = 1) -> None:
-    axes.add_artist(Rectangle((x - width / 2, y - 0.5), width, 1, fc=colour, ec="white", lw=0.8))
-    axes.text(x, y, text, ha="center", va="center_baseline", in_layout=False)
-
-
-def _grid(axes: Axes, columns: pd.Index, rows: pd.Index) -> None:
-    axes.set_xticks(range(len(columns)), [f"{value:g}" for value in columns])
-    axes.set_yticks(range(len(rows)), [f"{value:g}" for value in rows])
-    axes.set(xlim=(-0.55, len(columns) - 0.45), ylim=(-0.55, len(rows) - 0.45))
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-
-
-def _key(figure: Figure, *more: Patch) -> None:
-    patches = [Patch(facecolor=colour, label=name) for name, colour in _OUTCOMES.items()]
-    figure.legend(
-        handles=[*patches, *more],
-        loc="outside lower center",
-        ncols=5,
-        columnspacing=1.2,
-        handlelength=1.2,
-    )

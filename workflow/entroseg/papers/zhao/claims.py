@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from entroseg.papers.verdict import Claim, Tables, span
-from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM
+from entroseg.papers.verdict import MISPRINT, Claim, Tables, exceeds, span
+from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, TOLD
 
 _PAIR = ["split_threshold", "merge_threshold"]
+_GRIDS = ("mosaic/thresholds", "optical/thresholds", "radar/thresholds")
 
 
 def claims(tables: Tables) -> Iterator[Claim]:
@@ -19,10 +20,20 @@ def claims(tables: Tables) -> Iterator[Claim]:
     yield from _mosaic(tables)
     yield from _scenes(tables, maps[maps["segmenter"] == HMRF_FCM])
     yield from _criteria(tables)
-    yield Claim(
+    yield _speed(tables["timings/entropy_kl"])
+
+
+def _speed(timings: pd.DataFrame) -> Claim:
+    seconds = timings.pivot(index="size", columns="method", values="seconds")
+    ratios = seconds.drop(columns="entropy-KL").div(seconds["entropy-KL"], axis=0)
+    return Claim(
         "It is much faster than other methods with an unknown number of classes",
         "no timing is given",
-        "timings are kept apart from these results: see benchmarks/speed and docs/speed.md",
+        "in stored timings, "
+        + " and ".join(f"{name} takes {span(ratios[name], '.1f')} times as long" for name in ratios)
+        + "; twice as long or more in {held} cases",
+        ratios >= 2,
+        evidence=("timings/entropy_kl",),
     )
 
 
@@ -37,13 +48,15 @@ def _mosaic(tables: Tables) -> Iterator[Claim]:
         f"{ours['initial']:.0f}, then {ours['classes']}, with thresholds fitted to it; "
         f"{cells.sum()[HMRF_FCM]} of the {cells.size()[HMRF_FCM]} pairs tried are right",
         [ours["right"]],
+        evidence=("mosaic/figure1", "mosaic/thresholds"),
     )
     total = paper.loc["producer_accuracy", "user_accuracy"]
     yield Claim(
         "The mosaic's total accuracy is that of Table 1, or better",
         f"{total}%",
         f"{ours['accuracy']:.2%}",
-        [100 * ours["accuracy"] >= total],
+        [not exceeds(total / 100, ours["accuracy"])],
+        evidence=("mosaic/table1",),
     )
     stop = ", where we stop it" if ours["capped"] else ""
     yield Claim(
@@ -51,16 +64,26 @@ def _mosaic(tables: Tables) -> Iterator[Claim]:
         "9 classes after splitting",
         f"{ours['after_splitting']:.0f} after splitting{stop}; {ours['classes']} after merging",
         [ours["after_splitting"] > ours["classes"]],
+        evidence=("mosaic/figure1",),
     )
     yield _arithmetic(paper)
     starts = tables["mosaic/starts"]
-    runs = starts[starts["rule"] == HMRF_FCM]
+    runs, shown = starts[starts["rule"] == HMRF_FCM], tables["mosaic/split_classes"]
+    yield Claim(
+        "Several of the split classes coincide, with the same mean and variance",
+        "of 9 classes, 6 are distinct (Figure 1c)",
+        f"of the {len(shown)} classes in our Figure 1c, {shown['same_as'].nunique()} are distinct; "
+        "some coincide in {held} runs from other starts",
+        runs["distinct"] < runs["with_pixels"],
+        evidence=("mosaic/split_classes", "mosaic/starts"),
+    )
     yield Claim(
         "The result does not depend on the initial segmentation",
         "totally free from its influence",
         f"right in {{held}} runs from other seeds and {span(runs['initial'], '.0f')} classes, "
         f"which end at {span(runs['classes'], '.0f')}",
         runs["right"],
+        evidence=("mosaic/starts",),
     )
     runs = starts[starts["rule"] == C_MEANS]
     yield Claim(
@@ -69,6 +92,7 @@ def _mosaic(tables: Tables) -> Iterator[Claim]:
         f"on {C_MEANS}, with its own thresholds, the mosaic gets {other['classes']} classes at "
         f"{other['accuracy']:.1%}; right in {{held}} runs from other starts",
         runs["right"],
+        evidence=("mosaic/starts",),
     )
 
 
@@ -89,19 +113,24 @@ def _arithmetic(paper: pd.DataFrame) -> Claim:
         ", ".join(f"{value:.1f}" for value in printed),
         "; ".join(["true of {held}", *slips]),
         agrees,
+        evidence=("published/zhao_table1",),
+        kind=MISPRINT,
     )
 
 
 def _scenes(tables: Tables, maps: pd.DataFrame) -> Iterator[Claim]:
     for group, published in (("optical", "3, 3, 3 and 2 classes"), ("radar", "the exact number")):
         results = tables[f"{group}/results"]
-        fitted, borrowed = (results[results["rule"] == rule] for rule in (FITTED, BORROWED))
+        fitted, borrowed, told = (results[results["rule"] == r] for r in (FITTED, BORROWED, TOLD))
         yield Claim(
-            f"It finds the number of classes of {group} scenes, given suitable thresholds",
+            f"It finds the classes of {group} scenes, given suitable thresholds",
             f"{published}, on 4 of 4",
-            "right on {held}, with thresholds fitted knowing the answer; "
-            f"on {borrowed['right'].sum()} with the mosaic's",
+            "with thresholds fitted knowing the answer, the covers are right on {held} and the "
+            f"count on {fitted.eval('classes == expected').sum()}; the covers are right on "
+            f"{borrowed['right'].sum()} with the mosaic's thresholds, and on {told['right'].sum()} "
+            "when HMRF-FCM alone is told the count",
             fitted["right"],
+            evidence=(f"{group}/segmentations", f"{group}/results"),
         )
     right = maps.pivot(index=_PAIR, columns=["group", "scene"], values="right")
     split, merge = best = right.sum(axis=1).idxmax()
@@ -110,15 +139,23 @@ def _scenes(tables: Tables, maps: pd.DataFrame) -> Iterator[Claim]:
         "always finds the appropriate number; no threshold is given",
         f"the best single pair, θe = {split:g} and θd = {merge:g}, is right on {{held}} scenes",
         right.loc[best],
+        evidence=_GRIDS,
     )
-    needed = maps[maps["right"]].groupby(["group", "scene"])["segmentations"].min()
-    needed = needed.reindex(right.columns)
+    marked = {
+        (group, scene)
+        for group in ("optical", "radar")
+        for scene in tables[f"{group}/results"].query("not exact_truth")["scene"]
+    }
+    counted = maps.assign(counted=maps["classes"] == maps["expected"])
+    some = counted.groupby(["group", "scene"])[["right", "counted"]].any()
+    lenient = some["right"] | (some["counted"] & some.index.isin(marked))
     yield Claim(
         "Three segmentations suffice, with no iteration",
         "3",
-        "some pair of thresholds is right within three on {held} scenes; the fitted pairs take "
-        + span(maps.query("fitted")["segmentations"], ".0f"),
-        needed <= 3,
+        "every run has three; some pair of thresholds is right on {held} scenes, or on "
+        f"{lenient.sum()} if only the count is checked where there is no exact truth",
+        some["right"],
+        evidence=_GRIDS,
     )
     counts = (
         maps.groupby(["group", "scene", "split_threshold"])["after_splitting"].first().unstack()
@@ -130,6 +167,7 @@ def _scenes(tables: Tables, maps: pd.DataFrame) -> Iterator[Claim]:
         f"{span(least, '.0f')} after splitting at θe = {least.name:g}, and {span(most, '.0f')} at "
         f"{most.name:g}; more on {{held}} scenes",
         least > most if counts.shape[1] > 1 else (),
+        evidence=_GRIDS,
     )
 
 
@@ -141,6 +179,7 @@ def _criteria(tables: Tables) -> Iterator[Claim]:
         "in general, so that a threshold tells them apart",
         f"true of {share:.0%} of the pairs within a scene; some θe parts them on {{held}} scenes",
         parted,
+        evidence=("mosaic/criteria",),
     )
     share, parted = _above(pairs, "kl", ~pairs["same_cover"])
     yield Claim(
@@ -148,6 +187,7 @@ def _criteria(tables: Tables) -> Iterator[Claim]:
         "less than a threshold",
         f"true of {share:.0%} of the pairs within a scene; some θd parts them on {{held}} scenes",
         parted,
+        evidence=("mosaic/criteria",),
     )
     means = entropies.groupby(["scene", "classes"])["entropy"].mean()
     steps = means.groupby("scene").diff().dropna()
@@ -155,12 +195,13 @@ def _criteria(tables: Tables) -> Iterator[Claim]:
         "The entropy of a class falls as classes multiply, as equation 10 supposes",
         "falls (section 1), though section 2.2 says that it rises",
         "the mean entropy falls in {held} steps to a larger count",
-        steps < 0,
+        exceeds(0, steps),
+        evidence=("mosaic/entropy_by_count",),
     )
 
 
 def _above(table: pd.DataFrame, column: str, higher: pd.Series) -> tuple[float, pd.Series]:
     """How often a `higher` row is above another of its scene, and in which scenes it always is."""
     pairs = table[higher].merge(table[~higher], on="scene", suffixes=("", "_other"))
-    above = pairs[column] > pairs[f"{column}_other"]
+    above = exceeds(pairs[column], pairs[f"{column}_other"])
     return above.mean(), above.groupby(pairs["scene"]).all()

@@ -7,16 +7,18 @@ from string import ascii_lowercase
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy import ndimage
 
 from entroseg.figures.panels import Panel, draw_panels
 from entroseg.figures.style import save_figure, show_image, show_labels, show_outlines
+from entroseg.figures.thresholds import draw_threshold_maps
 from entroseg.papers.files import read_pixels, read_scenes
-from entroseg.papers.zhao.charts import draw_criteria, draw_starts, draw_threshold_maps
-from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
+from entroseg.papers.zhao.charts import draw_criteria, draw_entropy_by_count, draw_starts
+from entroseg.papers.zhao.names import C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
+from entroseg.papers.zones_picture import show_zones
 
 _ROWS = {
-    BORROWED: "published rule,\nthe mosaic's thresholds",
     FITTED: "published rule,\nthresholds fitted",
     THRESHOLD_FREE: "entroseg's rule,\nno thresholds",
 }
@@ -38,6 +40,7 @@ def draw_mosaic(
     thresholds_figure: list[Path],
     starts_figure: list[Path],
     criteria_figure: list[Path],
+    counts_figure: list[Path],
 ) -> None:
     image = read_scenes(scenes)[0].image
     initial, split, final = map(read_pixels, phases)
@@ -69,16 +72,16 @@ def draw_mosaic(
         for rule, labels in found.items()
     ]
     save_figure(draw_panels([rules]), *rules_figure)
-    save_figure(draw_threshold_maps(pd.read_csv(thresholds), "segmenter"), *thresholds_figure)
+    save_figure(_threshold_maps(thresholds, "segmenter"), *thresholds_figure)
     runs = pd.read_csv(starts)
     save_figure(draw_starts(runs.assign(rule=runs["rule"].map(_named))), *starts_figure)
     save_figure(draw_criteria(pd.read_csv(entropies), pd.read_csv(pairs)), *criteria_figure)
+    save_figure(draw_entropy_by_count(pd.read_csv(entropies)), *counts_figure)
 
 
 def draw_scenes(
     *,
     scenes: list[Path],
-    borrowed: list[Path],
     fitted: list[Path],
     free: list[Path],
     results: Path,
@@ -89,16 +92,35 @@ def draw_scenes(
     scores = pd.read_csv(results, dtype={"scene": str}).set_index(["scene", "rule"])
     columns: list[list[Panel]] = []
     for letter, scene, *maps in zip(
-        ascii_lowercase, read_scenes(scenes), borrowed, fitted, free, strict=False
+        ascii_lowercase, read_scenes(scenes), fitted, free, strict=False
     ):
         title = f"({letter}) {scene.name}\n{scene.classes} classes expected"
-        columns.append([(show_image, _brightened(scene.image), title)])
+        columns.append([(partial(_show_marked, scene.truth), _brightened(scene.image), title)])
         for rule, labels in zip(_ROWS, maps, strict=True):
-            outcome = _outcome(scores.loc[scene.name, rule])
+            row = scores.loc[scene.name, rule]
+            outcome = _outcome(row)
+            if rule == FITTED:
+                pair = "θe = {split_threshold:g}, θd = {merge_threshold:g}".format(**row)
+                outcome = f"{pair}\n{outcome}"
             columns[-1].append((show_labels, read_pixels(labels), outcome))
     rows = list(zip(*columns, strict=True))
     save_figure(draw_panels(rows, row_names=["image", *_ROWS.values()]), *figure)
-    save_figure(draw_threshold_maps(pd.read_csv(thresholds), "scene"), *thresholds_figure)
+    save_figure(_threshold_maps(thresholds, "scene"), *thresholds_figure)
+
+
+def _threshold_maps(table: Path, by: str) -> Figure:
+    maps = {
+        f"{name}: {cells['expected'].iloc[0]} classes expected": cells
+        for name, cells in pd.read_csv(table).groupby(by, sort=False)
+    }
+    return draw_threshold_maps(maps, "fitted", "pair fitted")
+
+
+def _show_marked(truth: np.ndarray, axes: Axes, image: np.ndarray, title: str) -> None:
+    """The image, with the boxes that mark its covers if that is all its truth."""
+    show_image(axes, image, title)
+    if not truth.all():
+        show_zones(axes, truth, opacity=0.2)
 
 
 def _brightened(image: np.ndarray) -> np.ndarray:
@@ -117,5 +139,4 @@ def _count(classes: int) -> str:
 
 
 def _outcome(score: pd.Series) -> str:
-    accuracy = "" if np.isnan(score["accuracy"]) else f", accuracy {score['accuracy']:.1%}"
-    return _count(score["classes"]) + accuracy
+    return f"{_count(score['classes'])}, {score['accuracy']:.1%}\n{score['outcome']}"

@@ -6,6 +6,8 @@ THRESHOLD_FREE = "threshold-free"
 
 BORROWED = "mosaic's thresholds"
 FITTED = "own thresholds"
+TOLD = "told the count"
+"""The control: HMRF-FCM alone, started from the expected number of classes."""
 
 SEGMENTERS = {"hmrf-fcm": HMRF_FCM, "c-means": C_MEANS}
 """By their names in `entroseg classes`."""

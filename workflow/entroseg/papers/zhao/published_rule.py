@@ -11,13 +11,13 @@ from entroseg.measure.agreement import count_agreement
 from entroseg.papers.files import read_scenes
 from entroseg.papers.zhao import thresholds as grid
 from entroseg.papers.zhao.names import SEGMENTERS
-from entroseg.papers.zhao.score import LEAST_ACCURACY
 from entroseg.pipeline.papers_config import EntropyKl
 from entroseg.published.entropy_kl import (
     class_entropies,
     equal_share_entropy,
     kl_information,
 )
+from entroseg.published.score import LEAST_ACCURACY
 from entroseg.published.segmenter import make_segmenter
 
 
@@ -44,13 +44,13 @@ def map_thresholds(
 
 
 def probe_criteria(*, scenes: list[Path], options: EntropyKl, entropies: Path, pairs: Path) -> None:
-    """Cut each scene with a truth into 2 to 6 classes, and see what equations 9 and 12 tell.
+    """Cut each scene with an exact truth into 2 to 6 classes, and see what equations 9 and 12 tell.
 
     A class would be split at any theta_e under its `split_below`.
     """
     class_rows, pair_rows = [], []
     for scene in read_scenes(scenes):
-        if scene.truth is None:
+        if not scene.truth.all():
             continue
         segmenter = make_segmenter("hmrf-fcm", scene.image, options.weights)
         for count in range(2, 7):

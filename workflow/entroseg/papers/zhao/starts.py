@@ -1,18 +1,22 @@
-"""Does the mosaic's class count depend on the start? It is one loop, one job."""
+"""The mosaic from other starts: its class count, and which of its split classes coincide."""
 
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from entroseg.fitting.segment import segment
 from entroseg.io.tables.writer import write_csv
+from entroseg.mixture.em import Partition
 from entroseg.papers.files import read_scenes
+from entroseg.papers.verdict import TOLERANCE
 from entroseg.papers.zhao.fitted import fitted_thresholds
-from entroseg.papers.zhao.names import SEGMENTERS, THRESHOLD_FREE
-from entroseg.papers.zhao.score import score
+from entroseg.papers.zhao.names import HMRF_FCM, SEGMENTERS, THRESHOLD_FREE
 from entroseg.pipeline.papers_config import EntropyKl, Starts
-from entroseg.published.entropy_kl import entropy_kl
-from entroseg.published.segmenter import make_segmenter
+from entroseg.published.entropy_kl import entropy_kl, merge_similar
+from entroseg.published.score import score
+from entroseg.published.segmenter import Segmenter, make_segmenter
 
 
 def vary_starts(
@@ -23,8 +27,12 @@ def vary_starts(
     starts: Starts,
     seed: int,
     table: Path,
+    split_classes: Path,
 ) -> None:
-    """The mosaic from other seeds and starting counts, with the thresholds kept."""
+    """The mosaic from other seeds and starting counts, with the thresholds kept.
+
+    `split_classes` lists the classes of Figure 1c, which is the run from `seed` itself.
+    """
     (scene,) = read_scenes(scenes)
     published = {
         title: (
@@ -33,18 +41,43 @@ def vary_starts(
         )
         for kind, title in SEGMENTERS.items()
     }
+    judge = partial(score, expected=scene.classes, truth=scene.truth)
     rows = []
     for count in starts.counts:
         # The thresholds were fitted on `seed` itself, so that one is left out.
         for other in range(seed + 1, seed + 1 + starts.seeds):
-            found = {
-                title: entropy_kl(segmenter, initial_classes=count, seed=other, **search).labels
-                for title, (segmenter, search) in published.items()
-            }
-            found[THRESHOLD_FREE] = segment(scene.image, seed=other, initial_classes=count).labels
-            rows += [
-                {"rule": rule, "initial": count, "seed": other}
-                | score(labels, scene.classes, scene.truth)
-                for rule, labels in found.items()
-            ]
+            key = {"initial": count, "seed": other}
+            for title, (segmenter, search) in published.items():
+                found = entropy_kl(segmenter, initial_classes=count, seed=other, **search)
+                phases = {
+                    "after_splitting": found.n_split,
+                    "with_pixels": found.split.n_classes,
+                    "distinct": len(set(_coinciding(segmenter, found.split))),
+                }
+                rows.append({"rule": title} | key | phases | judge(found.labels))
+            labels = segment(scene.image, seed=other, initial_classes=count).labels
+            rows.append({"rule": THRESHOLD_FREE} | key | judge(labels))
     write_csv(pd.DataFrame(rows), table)
+
+    segmenter, search = published[HMRF_FCM]
+    found = entropy_kl(segmenter, initial_classes=options.initial_classes, seed=seed, **search)
+    classes = _class_table(scene.image, found.split)
+    write_csv(classes.assign(same_as=_coinciding(segmenter, found.split)), split_classes)
+
+
+def _coinciding(segmenter: Segmenter, partition: Partition) -> np.ndarray:
+    """For each class, the first label whose density is the same: their KL is within tolerance."""
+    first = np.arange(1, partition.n_classes + 1)
+    for move in merge_similar(segmenter, partition, TOLERANCE)[1]:
+        first[first == move.classes[1]] = move.classes[0]
+    return first
+
+
+def _class_table(image: np.ndarray, partition: Partition) -> pd.DataFrame:
+    """Equations 6 and 7, in the image's grey levels."""
+    rows = []
+    for label, weights in enumerate(partition.memberships, start=1):
+        mean = np.average(image, weights=weights.astype(float))
+        deviation = np.average((image - mean) ** 2, weights=weights) ** 0.5
+        rows.append((label, np.count_nonzero(partition.labels == label), mean, deviation))
+    return pd.DataFrame(rows, columns=["label", "pixels", "mean", "deviation"])

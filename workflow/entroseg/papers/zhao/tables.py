@@ -1,5 +1,6 @@
 """The tables of Zhao's experiments, from the label maps of `estimate_classes`."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -7,8 +8,11 @@ import pandas as pd
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import Confusion, count_agreement
 from entroseg.papers.files import read_pixels, read_scenes
-from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE
-from entroseg.papers.zhao.score import score
+from entroseg.papers.zhao.fitted import fitted_thresholds
+from entroseg.papers.zhao.names import BORROWED, C_MEANS, FITTED, HMRF_FCM, THRESHOLD_FREE, TOLD
+from entroseg.pipeline.papers_config import EntropyKl
+from entroseg.published.score import score
+from entroseg.published.segmenter import make_segmenter
 
 _NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII")
 _PAIR = ["split_threshold", "merge_threshold"]
@@ -26,22 +30,37 @@ def tabulate_mosaic(
         for rule, labels in {HMRF_FCM: hmrf_fcm, C_MEANS: c_means, THRESHOLD_FREE: free}.items()
     ]
     write_csv(pd.DataFrame(rows), results)
-    assert scene.truth is not None
     confusion = count_agreement(read_pixels(hmrf_fcm), scene.truth).matched()
     write_csv(confusion_table(confusion), table, index=True)
 
 
 def tabulate_scenes(
-    *, scenes: list[Path], borrowed: list[Path], fitted: list[Path], free: list[Path], results: Path
+    *,
+    scenes: list[Path],
+    fitted: list[Path],
+    free: list[Path],
+    thresholds: Path,
+    mosaic_thresholds: Path,
+    options: EntropyKl,
+    results: Path,
 ) -> None:
-    """Figures 2 and 3: with the mosaic's thresholds, with each scene's own, and with none."""
-    rows = [
-        {"scene": scene.name, "rule": rule}
-        | _search_of(labels, _PAIR)
-        | score(read_pixels(labels), scene.classes, scene.truth)
-        for scene, *maps in zip(read_scenes(scenes), borrowed, fitted, free, strict=True)
-        for rule, labels in zip((BORROWED, FITTED, THRESHOLD_FREE), maps, strict=True)
-    ]
+    """Figures 2 and 3: with the mosaic's thresholds, each scene's own, the count, and none."""
+    pair = fitted_thresholds(mosaic_thresholds, "mosaic", "hmrf-fcm")
+    grids = pd.read_csv(thresholds, dtype={"scene": str}).set_index(["scene", *_PAIR])
+    rows = []
+    for scene, own, threshold_free in zip(read_scenes(scenes), fitted, free, strict=True):
+        judge = partial(score, expected=scene.classes, truth=scene.truth)
+        segmenter = make_segmenter("hmrf-fcm", scene.image, options.weights)
+        borrowed = grids.loc[(scene.name, *pair.values())]
+        found = {
+            BORROWED: pair
+            | dict(borrowed[["classes", "expected", "accuracy", "right", "outcome"]]),
+            FITTED: _search_of(own, _PAIR) | judge(read_pixels(own)),
+            TOLD: judge(segmenter.segment(segmenter.start(scene.classes)).labels),
+            THRESHOLD_FREE: judge(read_pixels(threshold_free)),
+        }
+        key = {"scene": scene.name, "exact_truth": scene.truth.all()}
+        rows += [{**key, "rule": rule, **row} for rule, row in found.items()]
     write_csv(pd.DataFrame(rows), results)
 
 

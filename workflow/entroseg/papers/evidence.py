@@ -1,0 +1,42 @@
+"""The figures and tables of the report, by key. A key is also an anchor in the page."""
+
+_OF_AN_ANGIOGRAM = {
+    "figure4": "Figure 4",
+    "figure5": "Figure 5",
+    "figure6": "Figure 6",
+    "figure7": "Figure 7",
+    "figure8": "Figure 8",
+    "ends": "Entropies before and after",
+    "runs": "The runs",
+    "accuracy": "Accuracy against the controls",
+}
+
+TITLES = {
+    "text/patterns": "Three simple patterns",
+    "text/figure1": "Figure 1",
+    "text/figure2": "Figure 2",
+    "text/figure3": "Figure 3",
+    "text/other_filters": "The other three filters",
+    "text/table1": "Table 1",
+    "text/spread": "The spread of Table 1",
+    "documents/pages": "Real pages",
+    "documents/filters": "Table 1 on real pages",
+    **{f"angiogram/{key}": title for key, title in _OF_AN_ANGIOGRAM.items()},
+    **{f"second_angiogram/{key}": f"{t}, second image" for key, t in _OF_AN_ANGIOGRAM.items()},
+    "mosaic/figure1": "Figure 1",
+    "mosaic/split_classes": "The classes of Figure 1c",
+    "mosaic/table1": "Table 1, ours",
+    "published/zhao_table1": "Table 1, as published",
+    "mosaic/rules": "Three rules on the mosaic",
+    "mosaic/thresholds": "The mosaic against the two thresholds",
+    "mosaic/starts": "From each start to the final count",
+    "mosaic/criteria": "What the two criteria tell apart",
+    "mosaic/entropy_by_count": "Class entropy against the class count",
+    "optical/segmentations": "Figure 2",
+    "optical/results": "Scores of the optical scenes",
+    "optical/thresholds": "The optical scenes against the two thresholds",
+    "radar/segmentations": "Figure 3",
+    "radar/results": "Scores of the radar scenes",
+    "radar/thresholds": "The radar scenes against the two thresholds",
+    "timings/entropy_kl": "Timings",
+}
