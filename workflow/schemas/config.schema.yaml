@@ -192,7 +192,23 @@ properties:
     - 'null'
   segmentation:
     additionalProperties: false
-    description: How to segment. Every default adapts to the image.
+    description: 'How to segment. Every default adapts to the image.
+
+
+      Each field is a keyword of `segment` and `fit`, an option of the commands and a key of the
+
+      config. A value out of range, or a misspelt name, is an `InputError`.
+
+
+      Examples
+
+      --------
+
+      >>> import entroseg
+
+      >>> entroseg.Settings(classes=3, shading="off").beta is None
+
+      True'
     properties:
       classes:
         anyOf:
@@ -273,7 +289,7 @@ properties:
         type: string
         default: mean-field
       rule:
-        description: 'What finds the number of classes: the shortest description, or Zhao''s thresholds.'
+        description: 'What finds the number of classes: the class tree and its score, or Zhao''s thresholds.'
         enum:
         - description
         - entropy-kl
@@ -295,6 +311,13 @@ properties:
         minimum: 0
         type: number
         default: 1.0
+      stop:
+        description: 'When the solver ends: by its own rule, or once the classes'' entropies have settled.'
+        enum:
+        - converged
+        - entropy
+        type: string
+        default: converged
       max_iterations:
         description: The cap on the iterations of one fit.
         maximum: 100000

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from entroseg.steps.request import Inputs
 from entroseg.errors import InputError
+from entroseg.steps.request import Inputs
 from entroseg.steps.stages.whole_image import numbered, whole_image
 
 
