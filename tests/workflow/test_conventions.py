@@ -1,10 +1,8 @@
 """What Snakemake's users expect of a workflow: its lints, its schema and its progress."""
 
-import json
 import logging
 import os
 import re
-import subprocess
 import sys
 
 import jsonschema
@@ -51,19 +49,8 @@ def test_the_schema_knows_keys_types_and_limits(text, valid):
 def test_the_only_lint_is_the_lack_of_conda_environments(project, config):
     project.image("a.png")
     (project.root / "mine.yaml").write_text(config)
-    lint = [
-        "--lint",
-        "json",
-        "--snakefile",
-        HOME / "workflow/Snakefile",
-        "--configfile",
-        "mine.yaml",
-    ]
-    command = [sys.executable, "-m", "snakemake", *lint]
-    found = json.loads(subprocess.run(command, cwd=project.root, capture_output=True).stdout)
-    titles = {
-        lint["title"] for item in found["rules"] + found["snakefiles"] for lint in item["lints"]
-    }
+    lint = ["--lint", "--snakefile", HOME / "workflow/Snakefile", "--configfile", "mine.yaml"]
+    titles = set(re.findall(r"^    \* (.*):$", project.snakemake(*lint, status=1), re.M))
     assert titles == {"Specify a conda environment or container for each rule."}
 
 

@@ -89,6 +89,7 @@ def test_a_new_sample_disturbs_one_group():
         *(f"steps.stages.{name}" for name in ("anneal_labels", "estimate_classes", "import_image")),
         *(f"papers.zhao.{name}" for name in ("published_rule", "starts", "tables")),
         "papers.scenes",
+        "steps.segment_in_parts",
         "experiments.threshold_map",
     ],
 )
@@ -97,3 +98,7 @@ def test_a_step_that_segments_does_not_depend_on_a_papers_chart(step):
     assert f"entroseg.{step}" in reached
     charts = ("charts", "spread_chart", "figures.studies", "figures.thresholds", "zhao.figures")
     assert [name for name in reached if name.endswith(charts)] == []
+
+
+def test_a_sample_that_asks_for_the_studies_depends_on_their_charts():
+    assert "entroseg.figures.studies" in code_digest.reach("steps.segment_in_parts", studies=True)

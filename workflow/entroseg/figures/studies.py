@@ -76,8 +76,8 @@ def draw_curves(
             moving, rest = run[run["iteration"] <= unsettled[name] + 1], run[run["settled"]]
             axes.plot(rest["iteration"], rest[quantity], color=colour, lw=0.4, alpha=0.5, zorder=1)
             axes.plot(moving["iteration"], moving[quantity], color=colour, linestyle=dashes)
-            end, marker = moving[["iteration", quantity]].iloc[-1], "s" if rest.empty else "o"
-            axes.scatter(*end, s=24, color=colour, marker=marker, ec="white", lw=0.5, zorder=3)
+            (x, y), marker = moving[["iteration", quantity]].iloc[-1], "s" if rest.empty else "o"
+            axes.scatter(x, y, s=24, color=colour, marker=marker, ec="white", lw=0.5, zorder=3)
             legend[name] = Line2D([], [], color=colour, linestyle=dashes)
         named = f" ({class_names[label]})" if class_names else ""
         title = f"{_QUANTITIES[quantity]} entropy of class {label}{named}"

@@ -38,15 +38,18 @@ _LIBRARIES = {
 }
 # An extra counts only for the files that need it, or installing it would redo every result.
 _ZARR = ("zarr",)
+# Likewise, the papers' studies and their charts count only for the samples that ask for them.
+_STUDIES = "entroseg.results.studies"
 
 
 @cache
-def code_of(module: str, *, zarr: bool = False) -> dict[str, object]:
+def code_of(module: str, *, zarr: bool = False, studies: bool = False) -> dict[str, object]:
     """A digest of entroseg.`module` and all that it imports, and the libraries' versions.
 
-    Comments, docstrings and layout do not count. `zarr` tells that it will read a Zarr store.
+    Comments, docstrings and layout do not count. `zarr` tells that it will read a Zarr store, and
+    `studies` that it will run the extra of that name.
     """
-    reached = reach(module)
+    reached = reach(module, studies=studies)
     digests = "".join(name + _parse(name).digest for name in sorted(reached) if _file_of(name))
     libraries = sorted({library for name in reached for library in _LIBRARIES.get(name, [])})
     libraries += _ZARR * zarr
@@ -54,7 +57,7 @@ def code_of(module: str, *, zarr: bool = False) -> dict[str, object]:
     return {"code": hashlib.sha256(digests.encode()).hexdigest(), "versions": versions}
 
 
-def reach(module: str) -> set[str]:
+def reach(module: str, *, studies: bool = False) -> set[str]:
     """The names of all that entroseg.`module` imports, directly or not.
 
     An import inside a function of another module counts once any reached code names the function.
@@ -70,6 +73,7 @@ def reach(module: str) -> set[str]:
             named |= parsed.names
             deferred |= {("" if name == entry else own, each) for own, each in parsed.imports}
         waiting = {each for own, each in deferred if own in named} - reached
+        waiting -= set() if studies else {_STUDIES}
     return reached
 
 

@@ -139,7 +139,11 @@ def specify(sample: Sample, contents: Contents) -> Specification:
         "settings": vars(sample.settings),
         "extras": vars(sample.extras),
         # It imports all of `segment_image` too.
-        **code_of("steps.segment_in_parts", zarr=any(map(zarr.is_store, files.values()))),
+        **code_of(
+            "steps.segment_in_parts",
+            zarr=any(map(zarr.is_store, files.values())),
+            studies=bool(sample.extras.studies),
+        ),
     }
 
 

@@ -26,5 +26,5 @@ def import_zones(*, inputs: str, zones: Path) -> None:
         assert found.sample.zones is not None
         marks = np.ma.masked_equal(found.on_grid(found.sample.zones), 0)
         if not marks.count():
-            raise InputError(f"{found.sample.inputs.zones} marks no pixel of it.")
+            raise InputError(f"{found.sample.paths['zones']} marks no pixel of it.")
         found.write_labels(zones, numbered(marks))
