@@ -17,6 +17,7 @@ from PIL import Image
 
 import entroseg
 from entroseg import InputError
+from entroseg.sizes import number_in
 
 COVERS = ["water", "crops", "forest"]
 CORNER = rasterio.Affine(10, 0, 500_000, 0, -10, 5_700_000)
@@ -286,3 +287,11 @@ def test_a_shapefile_that_lost_its_code_page_keeps_its_accents(command, scene):
         "blé",
         "forêt",
     }
+
+
+@pytest.mark.parametrize(
+    "cell", ["1234.5", "1234,5", "1,234.5", "1.234,5", "1\xa0234,5", "1.2345E+03"]
+)
+def test_a_coordinate_as_spreadsheets_write_it(cell):
+    assert (number_in(cell), number_in("\N{MINUS SIGN}" + cell)) == (1234.5, -1234.5)
+    assert number_in(cell + ".1") is None

@@ -272,3 +272,21 @@ def test_wavelengths_are_no_dates(stripes):
         model.apply(named("1610 nm", "2010 nm"))
     dated = entroseg.segment(named("vv_20200101", "vh_20200101"), 2)
     assert_array_equal(dated.model.apply(named("vv_20210305", "vh_20210305")).labels, dated.labels)
+
+
+def test_an_xarray_mask_or_zones_find_their_place_on_a_file(tmp_path, stripes):
+    on_grid(stripes[0])[::-1].to_netcdf(path := tmp_path / "a.nc")
+    labels = on_grid(stripes[1] * (np.arange(64) < 20)[:, None])
+    result = entroseg.segment(
+        path, mask=(labels > 0)[::-1], zones=labels.where(labels.y > 5_699_900).T
+    )
+    assert_array_equal(result.labels, labels)
+    with pytest.raises(InputError, match="`mask` has 64 x 64 pixels of 10 x 10 from"):
+        entroseg.segment(path, mask=labels.assign_coords(x=labels.x + 50))
+
+
+def test_a_variable_of_an_opened_dataset_keeps_the_files_crs(command, stripes):
+    on_grid(stripes[0]).reset_coords().to_netcdf("a.nc")
+    with xr.open_dataset("a.nc") as dataset:
+        entroseg.segment(dataset["v"], 3).save("out")
+    assert saved_map("out")[1:] == GRIDS[0]

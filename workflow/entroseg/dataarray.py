@@ -1,6 +1,8 @@
 """xarray's arrays in memory as images, and results on their coordinates."""
 
+import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,6 +97,7 @@ def unpack(image: Any, channel_axis: int | Hashable | None) -> Unpacked:
     files = tuple({Path(source) for source in sources if isinstance(source, str)})
     if hasattr(image, "data_vars"):
         image = _stacked(cf.with_coordinates(image))
+    image = _with_grid_mapping(image)
     bands = _dimension(image, channel_axis)
     letters = dict(zip(image.dims, axes_of(image), strict=True))
     named = {*"YX"} <= {*letters.values()}
@@ -126,11 +129,30 @@ def unpack(image: Any, channel_axis: int | Hashable | None) -> Unpacked:
     return Unpacked(_values(image, bands), axis, _spacing(plane), coordinates)
 
 
+def _with_grid_mapping(image: Any) -> Any:
+    """A variable taken out of a Dataset leaves its CRS behind, but names it and its file."""
+    name, source = image.attrs.get("grid_mapping"), image.encoding.get("source")
+    if isinstance(name, str) and name not in image.coords and source and Path(source).is_file():
+        import xarray
+
+        with (
+            suppress(OSError, ValueError, KeyError),
+            xarray.open_dataset(Path(source).absolute(), **cf.UNDECODED) as dataset,
+        ):
+            return image.assign_coords({name: ((), 0, dataset[name].attrs)})
+    return image
+
+
 def _stacked(dataset: Any) -> Any:
     """Its variables as bands, each in its own units and with NaN where it is missing."""
     if not dataset.data_vars:
         raise InputError("The Dataset has no variable of numbers with 2 dimensions or more.")
-    first = next(iter(dataset.data_vars.values()))
+    first, *others = dataset.data_vars.values()
+    if not others:
+        return first
+    described = {name: each.attrs.get("long_name") for name, each in dataset.data_vars.items()}
+    if all(re.fullmatch(r"band_\d+", str(name)) and text for name, text in described.items()):
+        dataset = dataset.rename(described) if len({*described.values()}) > len(others) else dataset
     kept = {key: value for key, value in first.attrs.items() if key in ("grid_mapping", "crs")}
     decoded = {name: (each.dims, _values(each)) for name, each in dataset.data_vars.items()}
     dataset = dataset.assign(decoded)

@@ -87,3 +87,14 @@ def unit_name(unit: str | None) -> str | None:
         if re.fullmatch(spellings, unit.lower()):
             return name or None
     return unit or None
+
+
+def number_in(cell: str) -> float | None:
+    """As a spreadsheet may write it: 1234.5, 1234,5, 1,234.5, 1.234,5, 1 234,5 or 1.2345E+03."""
+    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    if grouped := re.fullmatch(
+        r"[+-]?\d{1,3}([ ',.])\d{3}((\1\d{3})+|(\1\d{3})*(?!\1)[.,]\d+)", text
+    ):
+        text = text.replace(grouped[1], "")
+    text = re.sub(r"(?<=\d) (?=\d{3}$)", "", text).replace(",", ".")
+    return float(text) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?", text) else None

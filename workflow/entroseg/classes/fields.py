@@ -12,6 +12,7 @@ from entroseg.classes.legend import Legend, Row
 from entroseg.classes.table import Class, listed, name_key, one_line
 from entroseg.colours import hex_colour
 from entroseg.errors import InputError
+from entroseg.sizes import number_in
 
 _CLASS_FIELDS = ("class", "classification")
 _COLOUR_FIELDS = ("colour", "color", "fill")
@@ -28,7 +29,8 @@ def classes_in(
     texts = [_text(value) for value in values]
     if not (distinct := set(texts) - {""}):
         raise InputError(f"its field `{field}` is empty.")
-    numbered = all(re.fullmatch(r"[+-]?\d{1,15}([.,]0*)?", text) for text in distinct)
+    # 1.0 is the code 1, but 1.10 and 3.1.2 are names, as in a nomenclature.
+    numbered = all(re.fullmatch(r"[+-]?\d{1,15}([.,]0{0,2})?", text) for text in distinct)
     if not numbered and not any(isinstance(value, str) for value in values):
         raise InputError(f"its field `{field}` must hold names or whole numbers.")
     key_of = {t: int(re.split("[.,]", t)[0]) if numbered else name_key(t) for t in distinct}
@@ -140,6 +142,9 @@ def legend_in(path: str, headings: Sequence[str], lines: Mapping[int, Mapping[st
 
 def _label(cell: str) -> int | str:
     """A number, or the name of a class of the training zones."""
-    if not re.search(r"[^\W\d]", cell) and not re.fullmatch(r"-?\d{1,15}([.,]0*)?", cell):
+    number = number_in(cell)
+    if number is None and re.search(r"[^\W\d]", cell):
+        return cell
+    if number is None or number % 1:
         raise InputError(f"a label is a whole number, and not {cell!r}.")
-    return cell if re.search(r"[^\W\d]", cell) else int(re.split("[.,]", cell)[0])
+    return int(number)

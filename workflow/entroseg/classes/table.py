@@ -216,8 +216,8 @@ def one_line(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in letter case, spacing or the encoding of accents are one name."""
-    return normalize("NFC", one_line(name)).casefold()
+    """Names that differ only in letter case, spacing or Unicode form are one name."""
+    return normalize("NFKC", one_line(name)).casefold()
 
 
 def listed(items: Iterable[object]) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from entroseg.cf import masked
 from entroseg.dataarray import is_labelled
 from entroseg.errors import InputError
-from entroseg.io.in_memory import open_array
+from entroseg.io.in_memory import on_grid_of, open_array
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.read import Image, open_image
 from entroseg.io.windows import Scratch
@@ -43,9 +43,14 @@ def open_arguments(
         inputs = OpenedInputs(open_image(paths, spacing=steps, scratch=scratch), scratch)
         inputs.name_image([Path(path) for path in paths], {"spacing": steps})
     else:
-        array_mask, mask = (None, mask) if _is_path(mask) else (mask, None)
+        is_plain = not _is_path(mask) and (is_labelled(image) or not is_labelled(mask))
+        array_mask, mask = (mask, None) if is_plain else (None, mask)
         inputs = open_array(image, array_mask, channel_axis, spacing)
     inputs.loaded_bytes = _LOADED_BYTES
+    if is_labelled(mask):
+        mask = np.ma.filled(on_grid_of(inputs.image, mask, "mask"), 0)
+    if is_labelled(zones) and not inputs.coordinates:
+        zones = on_grid_of(inputs.image, zones, "zones")
     if mask is not None:
         inputs.add_mask(Path(mask) if _is_path(mask) else np.array(mask, bool))
     if _is_path(zones):

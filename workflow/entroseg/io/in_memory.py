@@ -5,6 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from entroseg.errors import InputError
+from entroseg.io.assembly.grids import Grid, aligned
 from entroseg.io.formats.variables import on_map
 from entroseg.io.geometry import Geometry
 from entroseg.io.image_file import ImageFile
@@ -12,7 +16,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.io.read import Image
 from entroseg.io.stored import Stored
 from entroseg.io.windows import Scratch
-from entroseg.source import Turn, as_source
+from entroseg.source import Turn, as_source, whole
 
 
 def open_array(
@@ -60,3 +64,13 @@ def open_array(
     inputs = OpenedInputs(file, scratch, replace(source, spacing=file.spacing))
     inputs.turn, inputs.origins = turn, [*header.files, *(labelled.files if labelled else ())]
     return inputs
+
+
+def on_grid_of(image: ImageFile, array: Any, role: str) -> np.ndarray:
+    """An xarray of labels in the order of a file's pixels, and masked where it is missing."""
+    given = open_array(array, None, None, None)
+    theirs, ours = Grid.of(given.image), Grid.of(image)
+    if (source := aligned(given.source, theirs, ours)) is None:
+        raise InputError(f"`{role}` has {theirs}, and the image has {ours}.")
+    values, known = source.read(whole(image.shape))
+    return np.ma.MaskedArray(values[0], known is not None and ~known)

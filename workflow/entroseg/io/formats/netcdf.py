@@ -1,4 +1,4 @@
-"""NetCDF through xarray and libnetcdf. HDF5 with no named dimensions is left to GDAL."""
+"""NetCDF through xarray and libnetcdf. Plain HDF5 of up to three axes is left to GDAL."""
 
 import threading
 import warnings
@@ -58,9 +58,11 @@ def open(path: Path, choice: Choice) -> "Stored":
             netcdf_file(path, mmap=True).close()  # It objects to a cut file. libnetcdf pads one.
         with suppress(OSError):
             images = images_of(dict(groups_in(manager.acquire())))
-        if not all("phony_dim" in str(image.dims) for image in images.values()):
+        if any("phony_dim" not in str(each.dims) or each.ndim > 3 for each in images.values()):
             scene = choice.pick(list(images), "variable")
             image, fetch = list(images.values())[scene.index], in_use()(np.asarray)
             stored = stored_variable(image, "NetCDF", Geometry(kind="raster"), fetch)
+            if all("phony_dim" in dim for dim in image.dims):  # A bare array, as in .npy.
+                stored.axes, stored.doubt = "?" * image.ndim, None
             return replace(stored, scene=scene)
     return gdal.open(path, choice)

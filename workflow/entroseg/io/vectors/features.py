@@ -1,7 +1,6 @@
 """The shapes of one layer and their classes: through pyogrio, or from a table of points."""
 
 import json
-import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from entroseg.classes.table import Class, listed, name_key
 from entroseg.errors import InputError
 from entroseg.io.formats.gdal.offline import curl_off
 from entroseg.io.tables.sheet import SHEET_SUFFIXES, read_sheet
+from entroseg.sizes import number_in
 
 Fields = dict[str, list[Any]]
 _HEADS = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite format 3"}
@@ -96,9 +96,9 @@ def _read_points(path: Path) -> tuple[np.ndarray, Fields, Any, bool]:
     places = np.empty((len(sheet.rows), 2))
     for place, (line, row) in zip(places, sheet.rows.items(), strict=True):
         cells = [row.get(keys[key], "") for key in pair]
-        if not all(re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", cell) for cell in cells):
+        if None in (numbers := list(map(number_in, cells))):
             raise InputError(f"line {line}: {listed(map(repr, cells))} is no position.")
-        place[:] = [float(cell.replace(",", ".")) for cell in cells]
+        place[:] = numbers
     known = {*_ANGLES, *_ANGLES.values(), *_POSITIONS, *_POSITIONS.values()}
     fields = {h: [r.get(h) for r in sheet.rows.values()] for k, h in keys.items() if k not in known}
     crs, in_pixels = pyproj.CRS(4326) if pair[0] in _ANGLES else None, pair[1] == "row"
