@@ -114,7 +114,7 @@ def _in_a_child(work: Callable[[], None]) -> str | None:
 
 
 def _remove_result(out: Path) -> None:
-    """An earlier result must not pass for that of a sample which now fails."""
+    """Delete the outdated result of a sample that now fails."""
     with suppress(InputError, OSError):  # What the user has put or changed there stays.
         for name in [SUMMARY, *ResultFolder(out, ()).check([])]:
             (out / name).unlink(missing_ok=True)

@@ -93,7 +93,7 @@ def outcome_of(provenance: Provenance, id: str, embedded: bool = False) -> Row:
         "thumbnails": [data_address(path) for path in thumbnails_of(provenance.folder, id)],
         "tree": tree_of(provenance.folder, id, embedded=embedded),
         "saved_model": summary["inputs"].get("model", {}).get("sha256"),
-        "taught": summary["zone_labels"] is not None,
+        "supervised": summary["zone_labels"] is not None,
         "curves": _curves(provenance.results(id) / "trace.csv"),
     }
 
@@ -102,7 +102,7 @@ def _have_the_same_classes(samples: list[Row], shared: bool) -> bool:
     """Whether a label means the same in all: by one model, or by the user's zones or names."""
     done = [sample for sample in samples if "error" not in sample]
     models = {sample["saved_model"] for sample in done}
-    told = all(s["taught"] or all(row["name"] for row in s["classes"]) for s in done)
+    told = all(s["supervised"] or all(row["name"] for row in s["classes"]) for s in done)
     return shared or told or (len(models) == 1 and None not in models)
 
 

@@ -31,7 +31,7 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
     partial.mkdir()
     try:
         yield partial
-        # Renamed first, because a folder that is half deleted could pass for a result.
+        # Renamed first, because a half-deleted folder would look like a result.
         old = partial.with_name(partial.name.replace("-", "-old", 1))
         if path.exists():
             path.replace(old)

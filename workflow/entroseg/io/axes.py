@@ -1,4 +1,4 @@
-"""Which stored axis is space, bands or time: by the user's word, the metadata or the shape."""
+"""Which stored axis is space, bands or time: from --axes, the metadata or the shape."""
 
 from entroseg.errors import InputError
 from entroseg.io.stored import Stored

@@ -1,4 +1,4 @@
-"""Which of a file's images is meant. None is ever taken for being the first."""
+"""Which of a file's images is meant. The first is never assumed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

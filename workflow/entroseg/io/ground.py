@@ -12,8 +12,8 @@ from entroseg.io.stored import Stored
 from entroseg.sizes import METRES, unit_name
 from entroseg.source import Window
 
-# A map whose areas are this true, as in UTM or a national grid, is taken at its word.
-_TRUE_ENOUGH = 0.005
+# A projection that distorts areas less than this, as UTM does, is measured in its own units.
+_MAX_DISTORTION = 0.005
 _NODES = 129
 
 
@@ -39,7 +39,7 @@ class Ground:
         nodes = [np.linspace(0, length - 1, min(length, count)) for length in self.shape]
         rows, columns = np.meshgrid(*(at + 0.5 for at in nodes), indexing="ij")
         to_angles, degrees, geod = _geodesy(self.wkt)
-        t, short = self.transform, 0.01  # Of a pixel: a step stays straight even near a pole.
+        t, short = self.transform, 0.01  # In pixels: short, so that it is straight near a pole.
 
         def position(down: float, across: float) -> list[np.ndarray]:
             row, column = rows + down, columns + across
@@ -86,7 +86,7 @@ def measure_on_map(stored: Stored) -> None:
         return
     if crs.is_projected:
         nominal = abs(t.determinant) * crs.linear_units_factor[1] ** 2
-        if abs(sizes[2] / nominal - 1).max() <= _TRUE_ENOUGH:
+        if abs(sizes[2] / nominal - 1).max() <= _MAX_DISTORTION:
             return
     height, width, _ = np.median(sizes, axis=1).tolist()
     stored.spacing, stored.unit = {"Y": height, "X": width} | depth, "m"

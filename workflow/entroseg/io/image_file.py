@@ -135,7 +135,7 @@ class ImageFile:
         self._grey = False
 
     def set_spacing(self, spacing: Sequence[float] | None, unit: str | None) -> None:
-        """Measure by the user's word, in place of the file's."""
+        """Use the spacing and unit that the user gives, in place of the file's."""
         self.unit = unit_name(unit) if unit else self.unit
         if spacing is None:
             return

@@ -69,7 +69,7 @@ class OpenedInputs:
         self.truth_classes: dict[int, Class] = {}
         """Those that the truth names or lists, by the value that it holds for each."""
         self.legend = Legend()
-        self._classes, self._teaches = ClassTable(), False
+        self._classes, self._trains = ClassTable(), False
         self._files: dict[str, dict[Path, tuple[int, ...] | None]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,7 +145,7 @@ class OpenedInputs:
         field: str | None = None,
         role: str = "zones",
     ) -> None:
-        """As `trained_on`, they teach nothing: the model has learnt from them already."""
+        """With the role `trained_on`, the model has already been trained on them."""
         if not isinstance(zones, Path):
             self.given_zones = Zones.of_raster(zones)
         elif shapes := self._shapes(role, zones, layer, field):
@@ -153,7 +153,7 @@ class OpenedInputs:
         else:
             with blamed_on(zones):
                 self.given_zones = Zones.of_raster(*self._open(LabelFile, zones, ()))
-        self._teaches = role == "zones"
+        self._trains = role == "zones"
         self.use_classes(ClassTable().including(self.zone_classes))
 
     @property
@@ -166,7 +166,7 @@ class OpenedInputs:
             self._classes, self.trained = table, self.given_zones.labelled(table)
             if math.prod(self.trained.shape) <= self.loaded_bytes:
                 self.trained = ArraySource(self.trained.read(whole(self.trained.shape))[0])
-            self.zones = self.trained if self._teaches else None
+            self.zones = self.trained if self._trains else None
 
     def lost_classes(self, table: ClassTable) -> list[str]:
         """A warning for each class of the zones which the model does not have."""

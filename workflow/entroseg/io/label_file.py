@@ -196,9 +196,9 @@ def _same_part(image: ImageFile, count: int, kind: str = "frame") -> int:
 
 
 def _optimised_colours(stored: Stored) -> np.ndarray | None:
-    """A palette that may stand for the picture's own values, listed in any order to save space.
+    """The palette, if a PNG optimiser may have made it. Its colours are then the values.
 
-    One that repeats a colour, or colours a map, is a legend: there the indices are the values.
+    If it repeats a colour, or the file lies on a map, the indices are the values.
     """
     if stored.palette is None or stored.geometry.on_map:
         return None

@@ -1,4 +1,4 @@
-"""The folder of one image's results: one run at a time, and no file lost that is not ours.
+"""The folder of one image's results: locked by one run, which replaces only its own files.
 
 summary.json lists the digest of each file that goes with it. It is removed first and put in place
 last, so a folder holds a whole result exactly when it holds a summary.
@@ -91,7 +91,7 @@ class ResultFolder:
         write_json(journal, self.staging / _JOURNAL)
         (self.staging / _JOURNAL).replace(self.path / _JOURNAL)
         for name in (SUMMARY, *earlier):
-            with suppress(FileNotFoundError):  # Moved whole: half a store could pass for one.
+            with suppress(FileNotFoundError):  # Moved, as a half-deleted store looks valid.
                 (self.path / name).replace(self.staging / f"old-{name}")
         for name in (*summary["files"], SUMMARY):
             (self.staging / name).replace(self.path / name)

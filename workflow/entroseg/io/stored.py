@@ -110,7 +110,7 @@ def decoder(
 
 
 def _cell_size(stored: Stored) -> tuple[int, ...]:
-    """Whole blocks, joined until they are worth a call: a strip may be a single row."""
+    """Whole blocks, joined up to a few megabytes, since a strip may be a single row."""
     size = list(stored.block or [1] * len(stored.shape))
     fastest_first = range(len(size)) if stored.stream else reversed(range(len(size)))
     for axis in fastest_first:

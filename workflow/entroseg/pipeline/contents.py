@@ -12,7 +12,7 @@ from entroseg.io.formats import files_of
 from entroseg.io.result_folder import digest
 from entroseg.pipeline.records import digest_of, read_record, write_record
 
-# A file can change again within one tick of its clock, unseen. Some file systems tick this slowly.
+# The coarsest file times. A file that is younger may change again and keep its time.
 _TICK_NS = 2_000_000_000
 
 

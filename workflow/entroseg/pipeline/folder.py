@@ -1,4 +1,4 @@
-"""The output folder: one run at a time, no stranger's file lost, no writing by a killed run."""
+"""A run's output folder: its lock, the names that are ours, and copies of edited results."""
 
 import logging
 import os

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 # Work is counted in pixels of one band. Any sample costs this much in fitting and pictures.
 _OVERHEAD = 1e6
-_PIXELS_A_MINUTE = 2e7  # A tenth of the usual pace: running out of time costs the whole job.
+_PIXELS_A_MINUTE = 2e7  # A tenth of the usual speed, since a timeout loses the whole job.
 _GROUP_WORK = (16e6, 512e6)
 _PIXELS_A_THREAD = 2e6
 _MAX_THREADS = 8

@@ -16,7 +16,7 @@ from entroseg.io.stored import Stored, blamed_on
 from entroseg.io.windows import Scratch, extent
 from entroseg.source import Source, Window
 
-# Less, and the files are neighbouring tiles and not bands.
+# Files that overlap less than this are neighbouring tiles, not bands.
 _LEAST_OVERLAP = 0.5
 # What Landsat, Sentinel-2, HLS and Planet deliver beside the bands.
 _NOT_BANDS = {"qa", "bqa", "scl", "tci", "pvi", "thumb", "udm", "udm2", "fmask", "msk", "mask"}

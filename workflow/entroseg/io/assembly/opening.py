@@ -48,7 +48,7 @@ def open_paths(paths: Sequence[Path], reading: Reading, scratch: Scratch) -> Ima
             return open_paths(files[:1], reading, scratch)
         letter = _outer_axis(files, reading, listed_by_user=not folder)
         if letter != "C":
-            # Files that the user lists are all meant, but a shell puts 10 before 2.
+            # Listed files are all used. They are sorted, since a shell puts 10 before 2.
             slices = slices_among(files) if folder else in_natural_order(files)
             stored = stack_slices(slices, letter, _plane_opener(scratch))
             if others := sorted(each.name for each in set(files) - set(slices)):
@@ -106,7 +106,7 @@ def _outer_axis(files: list[Path], reading: Reading, *, listed_by_user: bool) ->
     except Undecided:
         return "C"
     except InputError:
-        if reading.axes or reading.volume:  # They may be what the file needs.
+        if reading.axes or reading.volume:  # The file may open with these options.
             return "C" if listed_by_user else "Z"
         raise
     if len(first.shape) > 2:

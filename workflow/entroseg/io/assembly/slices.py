@@ -47,7 +47,7 @@ def slices_among(paths: Sequence[Path]) -> list[Path]:
         )
     numbers = [[int(number) for number in re.findall(r"\d+", path.name)] for path in slices]
     varying = {each for each in zip(*numbers, strict=True) if len(set(each)) > 1}
-    # A depth or a time may stand beside the count. A channel's number starts again.
+    # Names may also hold a depth or a time. A number that repeats counts a second axis.
     if not varying or any(len(set(each)) < len(slices) for each in varying):
         raise InputError(
             f"its names do not count along one axis: {listed([p.name for p in slices[:4]])}. {ways}"

@@ -16,7 +16,7 @@ SUFFIXES: tuple[str, ...] = (
     *(".jp2", ".j2k", ".j2c", ".jpx", ".vrt", ".img", ".bsq", ".bil", ".bip"),
     *(".asc", ".hgt", ".ntf", ".grb", ".grb2", ".grib", ".grib2", ".pgm", ".ppm", ".pbm"),
 )
-# A folder can change again within one tick of its clock, unseen.
+# The coarsest file times. A folder that is younger may change again and keep its time.
 _TICK_NS = 2_000_000_000
 
 

@@ -127,7 +127,7 @@ def _has_mask(flags: list[MaskFlags]) -> bool:
 
 
 def _block(dataset: Any, dtype: np.dtype, known: tuple[int, ...] | None) -> tuple[int, ...]:
-    """Even uncompressed pixels are kept, since a window from GDAL costs ten from the scratch."""
+    """Even uncompressed pixels are cached: GDAL reads a window ten times slower."""
     together = (
         dataset.count if dataset.tags(ns="IMAGE_STRUCTURE").get("INTERLEAVE") != "BAND" else 1
     )

@@ -24,7 +24,7 @@ _VITAL_TAGS = (_DESCRIPTION_TAG, _PALETTE_TAG, tags.NODATA_TAG, *_GDAL_TAGS)
 _PREVIEWS = ("Thumbnail", "Label", "Macro", "Overview")
 _WITHOUT_AXES = ("generic", "uniform")
 
-# What tifffile logs and works round is checked here, and refused or told in our own words.
+# The faults that tifffile only logs are checked and reported here.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
@@ -157,7 +157,7 @@ def _check_chain(tiff: Any) -> None:
 
 def _axes(series: Any) -> str:
     if series.kind == "shaped" and "Q" in series.axes:
-        # An array saved with no word on its axes, which tifffile laid out in pages blindly.
+        # An array saved without axis names, whose split into pages means nothing.
         return "?" * series.ndim if "S" not in series.axes else _letters(series.axes)
     return _letters(series.axes)
 
