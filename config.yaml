@@ -47,6 +47,7 @@ segmentation:
   scale: auto             # linear, log
   shading: auto           # on, off
   texture: auto           # on, off
+  fill: auto              # off
   solver: mean-field      # anneal, icm, relaxation, hmrf-fcm
   rule: description       # or entropy-kl, the published rule with the two thresholds below
   initial_classes: 1      # where the search for the number of classes starts
@@ -63,6 +64,7 @@ extras:
   polygons: false         # the regions as a GeoPackage
   bias_field: false       # the bias field and the corrected image
   memberships: false
+  fractions: false
   uncertainty: false
   search_figure: false    # the search for the number of classes
   studies: []             # filters, schedules: compare them by entropy on each image

@@ -75,7 +75,7 @@ def test_a_masked_frame_changes_nothing_whatever_it_holds(command, stripes):
 def test_missing_pixels_are_nodata_in_every_map(command, stripes, write):
     rng = np.random.default_rng(1)
     bands = (60.0 * stripes[1] + rng.normal(0, 10, (3, 64, 64))).astype(np.float32)
-    bands[1][rng.random((64, 64)) < 0.01], bands[2, 5, 5] = np.nan, np.inf
+    bands[:, rng.random((64, 64)) < 0.01], bands[:, 5, 5] = np.nan, np.inf
     write.geotiff("a.tif", bands)
     command("segment a.tif -o out --memberships --uncertainty --no-search-figure")
     counted = np.isfinite(bands).all(axis=0)
@@ -187,7 +187,7 @@ def test_the_two_studies_run_on_a_users_volume(command, stripes):
         ("a.npy --betta 1", 2, "--beta"),
         ("a.npy --memory lots", 2, "such as 800M"),
         ("a.npy --studies all", 2, "filters, schedules"),
-        ("a.npy --model m.json --beta 2", 2, "--beta has no effect"),
+        ("a.npy --model m.json --seed 2", 2, "--seed has no effect"),
     ],
 )
 def test_a_mistake_gets_a_message_and_leaves_nothing(command, stripes, line, status, message):

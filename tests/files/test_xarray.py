@@ -27,7 +27,7 @@ def read(image, **options):
 
 
 def test_bands_are_found_by_name_and_labels_come_back_with_coordinates(scene):
-    scene[2, :5] = -9999
+    scene[:, :5] = -9999
     scene.attrs["_FillValue"] = -9999
     plain = entroseg.segment(
         scene.values, 3, channel_axis=0, mask=(scene != -9999).all("band").values

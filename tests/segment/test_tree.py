@@ -9,7 +9,6 @@ import skimage.data
 from numpy.testing import assert_array_equal
 
 from entroseg import InputError, load_model, segment
-from entroseg.measure.agreement import count_agreement
 from entroseg.mixture.em import EM
 from entroseg.published.entropy_kl import entropy_kl
 from entroseg.published.segmenter import HmrfFcm
@@ -82,14 +81,6 @@ def test_a_turned_image_has_the_same_classes(found, turn):
         found.model.predictor.cut.classifier.densities.means,
     )
     assert (turned.labels == turn(found.labels)).mean() > 0.98
-
-
-@pytest.mark.parametrize(("fill", "extra"), [(-9999, 1), (9999, 1), (120, 0)])
-def test_fill_around_a_scene_changes_nothing_within_it(noisy, fill, extra):
-    alone, framed = segment(noisy), segment(np.pad(noisy, 20, constant_values=fill))
-    assert framed.n_classes == alone.n_classes + extra
-    assert count_agreement(framed.labels[20:-20, 20:-20], alone.labels).matched().accuracy > 0.99
-    assert framed.labels[0, 0] == {-9999: 1, 120: 2, 9999: 4}[fill]
 
 
 def test_a_picture_in_colour_is_not_taken_for_a_volume(bands):

@@ -41,6 +41,8 @@ class Settings(Schema):
     """Whether a smooth field is fitted with the classes."""
     texture: Literal["auto", "on", "off"] = "auto"
     """Whether classes are told apart by their pattern too."""
+    fill: Literal["auto", "off"] = "auto"
+    """Whether a flat area around the scene, such as of zeros, counts as missing."""
     solver: SolverName = "mean-field"
     """What turns the fitted classes into labels."""
     rule: Literal["description", "entropy-kl"] = "description"
@@ -75,6 +77,8 @@ class Extras(Schema):
     """Write the bias field, and the image corrected for it."""
     memberships: bool = False
     """Write each pixel's membership of each class."""
+    fractions: bool = False
+    """Write each class's fraction of each pixel, and the classes' sizes by those fractions."""
     uncertainty: bool = False
     """Write a map of uncertainty, from 0 to 1."""
     search_figure: bool = False
@@ -98,6 +102,7 @@ class SettingsKeywords(TypedDict, total=False):
     scale: Literal["auto", "linear", "log"]
     shading: Literal["auto", "on", "off"]
     texture: Literal["auto", "on", "off"]
+    fill: Literal["auto", "off"]
     solver: SolverName
     rule: Literal["description", "entropy-kl"]
     initial_classes: int
@@ -117,6 +122,7 @@ class ExtrasKeywords(TypedDict, total=False):
     polygons: bool
     bias_field: bool
     memberships: bool
+    fractions: bool
     uncertainty: bool
     search_figure: bool
     studies: tuple[Literal["filters", "schedules"], ...]

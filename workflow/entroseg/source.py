@@ -59,10 +59,13 @@ class ArraySource:
         return len(self.bands)
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        return in_every_band(*self.read_bands(window))
+
+    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         pixels = self.bands[(slice(None), *window)]
         if pixels.dtype.kind == "c":
             pixels = pixels.real**2 + pixels.imag**2
-        return pixels, counted(pixels, None if self.mask is None else self.mask[window])
+        return pixels, counted_bands(pixels, None if self.mask is None else self.mask[window])
 
     def kept(self) -> "ArraySource":
         """One that the caller's later changes to the arrays cannot silently reach.
@@ -163,10 +166,23 @@ def as_volume(array: np.ndarray, leading: int = 0) -> np.ndarray:
 
 def counted(pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
     """Where (bands, *shape) pixels are unmasked and finite in every band; None if everywhere."""
-    if pixels.dtype.kind == "f" and pixels.size and not np.isfinite(pixels).all():
-        finite = np.isfinite(pixels).all(axis=0)
+    return in_every_band(pixels, counted_bands(pixels, mask))[1]
+
+
+def counted_bands(pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
+    """Where each of (bands, *shape) pixels is unmasked and finite; None if everywhere."""
+    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
         mask = finite if mask is None else finite & mask
-    return None if mask is None or mask.all() else mask
+    return None if mask is None or mask.all() else np.broadcast_to(mask, pixels.shape)
+
+
+def in_every_band(
+    pixels: np.ndarray, known: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The pixels, and where all of their bands count."""
+    if known is None:
+        return pixels, None
+    return pixels, np.array(known.all(axis=0) if known.strides[0] else known[0])
 
 
 def read_marks(zones: Source, window: Window) -> np.ndarray:
@@ -212,7 +228,10 @@ def as_source(
     if valid is not None and valid.shape != shape:
         raise InputError(f"The mask's grid is {valid.shape}, but the image's is {shape}.")
     if np.ma.is_masked(image):
-        unmasked = ~bands_first(np.ma.getmaskarray(np.ma.asanyarray(image))).any(axis=0)
+        missing = bands_first(np.ma.getmaskarray(np.ma.asanyarray(image)))
+        unmasked = ~missing.all(axis=0)
+        if (missing & unmasked).any():
+            bands = np.where(missing, np.float32("nan"), bands)
         valid = unmasked if valid is None else valid & unmasked
     return ArraySource(bands, valid, checked_spacing(spacing, len(shape)), coordinates)
 

@@ -278,6 +278,13 @@ properties:
         - string
         - boolean
         default: auto
+      fill:
+        description: Whether a flat area around the scene, such as of zeros, counts as missing.
+        enum:
+        - auto
+        - 'off'
+        type: string
+        default: auto
       solver:
         description: What turns the fitted classes into labels.
         enum:
@@ -366,6 +373,10 @@ properties:
         default: false
       memberships:
         description: Write each pixel's membership of each class.
+        type: boolean
+        default: false
+      fractions:
+        description: Write each class's fraction of each pixel, and the classes' sizes by those fractions.
         type: boolean
         default: false
       uncertainty:

@@ -18,7 +18,9 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
         model = model.with_class_table(table)
         table = table.including(legend.numbering(inputs.zone_classes))
     inputs.use_classes(table)
-    inputs.load()
+    inputs.load(model.settings, model)
+    if inputs.teaches_fill:
+        model = replace(model, settings=replace(model.settings, fill="off"), fill=None)
     check_image(model, inputs.source)
     labelling = Labelling(model, inputs.source, fit_bias_field(model, inputs.source))
     if inputs.zones:

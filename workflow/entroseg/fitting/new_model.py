@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+
+import numpy as np
 
 from entroseg.classes.legend import Legend
 from entroseg.classes.table import ClassTable
@@ -12,13 +15,14 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.prediction.training_range import band_order, other_bands
+from entroseg.sampling.gaps import example_pixels
 from entroseg.settings import Settings
 from entroseg.source import Reordered, Source
 from entroseg.tiles import tiles
 
 
 def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
-    inputs.load()
+    inputs.load(settings)
     if len(tiles(inputs.source.shape, bands=inputs.source.n_bands)) > 16:
         logging.getLogger("entroseg").info("Fitting the classes.")
     model, fields = _fit([inputs], settings, inputs.image.band_names, inputs.legend)
@@ -33,6 +37,13 @@ def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
     widest = max(batch, key=lambda inputs: inputs.image.n_bands)
     for inputs in batch:
         inputs.match_bands(widest.image.n_bands, widest.title or "another")
+        with inputs.named_in_errors():
+            inputs.load(settings, in_memory=False)
+    everywhere = reduce(np.intersect1d, (inputs.absent for inputs in batch))
+    for inputs in batch:
+        with inputs.named_in_errors():
+            needed = np.setdiff1d(range(widest.image.n_bands), everywhere).tolist()
+            inputs.check_has_bands(needed, "other images have it. Fit without this one, then apply")
     return _fit(batch, settings, common_bands(batch), batch[0].legend)[0]
 
 
@@ -60,6 +71,8 @@ def in_band_order(inputs: OpenedInputs, names: tuple[str, ...] | None) -> Source
 def _fit(
     batch: Sequence[OpenedInputs], settings: Settings, names: tuple[str, ...] | None, legend: Legend
 ) -> Fit:
+    if any(inputs.teaches_fill for inputs in batch):
+        settings = replace(settings, fill="off")
     zones = ClassTable().including(*(legend.numbering(inputs.zone_classes) for inputs in batch))
     for inputs in batch:
         inputs.use_classes(zones)
@@ -72,4 +85,6 @@ def _fit(
     table = legend.applied_to(table, is_new=True, absent=absent)
     for inputs in batch:
         inputs.use_classes(table)
-    return replace(model.with_class_table(table), training_range=known), fields
+    fill = next((inputs.fill for inputs in batch if inputs.fill is not None), None)
+    model = replace(model, training_range=known, fill=fill, examples=example_pixels(sources[0]))
+    return model.with_class_table(table), fields

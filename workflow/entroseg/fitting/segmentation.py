@@ -16,7 +16,8 @@ from entroseg.io.inputs import OpenedInputs, read_legend
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles, uncertainty
 from entroseg.prediction.trace import Trace
-from entroseg.results.class_table import class_table
+from entroseg.results.class_table import class_table, with_partial_sizes
+from entroseg.results.fraction_maps import Fractions
 from entroseg.results.regions import check_extras, finished
 from entroseg.settings import Extras, ExtrasKeywords
 from entroseg.source import ArraySource, whole
@@ -110,6 +111,25 @@ class Segmentation:
         return self._inputs.turn.undone(self._labelled("memberships", self.n_classes, np.float32))
 
     @cached_property
+    def fractions(self) -> np.ndarray:
+        """float32 (K, *shape): how much of each pixel each class fills. Only borders are mixed."""
+        planes = np.empty((self.n_classes, *self._labels.shape), np.float32)
+        for window in self._labelling.windows:
+            planes[:, *window] = self._fractions.of(window, range(self.n_classes))
+        return self._inputs.turn.undone(planes)
+
+    @cached_property
+    def partial_volumes(self) -> "pd.DataFrame":
+        """`classes`, with the sizes by `fractions` beside the counted ones."""
+        return with_partial_sizes(self.classes, self._fractions, self._checked.image)
+
+    @cached_property
+    def _fractions(self) -> Fractions:
+        self._inputs.check_unchanged()
+        unmerged = self._labelled("labels")[0] if self._unmerged is None else self._unmerged
+        return Fractions(self._labelling, ArraySource(unmerged[None]))
+
+    @cached_property
     def uncertainty(self) -> np.ndarray:
         """float32, in the image's spatial shape: the memberships' entropy, from 0 (sure) to 1."""
         return uncertainty(self.memberships)
@@ -134,6 +154,11 @@ class Segmentation:
     def with_classes(self, classes: int) -> Self:
         """The same image under another cut of the class tree, with no new search."""
         labelling = replace(self._labelling, model=self.model.with_classes(classes))
+        return type(self)(self._checked, labelling, self._min_size)
+
+    def with_beta(self, beta: float) -> Self:
+        """The same image and classes under another weight of the neighbours."""
+        labelling = replace(self._labelling, model=self.model.with_beta(beta))
         return type(self)(self._checked, labelling, self._min_size)
 
     def with_legend(self, legend: str | Path | Mapping[Any, str | tuple[str, str]]) -> Self:
@@ -184,7 +209,7 @@ class Segmentation:
             write_result(held, self._inputs, self._labelling, chosen, known, self._trace)
 
     def to_xarray(self, name: str = "labels") -> Any:
-        """`labels`, `memberships` or `uncertainty` on the coordinates of an xarray image."""
+        """A map, such as `labels` or `memberships`, on the coordinates of an xarray image."""
         if self._inputs.coordinates is None:
             raise InputError("The image was no xarray, so it has no coordinates.")
         labels = list(self.model.class_table.groups)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from entroseg.io.stored import MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
 from entroseg.io.values import Values
 from entroseg.io.windows import Scratch
 from entroseg.sizes import unit_name
-from entroseg.source import Window, checked_spacing, counted
+from entroseg.source import Window, checked_spacing, counted_bands, in_every_band
 from entroseg.tiles import tiles
 
 
@@ -98,8 +99,14 @@ class ImageFile:
         return self._values.interpret(empty)[0].dtype
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels, mask = self._read_all_bands(window)
-        return pixels[:1] if self._grey else pixels, mask
+        return in_every_band(*self.read_bands(window))
+
+    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `read`, but with where each band counts."""
+        pixels, known = self._read_all_bands(window)
+        if self._grey:
+            return pixels[:1], None if known is None else np.asarray(known.all(axis=0))[None]
+        return pixels, known
 
     def pixel_sizes(self, window: Window) -> np.ndarray | float:
         """The area or volume of a pixel, or of each where a map stretches them."""
@@ -195,12 +202,14 @@ class ImageFile:
     def _grey(self) -> bool:
         if self.max_bands != 3:
             return False
+        compared = False
         for window in tiles(self.shape):
-            pixels, mask = self._read_all_bands(window)
+            pixels, mask = in_every_band(*self._read_all_bands(window))
             differs = (pixels[0] != pixels[1]) | (pixels[0] != pixels[2])
             if (differs if mask is None else differs & mask).any():
                 return False
-        return True
+            compared |= mask is None or bool(mask.any())
+        return compared
 
     def _read_all_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
         index = [slice(0, 1)] * len(self.axes)
@@ -219,7 +228,7 @@ class ImageFile:
         runs = [(band, band + 1) for band in wanted]
         if wanted == list(range(min(wanted), max(wanted) + 1)):
             runs = [(wanted[0], wanted[-1] + 1)]
-        planes, present = [], []
+        planes, present, masked = [], [], False
         for first, end in runs:
             if axis >= 0:
                 index[axis] = slice(first, end)
@@ -227,10 +236,13 @@ class ImageFile:
             planes.append(bands_first(values))
             # An alpha band that is opaque may equal the file's nodata.
             data = [band - first for band in range(first, end) if band not in self._values.alphas]
-            if missing is not None and data:
-                present.append(~bands_first(missing)[data].any(axis=0))
+            masked |= missing is not None
+            blank = np.broadcast_to(True, (len(data), *planes[-1].shape[1:]))
+            present.append(blank if missing is None else ~bands_first(missing)[data])
         pixels, mask = self._values.interpret(np.concatenate(planes) if planes[1:] else planes[0])
-        if present:
-            mask = np.logical_and.reduce(present if mask is None else [*present, mask])
+        if masked:
+            known: Any = np.concatenate(present)
+            known = known if len(known) == len(pixels) else known.all(axis=0)  # Colours.
+            mask = known if mask is None else known & mask
         pixels = np.ascontiguousarray(pixels)
-        return pixels, counted(pixels, mask)
+        return pixels, counted_bands(pixels, mask)

@@ -25,10 +25,11 @@ def open_array(
     """An xarray on a map is turned north up, as a file is. The inputs' `turn` undoes that."""
     if isinstance(image, Image):
         # With a spacing, a thin volume is not mistaken for a picture in colour.
-        source = as_source(
-            image.pixels, mask, image.channel_axis, 1 if spacing is None else spacing
-        )
-        inside = image.mask if source.mask is None else image.mask & source.mask
+        pixels, inside = image.pixels, image.mask
+        if image.gaps is not None and image.gaps.shape == pixels.shape:
+            pixels, inside = np.ma.MaskedArray(pixels, image.gaps), inside | image.gaps.any(axis=-1)
+        source = as_source(pixels, mask, image.channel_axis, 1 if spacing is None else spacing)
+        inside = inside if source.mask is None else inside & source.mask
         source, header = replace(source, mask=inside), image
     else:
         source = as_source(image, mask, channel_axis, spacing)
@@ -54,8 +55,8 @@ def open_array(
             stored.axes, stored.spacing = "C" + labelled.axes, {}
             stored.set_sizes(labelled.sizes)
         stored, turn = on_map(stored, labelled.place)
-        inside = source.mask if source.mask is None else turn.applied(source.mask)
-        source = replace(source, bands=turn.applied(source.bands), mask=inside)
+        turned = source.mask if source.mask is None else turn.applied(source.mask)
+        source = replace(source, bands=turn.applied(source.bands), mask=turned)
     file = ImageFile(Path("the image"), stored, scratch := Scratch())
     file.keep_all_bands()
     file.notes = stored.notes

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from entroseg.io.result_folder import digest
 from entroseg.io.stored import blamed_on
 from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
+from entroseg.prediction.fitted import Fitted
+from entroseg.sampling.fill import WithoutFill, find_fill, holds_a_zone
+from entroseg.sampling.gaps import Completed, Gapped
+from entroseg.settings import Settings
 from entroseg.source import ArraySource, Derived, Source, Turn, Window, whole
 from entroseg.tiles import tiles
 
@@ -64,6 +68,12 @@ class OpenedInputs:
         self.trained: Source | None = None
         """Where the model was trained, once `use_classes` has given those pixels their labels."""
         self.warnings: list[str] = []
+        self.fill: np.ndarray | None = None
+        """The value of each band in the undeclared fill that `load` has masked."""
+        self.teaches_fill = False
+        """Whether the zones make a class of what looks like fill."""
+        self.absent, self._gap_share = np.empty(0, int), 0.0
+        """The bands that have no value at all."""
         self.truth: Source | None = None
         self.truth_shapes: VectorFile | None = None
         self.truth_classes: dict[int, Class] = {}
@@ -122,7 +132,8 @@ class OpenedInputs:
             inside = self._open(MaskFile, mask, exclude)[0]
         masked = Masked(self.source, inside)
         if isinstance(self.source, ArraySource):
-            self.source = replace(self.source, mask=masked.read(whole(shape))[1])
+            known: Any = masked.read_bands(whole(shape))[1]
+            self.source = replace(self.source, mask=None if known is None else known.any(axis=0))
         else:
             self.source = masked
 
@@ -219,19 +230,51 @@ class OpenedInputs:
                 f"but {other} has {n_bands}."
             )
 
-    def load(self) -> None:
-        """Take the pixels into memory of our own, unless they are large. They are read often."""
+    def load(
+        self, settings: Settings, model: Fitted | None = None, *, in_memory: bool = True
+    ) -> None:
+        """Make `source` what a model is to see: with its gaps estimated and its fill masked.
+
+        The pixels come into memory of our own, unless they are large. They are read often.
+        """
         source, window = self.source, whole(self.source.shape)
         size = math.prod(source.shape) * source.n_bands * self.image.dtype.itemsize
-        if isinstance(source, ArraySource):
-            self.source = source.kept()
-        elif size <= self.loaded_bytes:
-            self.source = ArraySource(*source.read(window), source.spacing)
+        in_memory &= size <= self.loaded_bytes
+        if is_array := isinstance(source, ArraySource):
+            source = source.kept()
+        if source.n_bands > 1 and not (is_array and _is_finite(source)):
+            source = self._completed(cast(Gapped, source), model)
+        if in_memory and not isinstance(source, ArraySource):
+            source = ArraySource(*source.read(window), source.spacing)
+        if settings.fill == "auto":
+            fill = find_fill(source)
+            self.fill = model.fill if fill is None and model else fill
+        if self.fill is not None and self.trained and holds_a_zone(source, self.fill, self.trained):
+            self.fill, self.teaches_fill = None, True
+        if self.fill is not None:
+            source = WithoutFill(source, self.fill)
+            source = ArraySource(*source.read(window), source.spacing) if in_memory else source
+        self.source = source
+
+    def _completed(self, source: Gapped, model: Fitted | None) -> Source:
+        completed = Completed(source, model.examples if model else None)
+        if gapped := np.isnan(completed.sample).any(axis=0).sum():
+            self._gap_share, self.absent = gapped / completed.sample.shape[1], completed.absent
+        if model and model.examples is None:
+            self.check_has_bands(model.features.bands, "the model needs it")
+        return completed
+
+    def check_has_bands(self, bands: Sequence[int], reason: str) -> None:
+        for band in np.intersect1d(self.absent, bands).astype(int):
+            raise InputError(f"Band {self.image.band_labels[band]} has no value, and {reason}.")
 
     def check_unchanged(self) -> None:
         """Refuse to read an image again that is no longer the one that was segmented."""
-        if isinstance(self.source, ArraySource):
-            self.source.check_unchanged()
+        source = self.source
+        while isinstance(source, Derived):
+            source = source.source
+        if isinstance(source, ArraySource):
+            source.check_unchanged()
         elif changed := self.paths.keys() - self._unchanged():
             raise InputError(
                 f"{self.paths[min(changed)]} was changed after the image was segmented, and a "
@@ -240,7 +283,7 @@ class OpenedInputs:
 
     def check_not_empty(self) -> None:
         windows = tiles(self.source.shape, bands=self.source.n_bands)
-        masks = (self.source.read(window)[1] for window in windows)
+        masks = (getattr(self.source, "read_bands", self.source.read)(w)[1] for w in windows)
         if not any(mask is None or mask.any() for mask in masks):
             outside = f", or outside the mask {self.paths['mask']}" if "mask" in self.paths else ""
             raise InputError(f"{self.title}: every pixel is nodata, NaN or transparent{outside}.")
@@ -269,7 +312,18 @@ class OpenedInputs:
     def notes(self) -> list[str]:
         """How the image was read."""
         grey = self.image.n_bands < self.image.max_bands
-        return self.image.notes + ["Its three bands are equal, and are read as one."] * grey
+        notes = self.image.notes + ["Its three bands are equal, and are read as one."] * grey
+        if self.fill is not None:
+            notes.append(
+                f"Flat areas of {self.fill[0]:g} are fill, and count as missing. "
+                "--fill off labels them."
+            )
+        if self._gap_share:
+            notes.append(
+                f"About {self._gap_share:.1%} of the pixels lack some bands. "
+                "The labels and the tables use estimates from their other bands."
+            )
+        return list(dict.fromkeys(notes))
 
     @property
     def files(self) -> list[Path]:
@@ -298,6 +352,11 @@ def read_legend(path: Path) -> Legend:
 
     sheet = read_sheet(path, "label", "code")
     return legend_in(str(path), sheet.columns, sheet.rows)
+
+
+def _is_finite(source: Source) -> bool:
+    bands = cast(ArraySource, source).bands
+    return bands.dtype.kind not in "fc" or bool(np.isfinite(bands.sum()))
 
 
 def _stamp(file: Path) -> tuple[int, ...] | None:

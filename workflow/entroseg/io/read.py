@@ -42,6 +42,8 @@ class Image:
     format: str = "array"
     files: tuple[Path, ...] = ()
     """What it was read from. Saving a result never replaces these."""
+    gaps: np.ndarray | None = None
+    """In the shape of `pixels`: the bands that a pixel lacks while it has others, if any does."""
 
 
 def open_image(
@@ -138,8 +140,14 @@ def _load(source: Source, file: ImageFile) -> Image:
             "`entroseg segment` and `open_image` read it a window at a time."
         )
     pixels, mask = np.empty(0), np.empty(source.shape, bool)
+    gaps = None
     for window in tiles(source.shape, bands=file.max_bands):
         part, counted = source.read(window)
+        if counted is not None and len(part) > 1:
+            known = file.read_bands(window)[1]
+            if known is not None and (lacking := ~known & known.any(axis=0)).any():
+                gaps = np.zeros((*source.shape, len(part)), bool) if gaps is None else gaps
+                gaps[window] = np.moveaxis(lacking, 0, -1)
         if not pixels.size:
             pixels = np.empty((*source.shape, len(part)), part.dtype)
         pixels[window], mask[window] = np.moveaxis(part, 0, -1), counted is None or counted
@@ -155,4 +163,5 @@ def _load(source: Source, file: ImageFile) -> Image:
         file.band_names,
         file.letters,
         file.stored.format,
+        gaps=gaps,
     )

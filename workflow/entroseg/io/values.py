@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Values:
             self.notes.append("Complex pixels are read as intensity.")
 
     def interpret(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """`raw` holds the `stored_bands` along its first axis."""
+        """`raw` holds the `stored_bands` along its first axis. The mask may be per band."""
         stored, pixels = self._stored, raw[: len(self._values)]
         present = [alpha != 0 for alpha in raw[len(self._values) :]]
         if pixels.dtype.kind == "b":
@@ -66,6 +67,7 @@ class Values:
             pixels = stored.palette.T.take(pixels[0], axis=1, mode="clip")
             present.extend(alpha != 0 for alpha in pixels[3:])
         if self._coloured:
+            present = [each.all(axis=0) if each.ndim == raw.ndim else each for each in present]
             pixels = pixels[self.chosen]
         elif stored.rescale is not None:
             per_band = len(stored.rescale[0]) > 1
@@ -80,15 +82,15 @@ class Values:
             pixels = pixels.astype(np.float32)
         if self._nodata is not None:
             present.append(_differs(pixels, self._nodata))
-        return pixels, np.logical_and.reduce(present) if present else None
+        return pixels, reduce(np.logical_and, present) if present else None
 
 
 def _differs(pixels: np.ndarray, nodata: float) -> np.ndarray:
-    """Where no band holds `nodata`, which is rounded as the pixels were."""
+    """Where each band lacks `nodata`, which is rounded as the pixels were."""
     if pixels.dtype.kind in "iu":
-        return (pixels != (int(nodata) if float(nodata).is_integer() else nodata)).all(axis=0)
+        return pixels != (int(nodata) if float(nodata).is_integer() else nodata)
     largest = float(np.finfo(pixels.dtype).max)
     if math.isclose(abs(nodata), largest, rel_tol=1e-5):  # Often written as -3.40282e+38.
-        return (pixels * math.copysign(1, nodata) < largest * (1 - 1e-5)).all(axis=0)
+        return pixels * math.copysign(1, nodata) < largest * (1 - 1e-5)
     with np.errstate(over="ignore"):
-        return (pixels != pixels.dtype.type(nodata)).all(axis=0)
+        return pixels != pixels.dtype.type(nodata)

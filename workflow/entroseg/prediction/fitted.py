@@ -11,9 +11,10 @@ from entroseg.errors import InputError
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features
 from entroseg.prediction.bias_correction import BiasField, BiasModel
-from entroseg.prediction.predictor import Predictor
+from entroseg.prediction.predictor import Predictor, Smoothing
 from entroseg.prediction.training_range import TrainingRange, band_order, other_bands
 from entroseg.settings import MAX_CLASSES, Settings
+from entroseg.solvers.mean_field import suitable_depth
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,7 +25,11 @@ class Fitted:
     settings: Settings
     shading: BiasModel | None = None
     fill: Array | None = None
-    """The value of each band in the fill around the scene."""
+    """The value of each band in the fill that was around the scene."""
+    examples: Array | None = None
+    """A few (bands, N) pixels, from which a band is estimated in an image that lacks it."""
+    beta: float | None = None
+    """In place of the predictor's, after `with_beta`."""
     classes: ClassTable | None = None
     """A row for each class, in the order of the memberships. None if they are plainly 1 to K."""
     training_range: TrainingRange | None = None
@@ -48,6 +53,26 @@ class Fitted:
         """Each class's code in the training zones, or its label if they gave only its name."""
         codes = (row.label if row.code is None else row.code for row in self.class_table.rows)
         return tuple(codes) if self.class_table.is_supervised else None
+
+    @property
+    def smoothing(self) -> Smoothing:
+        own, beta = self.predictor.smoothing, self.beta
+        return (
+            own
+            if beta is None or beta == own.beta
+            else Smoothing(own.solver, beta, suitable_depth(beta))
+        )
+
+    def with_beta(self, beta: float) -> Self:
+        """The same classes under another weight of the neighbours, with no new fit.
+
+        Parameters
+        ----------
+        beta
+            0 labels each pixel alone, and 2 smooths strongly. `summary()` has the present one.
+        """
+        settings = replace(self.settings, beta=beta)
+        return replace(self, settings=settings, beta=settings.beta)
 
     def with_class_table(self, table: ClassTable) -> Self:
         is_plain = table == ClassTable.of(range(1, self.n_classes + 1))
@@ -85,6 +110,7 @@ class Fitted:
             self,
             features=self.features.with_band_order(order),
             fill=None if self.fill is None else self.fill[order],
+            examples=None if self.examples is None else self.examples[order],
             predictor=self.predictor.with_band_order(order),
             training_range=known[order],
         )
@@ -101,7 +127,7 @@ class Fitted:
             "most_classes": max(self.predictor.counts),
             "scale": "linear" if self.features.log_floor is None else "log",
             "shading": shading,
-            "beta": self.predictor.smoothing.beta,
+            "beta": self.smoothing.beta,
             "zone_labels": self.zone_labels and list(self.zone_labels),
             "band_names": names and list(names),
             # Every summary has these keys, whatever its kind of model.
@@ -119,6 +145,12 @@ class Fitted:
         by_band = [self.fill, *(vars(self.training_range).values() if self.training_range else ())]
         if any(part is not None and np.shape(part) != (self.n_bands,) for part in by_band):
             yield "its tables disagree in size"
+        if self.examples is not None and not (
+            self.examples.size and self.examples.shape[:-1] == (self.n_bands,)
+        ):
+            yield "its tables disagree in size"
+        if self.smoothing.beta < 0:
+            yield "its beta is negative"
         if max(self.predictor.counts) > MAX_CLASSES:
             yield f"it has over {MAX_CLASSES} classes"
         if self.fill is None and self.summary()["fill_label"] is not None:

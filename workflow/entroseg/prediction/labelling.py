@@ -98,7 +98,7 @@ class Labelling:
         solution = self._solution(costs, observers)
         labels, shares = solution.labels[costs.inner], solution.memberships
         if memberships and shares is None:
-            beta, spacing = model.predictor.smoothing.beta, self.source.spacing
+            beta, spacing = model.smoothing.beta, self.source.spacing
             shares = memberships_given(costs.values, solution.labels, beta, spacing=spacing)
         return Labels(
             np.array([0, *model.labels], np.uint8)[labels] if model.classes else labels,
@@ -107,7 +107,7 @@ class Labelling:
         )
 
     def _solution(self, costs: Costs, observers: list[Observer]) -> Solution:
-        settings, (solver, beta, depth) = self.model.settings, self.model.predictor.smoothing
+        settings, (solver, beta, depth) = self.model.settings, self.model.smoothing
 
         def run(name: str, **options: Any) -> Solution:
             grid = {"mask": costs.tile.valid, "spacing": self.source.spacing}

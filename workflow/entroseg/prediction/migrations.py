@@ -46,6 +46,7 @@ def _from_version_2(record: Record) -> Record:
     if corrections:
         predictor = {"type": "corrected", "base": predictor, "corrections": corrections}
         predictor |= {"n_classes": count, "warnings": cut["warnings"]}
+    record["settings"]["fill"] = "off"  # Fill was labelled, and a cut may have a label for it.
     classes = _classes(record.pop("zone_labels", None), record.pop("legend", None), count)
     return record | {"predictor": predictor, "classes": classes}
 

@@ -37,7 +37,7 @@ class Cut:
     cells: Classifier | None
     """The same classes in the texture features."""
     fill_label: int | None
-    """The label of the fill around the scene. It is one class more than the classifiers hold."""
+    """Release 0.2 could give the fill a label. It is one class more than the classifiers hold."""
     solver: SolverName
     converged: bool
     stop_reason: str

@@ -13,6 +13,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.measure.counts import SiteCounts
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.measure.tiled_counts import count_by_tiles
+from entroseg.results.fraction_maps import Fractions
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
 
@@ -70,6 +71,17 @@ def class_table(
         codes = ["; ".join(row.key for row in group) for group in legend.groups.values()]
         table.insert(3, "code", [int(c) if re.fullmatch(r"-?\d+", c) else c for c in codes])
     return table, counts
+
+
+def with_partial_sizes(
+    table: "pd.DataFrame", fractions: Fractions, image: ImageFile
+) -> "pd.DataFrame":
+    """With `partial_pixels` and such as `partial_volume_mm3`, each after its counted column."""
+    table = table.copy()
+    for name, sizes in zip(("pixels", size_column(image)), fractions.sizes(image), strict=True):
+        if name:
+            table.insert(list(table).index(name) + 1, f"partial_{name}", sizes)
+    return table
 
 
 def size_column(image: ImageFile) -> str | None:

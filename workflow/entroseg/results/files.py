@@ -23,7 +23,8 @@ from entroseg.prediction.storage import to_json
 from entroseg.prediction.tile_loop import label_tiles
 from entroseg.prediction.trace import Trace
 from entroseg.results.bias_maps import BiasMap
-from entroseg.results.class_table import class_table
+from entroseg.results.class_table import class_table, with_partial_sizes
+from entroseg.results.fraction_maps import Fractions
 from entroseg.results.pictures import write_overview
 from entroseg.results.regions import check_extras, finished, write_regions
 from entroseg.results.scoring import write_scores
@@ -80,6 +81,8 @@ def write_result(
         label_tiles(labelling, missing, trace=trace)
     maps: dict[str, Sequence[Source]] = {**known, **missing}
     legend, warnings = model.class_table, list(model.predictor.ending.warnings)
+    fractions = Fractions(labelling, maps["labels"][0]) if extras.fractions else None
+    maps |= {"fractions": fractions.planes} if fractions else {}
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
     scores, doubts = write_scores(folder, inputs, labels, legend) if inputs.truth else (None, [])
@@ -96,6 +99,7 @@ def write_result(
     if extras.regions or extras.polygons:
         write_regions(folder, labels, legend, inputs, extras)
     classes, counts = class_table(inputs, labels, legend)
+    classes = with_partial_sizes(classes, fractions, image) if fractions else classes
     write_csv(classes, folder / "classes.csv")
     write_csv(trace.table(), folder / "trace.csv")
     write_text(folder / "model.json", to_json(model))
@@ -122,7 +126,7 @@ def write_result(
 
 def _planned_files(inputs: OpenedInputs, extras: Extras) -> list[str]:
     maps = ["labels", *["memberships"] * extras.memberships, *["uncertainty"] * extras.uncertainty]
-    maps += ["bias_field", "corrected"] * extras.bias_field
+    maps += ["bias_field", "corrected"] * extras.bias_field + ["fractions"] * extras.fractions
     return [
         *(map_name(name, inputs.image) for name in maps),
         *("classes.csv", "trace.csv", "model.json", "overview.png"),

@@ -29,7 +29,7 @@ def segment_image(
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
-    model in `inputs` brings its own settings, but `classes` may pick another of its cuts.
+    model in `inputs` brings its own settings, but `classes` and `beta` may change.
     `tree` is a file for a preview of the class tree.
     """
     opened = open_inputs(inputs, Scratch(Path(out)))
@@ -50,5 +50,7 @@ def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Lab
     if settings.classes not in ("auto", model.settings.classes):
         model = model.with_classes(settings.classes)
         inputs.legend.check_count(model.class_table, is_searched=False)
+    if settings.beta is not None:
+        model = model.with_beta(settings.beta)
     with labelling_budget(memory, inputs.image, model):
         return apply_model(model, inputs, f"the model {path}")

@@ -117,9 +117,11 @@ def assemble_stage(
 
 
 def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, Labelling]:
+    scratch.mkdir(parents=True, exist_ok=True)
     inputs, model = open_inputs(given, Scratch(scratch)), read_model(fitted / "model.json")
     inputs.match_bands(model.n_bands, "the fitted model")
     inputs.use_classes(model.class_table)
+    inputs.load(model.settings, model, in_memory=False)
     field = None
     if model.shading:
         cells, stride = np.load(fitted / "bias_field.npy"), overview_stride(inputs.image.shape)

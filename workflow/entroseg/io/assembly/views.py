@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import numpy as np
 
 from entroseg.io.windows import BlockCache, Scratch, extent
-from entroseg.source import Derived, Source, Turn, Window
+from entroseg.sampling.gaps import Gapped
+from entroseg.source import Derived, Source, Turn, Window, counted_bands
 
 _MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
@@ -26,6 +28,11 @@ class Masked(Derived):
         inside = self.mask.read(window)[0][0]
         inside = inside if counted is None else inside & counted
         return pixels, None if inside.all() else inside
+
+    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        pixels, known = cast(Gapped, self.source).read_bands(window)
+        inside = self.mask.read(window)[0][0]
+        return pixels, counted_bands(pixels, inside if known is None else inside & known)
 
 
 @dataclass(frozen=True, eq=False)

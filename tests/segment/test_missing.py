@@ -1,0 +1,137 @@
+"""Bands with gaps, and undeclared fill."""
+
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+from scipy.stats import multivariate_normal
+
+import entroseg
+from entroseg import InputError, segment
+from entroseg.sampling.fill import find_fill
+from entroseg.sampling.gaps import BandMixture
+from entroseg.source import as_source
+
+
+def dates(truth, count=8, seed=0):
+    seasons = 500 + 300 * np.sin(np.arange(count) / 2 + np.arange(4)[:, None])
+    return np.rint(seasons[truth] + np.random.default_rng(seed).normal(0, 30, (64, 64, count)))
+
+
+def clouds(shape, share=0.25):
+    field = ndimage.gaussian_filter(np.random.default_rng(5).normal(size=shape), (4, 4, 0))
+    return field > np.quantile(field, 1 - share, axis=(0, 1))
+
+
+def strokes(truth):
+    return truth * (np.arange(64) % 16 == 3)[:, None]
+
+
+def test_the_draws_have_the_conditional_moments_of_the_mixture():
+    random = np.random.default_rng(0)
+    root, means = random.normal(size=(5, 5)), random.normal(0, 1.5, (3, 5))
+    spread, shares = root @ root.T + np.eye(5), np.array([0.2, 0.3, 0.5])
+    mixture = BandMixture(np.zeros(5), np.ones(5), shares, means, np.linalg.inv(spread))
+    pixels, known = random.normal(0, 2, (5, 6)), random.random((5, 6)) < 0.5
+    known[0] = True
+    many = (each.repeat(20_000, axis=1) for each in (pixels, known))
+    drawn = np.split(mixture.completed(*many, np.arange(120_000)), 6, axis=1)
+    for found, x, seen in zip(drawn, pixels.T, known.T, strict=True):
+        own = spread[seen][:, seen]
+        odds = shares * multivariate_normal(x[seen], own).pdf(means[:, seen])
+        slopes = np.linalg.solve(own, spread[seen])
+        centres = means + (x - means)[:, seen] @ slopes
+        between = np.cov(centres.T, aweights=odds, bias=True)
+        assert_allclose(found.mean(axis=1), odds @ centres / odds.sum(), atol=0.1)
+        assert_allclose(np.cov(found), spread - spread[:, seen] @ slopes + between, 0.05, 0.2)
+
+
+@pytest.mark.parametrize("path", ["searched", "taught", "applied", "shared"])
+def test_a_pixel_is_labelled_from_the_bands_that_it_has(truth, path):
+    stack = dates(truth)
+    stack[clouds(stack.shape)] = np.nan
+    stack[:4, :4] = np.nan
+    if path == "applied":
+        result = entroseg.fit([dates(truth, seed=1)], channel_axis=-1).apply(stack, channel_axis=-1)
+    elif path == "shared":
+        result = entroseg.fit([stack, stack], channel_axis=-1).apply(stack, channel_axis=-1)
+    else:
+        result = segment(stack, zones=strokes(truth) if path == "taught" else None, channel_axis=-1)
+    assert_array_equal(result.mask, np.isfinite(stack).any(axis=-1))
+    counts = np.histogram2d(result.labels[result.mask], truth[result.mask], 3)[0]
+    assert result.n_classes == 3 and counts.max(axis=0).sum() > 0.99 * counts.sum()
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_gaps_of_few_bands_make_no_class(truth, count):
+    stack = 60.0 * truth[..., None] + np.random.default_rng(0).normal(0, 12, (64, 64, count))
+    stack[:24, :, 0] = np.nan
+    assert (segment(stack, channel_axis=-1).labels == truth).mean() > 0.99
+
+
+def test_a_file_a_masked_array_and_what_was_read_have_the_same_gaps(truth, tmp_path):
+    gaps = clouds((64, 64, 8))
+    stack = np.where(gaps, -1, dates(truth)).astype(np.int16)
+    nodata = [(42113, "s", 0, "-1", True)]
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, planarconfig="contig", extratags=nodata)
+    result = segment(path)
+    assert result.mask.all() and result.classes.filter(like="minimum").min(axis=None) > 0
+    assert_array_equal(segment(entroseg.read_image(path)).labels, result.labels)
+    assert_array_equal(
+        segment(np.ma.array(stack, mask=gaps), channel_axis=-1).labels, result.labels
+    )
+    result.save(tmp_path / "out")
+    assert "lack some bands" in (tmp_path / "out" / "summary.json").read_text()
+
+
+def test_a_date_that_is_all_cloud(truth, tmp_path):
+    whole, stack = dates(truth, seed=1), dates(truth)
+    stack[..., :3] = np.nan
+    known = segment(whole, channel_axis=-1)
+    known.model.save(tmp_path / "model.json")
+    applied = entroseg.load_model(tmp_path / "model.json").apply(stack, channel_axis=-1)
+    assert (applied.labels == known.labels).mean() > 0.99
+    assert segment(stack, channel_axis=-1).n_classes == 3
+    with pytest.raises(InputError, match="Band 1 has no value"):
+        entroseg.fit([whole, stack], channel_axis=-1)
+
+
+@pytest.mark.parametrize("fill", [0, -9999, 65535])
+def test_fill_is_missing_on_every_path(noisy, truth, fill, tmp_path):
+    scene = noisy + 200
+    alone, framed = segment(scene), np.pad(scene, 20, constant_values=fill)
+    searched = segment(framed)
+    for result in (searched, alone.model.apply(framed), segment(framed, zones=np.pad(truth, 20))):
+        assert_array_equal(result.mask, framed != fill)
+        assert (result.labels[20:-20, 20:-20] == alone.labels).mean() > 0.97
+    assert not searched.model.apply(np.full((40, 40), fill)).labels.any()
+    searched.save(tmp_path)
+    assert "are fill" in json.loads((tmp_path / "summary.json").read_text())["image"]["notes"][-1]
+    assert segment(framed, fill="off").mask.all()
+
+
+def test_the_corner_beside_a_swath_is_fill(bands):
+    bands[np.add.outer(range(64), range(64)) < 20] = 0
+    assert_array_equal(find_fill(as_source(bands)), [0])
+
+
+def test_a_zone_on_the_fill_makes_it_a_class(bands, truth):
+    framed = np.pad(bands, 10)
+    result = segment(framed, zones=np.pad(truth, 10, constant_values=4))
+    assert result.labels[0, 0] == result.model.apply(framed).labels[0, 0] == 4
+
+
+@pytest.mark.parametrize("kind", ["objects", "clipped", "white", "clean"])
+def test_a_background_is_no_fill(kind):
+    y, x = np.mgrid[:96, :96]
+    noise, radius = np.random.default_rng(0).normal(0, 1, y.shape), np.hypot(y - 48, x - 48)
+    image = {
+        "objects": (100 + noise) * (np.hypot(y % 32 - 16, x % 32 - 16) < 9),
+        "clipped": (4 * (35 - radius) + noise).clip(0),
+        "white": np.where(radius < 35, 100 + noise, 255),
+        "clean": 100.0 * (radius < 35),
+    }[kind]
+    assert find_fill(as_source(image)) is None
