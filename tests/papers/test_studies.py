@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from scipy.stats import entropy
+from scipy.stats import entropy, norm
 
 from entroseg.figures.studies import draw_curves, draw_filters
 from entroseg.local.thresholds import threshold
+from entroseg.papers import verdict
 from entroseg.papers.maitre.lookalikes import TOLERANCE, lookalikes
 from entroseg.papers.maitre.zones import training_zones
+from entroseg.papers.zhao.starts import coinciding
 from entroseg.papers.zhao.thresholds import map_thresholds
 from entroseg.published.entropy_kl import entropy_kl
 from entroseg.published.filter_study import compare_filters
@@ -109,3 +111,12 @@ def test_right_means_the_right_covers_where_they_are_marked():
     assert score(columns, 2, marks)["outcome"] == "wrong covers"
     extra = score(np.where(marks, rows, 3), 2, marks)
     assert (extra["right"], extra["outcome"]) == (False, "right covers, and more")
+
+
+@pytest.mark.parametrize("other", [(50.7, 5), (51.3, 5), (50, 5.5), (50, 6.2)])
+def test_classes_coincide_when_their_densities_are_within_the_tolerance(other):
+    greys = np.linspace(0, 100, 4001)
+    p, q = norm.pdf(greys, 50, 5), norm.pdf(greys, *other)
+    same = (entropy(p, q) + entropy(q, p)) / 2 <= verdict.TOLERANCE
+    means, deviations = np.transpose([(50, 5), (90, 5), other])
+    assert coinciding(means, deviations).tolist() == [1, 2, 1 if same else 3]

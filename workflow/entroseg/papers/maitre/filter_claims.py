@@ -86,7 +86,7 @@ def _signs(tables: Tables, paper: pd.DataFrame) -> Iterator[Claim]:
     )
     least, most = published["rise"].min(), published["rise"].max()
     yield Claim(
-        "That rise is about 0.5 bit",
+        "Filtering raises ε′ by about 0.5 bit",
         f"{span(published['rise'])} bit in Table 1",
         f"{once['rise'].mean():.2f} bit on average; within the published range in {{held}} cases",
         ~exceeds(least, once["rise"]) & ~exceeds(once["rise"], most),

@@ -118,14 +118,15 @@ def _accuracy(accuracy: pd.DataFrame) -> Iterator[Claim]:
 
     both = runs.merge(best[best["kind"] == BETA_0], on=["image", "classes"], suffixes=("", "_0"))
     gains = {
-        classes: f"from {span(rows['vessel_iou_0'])} at β = 0, to {span(rows['vessel_iou'])}"
+        classes: f"{span(rows['vessel_iou'])} against {span(rows['vessel_iou_0'])} at β = 0"
         for classes, rows in both.groupby("classes")
     }
     yield Claim(
         "Context improves on a classification by grey levels alone",
         "Figures 5 and 6",
-        f"the vessel IoU goes {gains[FROM_ZONES]} with the zones' classes, and {gains[FROM_OTSU]} "
-        "with Otsu's; better in {held} runs",
+        f"with the zones' classes, a vessel IoU of {gains[FROM_ZONES]}; with Otsu's, "
+        f"{gains[FROM_OTSU]}; "
+        "better in {held} runs",
         exceeds(both["vessel_iou"], both["vessel_iou_0"]),
         evidence=scored,
     )

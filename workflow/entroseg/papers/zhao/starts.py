@@ -14,9 +14,9 @@ from entroseg.papers.verdict import TOLERANCE
 from entroseg.papers.zhao.fitted import fitted_thresholds
 from entroseg.papers.zhao.names import HMRF_FCM, SEGMENTERS, THRESHOLD_FREE
 from entroseg.pipeline.papers_config import EntropyKl, Starts
-from entroseg.published.entropy_kl import entropy_kl, merge_similar
+from entroseg.published.entropy_kl import entropy_kl
 from entroseg.published.score import score
-from entroseg.published.segmenter import Segmenter, make_segmenter
+from entroseg.published.segmenter import make_segmenter
 
 
 def vary_starts(
@@ -52,7 +52,7 @@ def vary_starts(
                 phases = {
                     "after_splitting": found.n_split,
                     "with_pixels": found.split.n_classes,
-                    "distinct": len(set(_coinciding(segmenter, found.split))),
+                    "distinct": _class_table(scene.image, found.split)["same_as"].nunique(),
                 }
                 rows.append({"rule": title} | key | phases | judge(found.labels))
             labels = segment(scene.image, seed=other, initial_classes=count).labels
@@ -61,16 +61,7 @@ def vary_starts(
 
     segmenter, search = published[HMRF_FCM]
     found = entropy_kl(segmenter, initial_classes=options.initial_classes, seed=seed, **search)
-    classes = _class_table(scene.image, found.split)
-    write_csv(classes.assign(same_as=_coinciding(segmenter, found.split)), split_classes)
-
-
-def _coinciding(segmenter: Segmenter, partition: Partition) -> np.ndarray:
-    """For each class, the first label whose density is the same: their KL is within tolerance."""
-    first = np.arange(1, partition.n_classes + 1)
-    for move in merge_similar(segmenter, partition, TOLERANCE)[1]:
-        first[first == move.classes[1]] = move.classes[0]
-    return first
+    write_csv(_class_table(scene.image, found.split), split_classes)
 
 
 def _class_table(image: np.ndarray, partition: Partition) -> pd.DataFrame:
@@ -80,4 +71,20 @@ def _class_table(image: np.ndarray, partition: Partition) -> pd.DataFrame:
         mean = np.average(image, weights=weights.astype(float))
         deviation = np.average((image - mean) ** 2, weights=weights) ** 0.5
         rows.append((label, np.count_nonzero(partition.labels == label), mean, deviation))
-    return pd.DataFrame(rows, columns=["label", "pixels", "mean", "deviation"])
+    table = pd.DataFrame(rows, columns=["label", "pixels", "mean", "deviation"])
+    return table.assign(same_as=coinciding(table["mean"].to_numpy(), table["deviation"].to_numpy()))
+
+
+def coinciding(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """For each normal density, the first label that is the same within the tolerance.
+
+    The measure is the KL divergence, averaged over both directions. Equation 12 would understate a
+    difference of variance, since it looks only at the pixels that the classes hold.
+    """
+    variances = deviations**2
+    one_way = (variances[:, None] + (means[:, None] - means) ** 2) / variances / 2 - 0.5
+    same = (one_way + one_way.T) / 2 <= TOLERANCE
+    first = np.arange(len(means))
+    for k in range(len(means)):
+        first[k] = next(j for j in range(k + 1) if same[k, j] and first[j] == j)
+    return first + 1
