@@ -5,6 +5,7 @@ import sys
 from pathlib import PurePath
 from typing import Any
 
+from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -33,7 +34,7 @@ class ProgressHandler(LogHandlerBase):
     def emit(self, record: logging.LogRecord) -> None:
         facts = vars(record)
         match facts.get("event"):
-            case _ if record.levelno >= logging.WARNING:
+            case _ if record.levelno >= logging.WARNING or record.msg == NOTHING_TO_BE_DONE_MSG:
                 self._write(self.format(record))
             case LogEvent.RUN_INFO if "stats" in facts:
                 self._draw(0, facts["stats"]["total"])
