@@ -69,12 +69,13 @@ def _mosaic(tables: Tables) -> Iterator[Claim]:
     yield _arithmetic(paper)
     starts = tables["mosaic/starts"]
     runs, shown = starts[starts["rule"] == HMRF_FCM], tables["mosaic/split_classes"]
+    split = runs[runs["after_splitting"] > runs["initial"]]
     yield Claim(
         "Several of the split classes coincide, with the same mean and variance",
         "of 9 classes, 6 are distinct (Figure 1c)",
         f"of the {len(shown)} classes in our Figure 1c, {shown['same_as'].nunique()} are distinct; "
-        "some coincide in {held} runs from other starts",
-        runs["distinct"] < runs["with_pixels"],
+        "some coincide in {held} other runs that split",
+        split["distinct"] < split["with_pixels"],
         evidence=("mosaic/split_classes", "mosaic/starts"),
     )
     yield Claim(

@@ -68,7 +68,7 @@ def draw_mosaic(
     }
     scores = pd.read_csv(results, index_col="rule")
     rules: list[Panel] = [
-        (show_labels, labels, f"{_named(rule)}\n{_outcome(scores.loc[rule])}")
+        (show_labels, labels, f"{_named(rule)}\n{_outcome(scores.loc[rule], ': ')}")
         for rule, labels in found.items()
     ]
     save_figure(draw_panels([rules]), *rules_figure)
@@ -138,5 +138,5 @@ def _count(classes: int) -> str:
     return "1 class" if classes == 1 else f"{classes} classes"
 
 
-def _outcome(score: pd.Series) -> str:
-    return f"{_count(score['classes'])}, {score['accuracy']:.1%}\n{score['outcome']}"
+def _outcome(score: pd.Series, separator: str = "\n") -> str:
+    return f"{_count(score['classes'])}, {score['accuracy']:.1%}{separator}{score['outcome']}"
