@@ -20,7 +20,7 @@ def draw_panels(
     edge = (width - 0.1 - 0.3 * bool(row_names)) / len(rows[0]) - 0.08
     heights = [edge * row[0][1].shape[0] / row[0][1].shape[1] for row in rows]
     lines = sum(max(len(title.splitlines()) for _, _, title in row) for row in rows)
-    figure = Figure(figsize=(width, sum(heights) + 0.15 * lines + 0.14 * len(rows) + 0.05))
+    figure = Figure(figsize=(width, sum(heights) + 0.19 * lines + 0.12 * len(rows) + 0.08))
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, height_ratios=heights)
     for row, cells in zip(rows, grid, strict=True):
         for (show, picture, title), axes in zip(row, cells, strict=True):
