@@ -42,7 +42,7 @@ def sieve(
 
 
 @inline
-def _root(parents: np.ndarray, region: int) -> int:
+def root(parents: np.ndarray, region: int) -> int:
     while parents[region] != region:
         parents[region] = parents[parents[region]]
         region = parents[region]
@@ -94,7 +94,7 @@ def _absorb(
         count, side, best = 0, int(heads[region]), np.int64(0)
         is_current = parents[region] == region and sizes[region] == size
         while is_current and side >= 0:
-            other = _root(parents, borders[side >> 1, 1 - (side & 1)])
+            other = root(parents, borders[side >> 1, 1 - (side & 1)])
             if other != region:
                 label = np.int64(labels[other])
                 shared[label] += borders[side >> 1, 2]
@@ -108,7 +108,7 @@ def _absorb(
         if count:
             labels[region] = best
         for at in range(count):
-            other = _root(parents, neighbours[at])
+            other = root(parents, neighbours[at])
             if other != region and labels[other] == best:
                 region, other = min(region, other), max(region, other)
                 parents[other] = region
@@ -121,4 +121,4 @@ def _absorb(
             keys[0], queue[0] = keys[length], queue[length]
         _sink(keys, queue, length, 0)
     for region in range(len(labels)):
-        labels[region] = labels[_root(parents, region)]
+        labels[region] = labels[root(parents, region)]
