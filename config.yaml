@@ -60,8 +60,10 @@ segmentation:
 
 extras:
   min_size: null          # of a region: in pixels, or such as 0.5ha, 200um2 or 30mm3
-  regions: false          # a table of the regions
+  regions: false          # a table and a map of the regions
+  split: null             # the class whose touching objects become separate regions
   polygons: false         # the regions as a GeoPackage
+  bitonal: false          # the page in black and white, for OCR
   bias_field: false       # the bias field and the corrected image
   memberships: false
   fractions: false

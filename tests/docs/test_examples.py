@@ -14,6 +14,7 @@ import pytest
 import rasterio
 import shapely
 import skimage.data
+import tifffile
 from PIL import Image
 
 from entroseg.cli import main
@@ -81,7 +82,51 @@ def test_the_guides(folder):
     assert summary(folder / "flood")["model"]["scale"] == "log"
     assert sorted(summary(folder / "trained")["zone_labels"]) == [1, 2, 3, 4]
     assert sum(row["volume_mm3"] for row in summary(folder / "tissues")["classes"]) == 2 * 20**3
-    assert 0.7 < np.mean(Image.open(folder / "letter-ink.png")) < 0.95
+    assert 0.7 < np.mean(Image.open(folder / "pages/samples/letter/bitonal.png")) < 0.95
+
+
+def test_the_guides_to_objects(tmp_path):
+    def balls(shape, *centres):
+        places = np.moveaxis(np.indices(shape), 0, -1)
+        return np.min([np.linalg.norm(places - at, axis=-1) for at in centres], axis=0) < 7
+
+    nuclei = balls((48, 48), (15, 15), (18, 27), (36, 30))
+    channels = np.float32([gaussian_noise(nuclei * level, 3, 0) for level in (90, 20)])
+    names = {"axes": "CYX", "Labels": ["DAPI", "GFP"]}
+    tifffile.imwrite(tmp_path / "field.tif", channels, imagej=True, metadata=names)
+    (tmp_path / "slices").mkdir()
+    rock = gaussian_noise(150 - 90 * balls((32,) * 3, (12, 10, 10), (18, 19, 15)), 5)
+    for number, plane in enumerate(rock):
+        Image.fromarray(plane.astype(np.uint8)).save(tmp_path / f"slices/{number:02}.png")
+    for guide in ("nuclei", "pores"):
+        run_examples(ROOT / f"docs/guides/{guide}.md", tmp_path)
+    assert [row["regions"] for row in summary(tmp_path / "nuclei")["regions"]] == [1, 3]
+    assert [row["regions"] for row in summary(tmp_path / "rock")["regions"]] == [2, 1]
+
+
+@pytest.mark.slow
+def test_the_guide_to_stain(tmp_path):
+    colours = np.array([(240, 240, 240), (150, 150, 210), (130, 80, 50)])
+    for number, edge in ((2, 32), (1, 52)):
+        kinds = np.digitize(np.indices((64, 64))[1], (16, edge))
+        slide = gaussian_noise(colours[kinds], 3, number).astype(np.uint8)
+        Image.fromarray(slide).save(tmp_path / f"slide{number}.png")
+    strokes = (kinds + 1) * (np.arange(64) % 8 == 0)[:, None]
+    Image.fromarray(strokes.astype(np.uint8)).save(tmp_path / "strokes.png")
+    run_examples(ROOT / "docs/guides/stain.md", tmp_path)
+    shares = pd.read_csv(tmp_path / "stained-share.csv")["stained"]
+    assert shares.tolist() == pytest.approx([1 / 4, 2 / 3], abs=0.03)
+
+
+def test_the_guide_to_areas(folder):
+    rows, columns = np.random.default_rng(0).integers(0, 96, (2, 300))
+    points = shapely.to_wkb(shapely.points(5e5 + 10 * columns + 5, 5e6 - 10 * rows - 5))
+    covers, how = parcels((96, 96), 4, 8), {"crs": "EPSG:32631", "geometry_type": "Point"}
+    pyogrio.raw.write(folder / "checked.gpkg", points, [covers[rows, columns] + 1], ["class"], **how)
+    run_examples(ROOT / "docs/guides/areas.md", folder)
+    assert pyogrio.read_info(folder / "points.gpkg")["features"] == 500
+    areas = pd.read_csv(folder / "report/areas.csv")["area"]
+    assert areas.tolist() == pytest.approx(100 * np.bincount(covers.ravel()), rel=0.1)
 
 
 def test_the_zones_page(folder):

@@ -70,9 +70,13 @@ class Extras(Schema):
     min_size: float | str | None = None
     """Smaller regions join their neighbours: in pixels, or such as 0.5ha, 200um2 or 30mm3."""
     regions: bool = False
-    """Write regions.csv, with each region's class, size and position."""
+    """Write each region's size, shape and values to regions.csv, and its number to a map."""
+    split: int | str | None = None
+    """The class, by label or name, whose touching objects become separate regions."""
     polygons: bool = False
     """Write the regions as polygons, in regions.gpkg."""
+    bitonal: bool = False
+    """Write bitonal.png: the page in black and white, for OCR."""
     bias_field: bool = False
     """Write the bias field, and the image corrected for it."""
     memberships: bool = False
@@ -90,6 +94,10 @@ class Extras(Schema):
         super().__post_init__()
         if self.min_size is not None:
             Size.parse(self.min_size)
+
+    @property
+    def lists_regions(self) -> bool:
+        return self.regions or self.split is not None
 
 
 class SettingsKeywords(TypedDict, total=False):
@@ -119,7 +127,9 @@ class ExtrasKeywords(TypedDict, total=False):
 
     min_size: float | str | None
     regions: bool
+    split: int | str | None
     polygons: bool
+    bitonal: bool
     bias_field: bool
     memberships: bool
     fractions: bool

@@ -360,11 +360,22 @@ properties:
         description: 'Smaller regions join their neighbours: in pixels, or such as 0.5ha, 200um2 or 30mm3.'
         default: null
       regions:
-        description: Write regions.csv, with each region's class, size and position.
+        description: Write each region's size, shape and values to regions.csv, and its number to a map.
         type: boolean
         default: false
+      split:
+        anyOf:
+        - type: integer
+        - type: string
+        - type: 'null'
+        description: The class, by label or name, whose touching objects become separate regions.
+        default: null
       polygons:
         description: Write the regions as polygons, in regions.gpkg.
+        type: boolean
+        default: false
+      bitonal:
+        description: 'Write bitonal.png: the page in black and white, for OCR.'
         type: boolean
         default: false
       bias_field:

@@ -11,7 +11,7 @@ from entroseg.steps.request import Inputs
 
 RESULT_FILES = (
     "(labels|memberships|uncertainty|classes|trace|model|overview|summary|confusion|accuracy"
-    "|fractions|search|filters|schedules|schedule_curves|regions|bias_field|corrected)"
+    "|areas|bitonal|fractions|search|filters|schedules|schedule_curves|regions|bias_field|corrected)"
     r"\.(csv|json|png|tif|nii\.gz|txt|gpkg)"
 )
 """A pattern of the files that a sample may have. Other names in its folder are the user's."""

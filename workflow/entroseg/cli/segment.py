@@ -82,11 +82,14 @@ def _report(title: str, summary: dict[str, Any]) -> None:
         click.echo(f"  {note}")
     for line in explain(summary):
         click.echo(line)
+    regions = {row["label"]: row["regions"] for row in summary["regions"] or ()}
     for row in summary["classes"]:
         mean = next(value for name, value in row.items() if name.startswith("mean"))
         mean = "" if mean is None else f", mean {mean:.5g}"
         name = row["name"] and f", {row['name']}"
-        click.echo(f"  {row['label']:2}: {row['fraction']:6.1%}{mean}{name}")
+        count = regions.get(row["label"])
+        parts = "" if count is None else f", {count:,} region{'s' * (count != 1)}"
+        click.echo(f"  {row['label']:2}: {row['fraction']:6.1%}{mean}{name}{parts}")
     if truth := summary["truth"]:
         click.echo(
             f"Against the truth: accuracy {truth['accuracy']:.2%}, kappa {truth['kappa']:.3f}, "
@@ -96,5 +99,24 @@ def _report(title: str, summary: dict[str, Any]) -> None:
             click.echo(
                 f"  {truth['pixels']:,} scored; {truth['training_pixels']:,} in the zones are not."
             )
+        for line in _estimates(truth["estimate"]):
+            click.echo(line)
     for warning in summary["warnings"]:
         logging.getLogger("entroseg").warning(warning)
+
+
+def _estimates(estimate: dict[str, Any]) -> list[str]:
+    if "reason" in estimate:
+        return [f"The areas have no error bars: {estimate['reason']}"]
+    unit, scale = ("ha", 1e-4) if estimate["unit"] == "m2" else (estimate["unit"], 1)
+    lines = [
+        "Corrected for the map's errors, with 95% intervals: "
+        f"accuracy {estimate['accuracy']:.1%} ± {estimate['accuracy_margin']:.1%}"
+    ]
+    for row in estimate["classes"]:
+        sizes = [row[key] * scale for key in ("area", "area_margin", "mapped_area")]
+        area, margin, mapped = (f"{size:,.0f}" if size >= 100 else f"{size:.3g}" for size in sizes)
+        lines.append(
+            f"  {row['name'] or row['truth']}: {area} ± {margin} {unit} (mapped: {mapped})"
+        )
+    return lines

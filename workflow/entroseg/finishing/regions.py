@@ -65,6 +65,7 @@ class _Pieces(NamedTuple):
 
     firsts: np.ndarray
     """Each one's first pixel, as a flat index into the image."""
+    values: np.ndarray
     facts: tuple[np.ndarray, ...]
     """Labels, sizes, pixels, sums, lows and highs."""
     borders: np.ndarray
@@ -80,7 +81,10 @@ def find_regions(
     tile_size: int | None = None,
     space: Workspace | None = None,
 ) -> Regions:
-    """Label 0 is no region. With `borders_under`, smaller regions get borders, not positions."""
+    """Label 0 is no region. With `borders_under`, smaller regions get borders, not positions.
+
+    A pixel's label is the lowest byte of its value. Higher bytes can tell touching regions apart.
+    """
     space, ndim = space or Workspace(), len(source.shape)
     windows = tiles(source.shape, tile_size or _TILE[ndim])
     kept, seams = [], [np.empty((0, 4), np.int64)]
@@ -91,13 +95,13 @@ def find_regions(
             if corner[axis]:
                 side, firsts, labels = waiting.pop((axis, *corner))
                 theirs, ours, faces = _pairs(side, near).T
-                alike = labels[theirs] == own.facts[0][ours]
+                alike = labels[theirs] == own.values[ours]
                 seams.append(np.c_[firsts[theirs], own.firsts[ours], faces, alike])
             if window[axis].stop < source.shape[axis]:
                 present, side = np.unique(np.r_[0, far.ravel()], return_inverse=True)
                 after = (axis, *corner[:axis], window[axis].stop, *corner[axis + 1 :])
                 at = present[1:] - 1
-                waiting[after] = side[1:].reshape(far.shape), own.firsts[at], own.facts[0][at]
+                waiting[after] = side[1:].reshape(far.shape), own.firsts[at], own.values[at]
         kept.append([space.keep(array) for array in (own.firsts, own.borders, *own.facts)])
     seam = np.concatenate(seams)
     first_of_region, n_joined = _joined(seam[seam[:, 3] == 1, :2])
@@ -171,11 +175,12 @@ def _cut(
         for axis in range(ndim if small[1:].any() else 0):
             along = np.moveaxis(ids, axis, 0)
             inner.append(_pairs(along[:-1], along[1:], small).astype(np.int32))
-        facts = [labels[local], sizes]
+        facts = [labels[local].astype(np.uint8), sizes]
         if not borders_under:
             facts += [pixels, sums[:, -ndim:], *(e[:, -ndim:].astype("i4") for e in (lows, highs))]
         faces = [[ids.take(end, axis) for end in (0, -1)] for axis in range(ndim)]
-        return _Pieces(places[1:], tuple(fact[1:] for fact in facts), np.concatenate(inner), faces)
+        kept = tuple(fact[1:] for fact in facts)
+        return _Pieces(places[1:], labels[local][1:], kept, np.concatenate(inner), faces)
 
     step = get_threads()
     for start in range(0, len(windows), step):

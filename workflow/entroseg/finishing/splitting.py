@@ -20,9 +20,9 @@ from entroseg.tiles import tiles, widened
 _TILE = {2: 512, 3: 96}
 # In pixels. Deeper than the last, the inside of an object counts as flat.
 _DEPTHS = {2: (16, 64, 256), 3: (8, 16, 48)}
-_BLUR, _BLUR_REACH = 0.7, 2
+_BLUR, _BLUR_REACH = 1.4, 3
 # A pass is a neck if it lies under the lower peak by this share of it, and by this many pixels.
-_NECK_SHARE, _NECK_PIXELS = 0.05, 0.25
+_NECK_SHARE, _NECK_PIXELS = 0.02, 0.05
 
 
 class _Basins(NamedTuple):
@@ -75,7 +75,10 @@ def split(
         found = map_threads(lambda window: _basins(labels, label, window, steps), some)
         for window, own in zip(some, found, strict=True):
             corner = [part.start for part in window]
-            kept[tuple(corner)] = keep(own.numbers.astype(np.min_scalar_type(len(own.peaks)))), count
+            kept[tuple(corner)] = (
+                keep(own.numbers.astype(np.min_scalar_type(len(own.peaks)))),
+                count,
+            )
             for axis in range(ndim):
                 sides = [own.numbers.take(end, axis).astype(np.int64) for end in (0, -1)]
                 near, far = ((side + count) * (side > 0) for side in sides)

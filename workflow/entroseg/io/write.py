@@ -17,14 +17,16 @@ class Maps(NamedTuple):
     classes: ClassTable | None = None
     names: Sequence[str] | None = None
     dtype: str = "<f4"
+    numbered: bool = False
+    """Whether the values name things that have no class table, such as regions. 0 is none."""
 
 
-def map_name(name: str, like: ImageFile) -> str:
-    """The file for the map `labels`, or for a map of floats, which PNG cannot hold."""
+def map_name(name: str, like: ImageFile, fits_png: bool = False) -> str:
+    """The file for a map. PNG holds `labels`, and others whose values fit in 16 bits."""
     if like.geometry.kind in ("medical", "zarr"):
         return name + (".nii.gz" if like.geometry.kind == "medical" else ".ome.zarr")
-    fits_png = like.geometry.kind == "picture" and len(like.shape) == 2 and like.spacing is None
-    return name + (".png" if fits_png and name == "labels" else ".tif")
+    is_plain = like.geometry.kind == "picture" and len(like.shape) == 2 and like.spacing is None
+    return name + (".png" if is_plain and (fits_png or name == "labels") else ".tif")
 
 
 def write_maps(path: Path, maps: Maps, like: ImageFile) -> None:

@@ -23,10 +23,11 @@ from entroseg.prediction.storage import to_json
 from entroseg.prediction.tile_loop import label_tiles
 from entroseg.prediction.trace import Trace
 from entroseg.results.bias_maps import BiasMap
+from entroseg.results.bitonal import write_bitonal
 from entroseg.results.class_table import class_table, with_partial_sizes
 from entroseg.results.fraction_maps import Fractions
 from entroseg.results.pictures import write_overview
-from entroseg.results.regions import check_extras, finished, write_regions
+from entroseg.results.regions import check_extras, finished, region_files, write_regions
 from entroseg.results.scoring import write_scores
 from entroseg.results.summary import summarise
 from entroseg.results.tiled_map import TiledMap
@@ -85,7 +86,10 @@ def write_result(
     maps |= {"fractions": fractions.planes} if fractions else {}
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
-    scores, doubts = write_scores(folder, inputs, labels, legend) if inputs.truth else (None, [])
+    classes, counts = class_table(inputs, labels, legend)
+    scores, doubts = None, list[str]()
+    if inputs.truth:
+        scores, doubts = write_scores(folder, inputs, labels, legend, classes)
     warnings = [*warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
     if extras.bias_field:
         for name, corrected in (("bias_field", False), ("corrected", True)):
@@ -96,10 +100,12 @@ def write_result(
     for name, planes in maps.items():
         names = image.band_names if name in ("bias_field", "corrected") else None
         write_maps(folder / map_name(name, image), Maps(planes, names=names), image)
-    if extras.regions or extras.polygons:
-        write_regions(folder, labels, legend, inputs, extras)
-    classes, counts = class_table(inputs, labels, legend)
+    regions = None
+    if extras.lists_regions or extras.polygons:
+        regions = write_regions(folder, labels, legend, inputs, extras)
     classes = with_partial_sizes(classes, fractions, image) if fractions else classes
+    if extras.bitonal:
+        write_bitonal(folder / "bitonal.png", labels, classes, image)
     write_csv(classes, folder / "classes.csv")
     write_csv(trace.table(), folder / "trace.csv")
     write_text(folder / "model.json", to_json(model))
@@ -117,6 +123,7 @@ def write_result(
 
         studies = run_studies(extras.studies, inputs, labels, model.settings.seed, folder)
     found = {"settled_at": trace.settled_at, "warnings": warnings, "min_size": extras.min_size}
+    found |= {"regions": regions}
     summary = plain(
         summarise(inputs, model, classes, counts, **found, truth=scores, studies=studies)
     )
@@ -132,8 +139,9 @@ def _planned_files(inputs: OpenedInputs, extras: Extras) -> list[str]:
         *("classes.csv", "trace.csv", "model.json", "overview.png"),
         *["labels.txt"] * (inputs.image.geometry.kind == "medical"),
         *["confusion.csv", "accuracy.csv"] * (inputs.truth is not None),
-        *["regions.csv"] * extras.regions,
-        *["regions.gpkg"] * extras.polygons,
+        *["areas.csv"] * bool(inputs.truth_shapes and inputs.truth_shapes.are_points),
+        *region_files(inputs.image, extras),
+        *["bitonal.png"] * extras.bitonal,
         *["search.png"] * extras.search_figure,
         *(name for study in extras.studies for name in _STUDY_FILES[study]),
     ]

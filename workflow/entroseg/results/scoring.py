@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,17 +14,21 @@ from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import Confusion, count_agreement
+from entroseg.results.areas import why_no_estimate, write_areas
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # If matching the classes freely gains this much accuracy, the truth may be numbered otherwise.
 _SUSPECT = 0.25
 
 
 def write_scores(
-    folder: Path, inputs: OpenedInputs, labels: Source, table: ClassTable
+    folder: Path, inputs: OpenedInputs, labels: Source, table: ClassTable, sizes: "pd.DataFrame"
 ) -> tuple[dict[str, Any], list[str]]:
-    """Write confusion.csv and accuracy.csv. Return the overall scores, and any warnings."""
+    """Write the tables. Return the overall scores, and any warnings. `sizes` is classes.csv."""
     path, shapes = inputs.paths["truth"], inputs.truth_shapes
     confusion, left_out = _confusion(inputs, labels)
     present = confusion.truths.tolist()
@@ -76,6 +80,10 @@ def write_scores(
         scores.insert(1, "name", [names.get(truth, "") for truth in scores.index])
     write_csv(matrix, folder / "confusion.csv", index=True)
     write_csv(scores, folder / "accuracy.csv", index=True)
+    estimate: dict[str, Any] = {"reason": why_no_estimate(inputs, labels)}
+    if not estimate["reason"]:
+        estimate, few = write_areas(folder / "areas.csv", inputs, sizes, confusion, matching, names)
+        warnings += few
     return {
         "accuracy": scored.accuracy,
         "kappa": scored.kappa,
@@ -85,6 +93,7 @@ def write_scores(
         **counts,
         "scored_by": by,
         "matching": matching,
+        "estimate": estimate,
     }, warnings
 
 

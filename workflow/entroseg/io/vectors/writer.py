@@ -1,9 +1,10 @@
-"""Regions as the polygons of a GeoPackage."""
+"""Regions and points, as a GeoPackage."""
 
 import errno
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,33 +31,57 @@ def write_polygons(
     like: ImageFile,
 ) -> None:
     """`tiles` hold each pixel's region, from 1. `fields` gives the columns of some, from 0."""
-    crs, transform = like.geometry.crs, like.geometry.transform or _BELOW_THE_AXIS
+    with _writing(), rasterio.Env(GDAL_CACHEMAX=32 << 20):
+        traced = _traced(tiles, like.shape, path.parent)
+        while batch := list(islice(traced, _AT_ONCE)):
+            shapes, numbers = zip(*batch, strict=True)
+            _append(path, "regions", shapes, fields(np.array(numbers) - 1), like)
+
+
+def write_points(
+    path: Path,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    fields: Mapping[str, np.ndarray],
+    like: ImageFile,
+) -> None:
+    """At the centres of these pixels."""
+    with _writing():
+        _append(path, "points", shapely.points(columns + 0.5, rows + 0.5), fields, like)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
     # A GeoPackage holds the time of its writing, unless it is told one.
     before = pyogrio.get_gdal_config_option("OGR_CURRENT_DATE")
     pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z"})
     try:
-        with warnings.catch_warnings(action="ignore"), rasterio.Env(GDAL_CACHEMAX=32 << 20):
-            traced = _traced(tiles, like.shape, path.parent)
-            while batch := list(islice(traced, _AT_ONCE)):
-                shapes, numbers = zip(*batch, strict=True)
-                placed = shapely.transform(shapes, lambda *xy: transform @ xy, interleaved=False)
-                columns = fields(np.array(numbers) - 1)
-                pyogrio.raw.write(
-                    str(path.absolute()),
-                    shapely.to_wkb(placed),
-                    list(columns.values()),
-                    list(columns),
-                    layer="regions",
-                    driver="GPKG",
-                    geometry_type="Polygon",
-                    crs=crs.wkt if crs else None,
-                    append=path.exists(),
-                    dataset_options={"VERSION": "1.2"},
-                )
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except (RuntimeError, rasterio.errors.RasterioError) as error:
-        raise OSError(errno.EIO, f"The polygons could not be written ({error})") from None
+        raise OSError(errno.EIO, f"The GeoPackage could not be written ({error})") from None
     finally:
         pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": before})
+
+
+def _append(
+    path: Path, layer: str, shapes: Any, fields: Mapping[str, np.ndarray], like: ImageFile
+) -> None:
+    """The shapes are in pixels."""
+    crs, transform = like.geometry.crs, like.geometry.transform or _BELOW_THE_AXIS
+    placed = shapely.transform(shapes, lambda *xy: transform @ xy, interleaved=False)
+    pyogrio.raw.write(
+        str(path.absolute()),
+        shapely.to_wkb(placed),
+        list(fields.values()),
+        list(fields),
+        layer=layer,
+        driver="GPKG",
+        geometry_type=shapes[0].geom_type,
+        crs=crs.wkt if crs else None,
+        append=path.exists(),
+        dataset_options={"VERSION": "1.2"},
+    )
 
 
 def _traced(

@@ -25,7 +25,7 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
     header = _header(geometry, shape, len(maps), like.unit)
     header.set_data_dtype(stored)
     header.set_slope_inter(1, 0)
-    if legend:
+    if legend or given.numbered:
         header.set_intent("label")
     header["descrip"] = SIGNATURE if legend else f"{SIGNATURE} image"
     slowest = 0 if geometry.axes_reversed else len(shape) - 1

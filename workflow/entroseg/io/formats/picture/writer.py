@@ -1,4 +1,4 @@
-"""Labels as a PNG with a palette, in which 0 is transparent."""
+"""Labels as a PNG with a palette, in which 0 is transparent. Other numbers are 16-bit greys."""
 
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from entroseg.source import whole
 
 def write(path: Path, given: Maps, like: ImageFile) -> None:
     picture = Image.fromarray(given.planes[0].read(whole(like.shape))[0][0])
-    picture.putpalette((given.classes or ClassTable()).palette.tobytes())
+    if not given.numbered:
+        picture.putpalette((given.classes or ClassTable()).palette.tobytes())
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", SIGNATURE)
-    picture.save(path, "PNG", transparency=0, pnginfo=text, dpi=like.geometry.dpi, compress_level=3)
+    clear = {} if given.numbered else {"transparency": 0}
+    picture.save(path, "PNG", pnginfo=text, dpi=like.geometry.dpi, compress_level=3, **clear)

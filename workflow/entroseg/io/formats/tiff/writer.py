@@ -32,7 +32,7 @@ _LARGE_EDGE, _SCREEN_EDGE, _OVERVIEW_ROWS = 2048, 1024, 16
 def write(path: Path, given: Maps, like: ImageFile) -> None:
     """Several maps are bands for GDAL and channels for ImageJ."""
     maps, legend, names, stored = *given[:3], np.dtype(given.dtype)
-    labels, itemsize = legend is not None, stored.itemsize
+    labels, itemsize = legend is not None or given.numbered, stored.itemsize
     *depth, height, width = like.shape
     rows = min(max(1, _STRIP_BYTES // (width * itemsize)), height)
     big = len(maps) * math.prod(like.shape) * itemsize * (1.4 if labels else 1) > _CLASSIC_BYTES
@@ -47,7 +47,7 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
             shape = (math.prod(shape[:-2]), height, width)
             options["planarconfig"] = "separate"
     elif len(shape) > 2 or like.spacing:
-        imagej = not big
+        imagej = not big and stored != "<u4"  # ImageJ has no such type.
         options |= _calibration(like, "Z" * len(depth) + "C" * (len(maps) > 1) + "YX")
     elif like.geometry.dpi:
         options |= {"resolution": like.geometry.dpi, "resolutionunit": "inch"}

@@ -40,7 +40,7 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
             shape=shape,
             chunks=tuple(min(side, n) if at in space else 1 for at, n in enumerate(shape)),
             dtype=given.dtype,
-            fill_value=0 if labels else math.nan,
+            fill_value=0 if labels or given.numbered else math.nan,
             **options,
         )
         for channel, source in enumerate(maps):
@@ -61,6 +61,8 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
     ome: dict[str, Any] = {
         "multiscales": [{"name": SIGNATURE, "axes": pyramid.axes, "datasets": datasets, **old}]
     }
+    if given.numbered:
+        ome["image-label"] = old
     if legend is not None:
         colours = [
             {"label-value": label, "rgba": [*legend.palette[label].tolist(), 255]}
