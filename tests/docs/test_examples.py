@@ -122,7 +122,9 @@ def test_the_guide_to_areas(folder):
     rows, columns = np.random.default_rng(0).integers(0, 96, (2, 300))
     points = shapely.to_wkb(shapely.points(5e5 + 10 * columns + 5, 5e6 - 10 * rows - 5))
     covers, how = parcels((96, 96), 4, 8), {"crs": "EPSG:32631", "geometry_type": "Point"}
-    pyogrio.raw.write(folder / "checked.gpkg", points, [covers[rows, columns] + 1], ["class"], **how)
+    pyogrio.raw.write(
+        folder / "checked.gpkg", points, [covers[rows, columns] + 1], ["class"], **how
+    )
     run_examples(ROOT / "docs/guides/areas.md", folder)
     assert pyogrio.read_info(folder / "points.gpkg")["features"] == 500
     areas = pd.read_csv(folder / "report/areas.csv")["area"]

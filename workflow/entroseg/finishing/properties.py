@@ -58,7 +58,7 @@ class Properties:
             return lengths, {}
         with np.errstate(invalid="ignore", divide="ignore"):
             ratios = {"eccentricity": np.sqrt(np.nan_to_num(1 - variances[:, 0] / variances[:, 1]))}
-            if np.isclose(*steps, rtol=0.01, atol=0):
+            if steps.max() < 1.01 * steps.min():
                 outline = self.perimeters[rows]
                 lengths["perimeter"] = outline * steps.mean()
                 ratios["circularity"] = np.where(outline, 4 * np.pi * pixels / outline**2, np.nan)

@@ -49,7 +49,7 @@ def stratified_estimate(counts: np.ndarray, mapped: np.ndarray) -> Estimate:
 
 def allocate(total: int, pixels: np.ndarray) -> np.ndarray:
     """Points for each class: 50 if the total allows, and the rest in proportion to its pixels."""
-    least = np.minimum(pixels, min(_LEAST_POINTS, total // np.count_nonzero(pixels)))
+    least = np.minimum(pixels, min(_LEAST_POINTS, total // int(np.count_nonzero(pixels))))
     room = (pixels - least).astype(float)
     rest = min(total - least.sum(), room.sum())
     ends = np.rint(np.cumsum(room) * rest / max(room.sum(), 1))

@@ -123,10 +123,8 @@ def write_result(
 
         studies = run_studies(extras.studies, inputs, labels, model.settings.seed, folder)
     found = {"settled_at": trace.settled_at, "warnings": warnings, "min_size": extras.min_size}
-    found |= {"regions": regions}
-    summary = plain(
-        summarise(inputs, model, classes, counts, **found, truth=scores, studies=studies)
-    )
+    tables = {"truth": scores, "regions": regions, "studies": studies}
+    summary = plain(summarise(inputs, model, classes, counts, **found, **tables))
     held.publish(summary)
     return summary
 
