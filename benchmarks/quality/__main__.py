@@ -10,7 +10,7 @@ from benchmarks.quality.tables import markdown
 from benchmarks.quality.trials import Bench, workers
 
 QUICK = ("synthetic", "real", "mosaics", "pictures")
-SLOW = ("stability", "zones", "peers", "ablation")
+SLOW = ("stability", "zones", "transfer", "exposure", "rounds", "peers", "ablation")
 
 
 def main():

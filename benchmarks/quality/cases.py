@@ -39,6 +39,7 @@ class Case:
     columns: dict = field(default_factory=dict)
     """What else goes into the case's row."""
     files: dict = field(default_factory=dict)
+    class_names: tuple = ()
 
 
 def synthetic_case(family, classes, gap, seed):
@@ -62,7 +63,8 @@ def real_cases():
         reading = {"mask": mask, "channel_axis": image.channel_axis, "spacing": image.spacing}
         name, classes = f"{row['set']}/{row['path'].name.split('.')[0]}", int(row["n_classes"])
         case = Case(name, row["set"], image.pixels, classes, truth, reading)
-        cases.append(replace(case, files={key: row[key] for key in _FILES}))
+        names = tuple(filter(None, row["class_names"].split(";")))
+        cases.append(replace(case, files={key: row[key] for key in _FILES}, class_names=names))
     return cases
 
 

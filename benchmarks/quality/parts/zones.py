@@ -11,11 +11,11 @@ import pandas as pd
 
 import entroseg
 from benchmarks.peers.forest import forest
-from benchmarks.quality.cases import UNLABELLED, real_cases
+from benchmarks.quality.cases import real_cases
+from benchmarks.quality.strokes import by_part, mean_iou, truth_of, zones_of
 from benchmarks.quality.tables import targets
 from benchmarks.quality.trials import Trial
 from benchmarks.stopwatch import untimed
-from entroseg.io.read import read_labels
 
 METHODS = ("entroseg", "forest")
 
@@ -32,16 +32,15 @@ def measure(bench):
         case, labels = cases[row["case"]], row.pop("labels", None)
         row["iou"] = row["unpainted"] = 0.0
         if isinstance(labels, np.ndarray):
-            row["iou"] = _iou(labels, case.truth, True)
-            row["unpainted"] = _iou(labels, case.truth, _zones(case) == 0)
+            truth = truth_of(case) * case.reading["mask"]
+            row["iou"] = mean_iou(labels, truth)
+            row["unpainted"] = mean_iou(labels, truth * (zones_of(case) == 0))
     return pd.DataFrame(rows).drop(columns=["accuracy", "found", "right"], errors="ignore")
 
 
 def tables(rows):
     sets = rows.pivot_table(["iou", "unpainted", "seconds"], "kind", "method")
-    held_out = sets.index.isin(sorted({case.kind for case in real_cases()})[2::3])
-    means = {"tuned on": sets[~held_out], "held out": sets[held_out], "all": sets}
-    table = pd.concat([sets, pd.DataFrame({name: part.mean() for name, part in means.items()}).T])
+    table = pd.concat([sets, pd.DataFrame(by_part(sets)).T])
     yield (
         table.set_axis([", ".join(pair) for pair in table], axis=1)
         .round(3)
@@ -50,7 +49,7 @@ def tables(rows):
     seconds = rows.pivot_table("seconds", "case", "method")
     lead = sets["iou", "entroseg"] - sets["iou", "forest"]
     yield targets(
-        ("score", sets["iou", "entroseg"].mean(), 0.75),
+        ("score", sets["iou", "entroseg"].mean(), 0.77),
         (f"least lead over the forest ({lead.idxmin()})", lead.min(), -0.05),
         ("times as fast, in all", seconds["forest"].sum() / seconds["entroseg"].sum(), 5),
         ("times as fast, median image", (seconds["forest"] / seconds["entroseg"]).median(), 5),
@@ -59,7 +58,7 @@ def tables(rows):
 
 def _taught(method, case):
     with untimed():
-        zones = _zones(case)
+        zones = zones_of(case)
         _warm_up()
     if method == "entroseg":
         return entroseg.segment(case.image, zones=zones, **case.reading).labels
@@ -75,14 +74,3 @@ def _warm_up():
         stack = [np.roll(image, band) + zones for band in range(bands)]
         entroseg.segment(stack, channel_axis=0, zones=zones, shading="on")
     forest(image, zones)
-
-
-def _zones(case):
-    return read_labels(case.files["zones_path"]).pixels
-
-
-def _iou(labels, truth, counted):
-    counted = counted & (truth != UNLABELLED) & (labels > 0)
-    found, meant = labels[counted], truth[counted] + 1
-    pairs = [(found == number, meant == number) for number in np.unique(meant)]
-    return np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs])
