@@ -9,6 +9,7 @@ bins, on the unpainted pixels, from five strokes a class.
 import numpy as np
 import pandas as pd
 from scipy import ndimage
+from skimage.measure import label
 
 import entroseg
 from benchmarks.quality.strokes import (
@@ -43,18 +44,18 @@ def tables(rows):
 
 
 def new_strokes(labels, truth, count=4):
-    shares, mistakes = np.bincount(truth.ravel(), minlength=256) + 1.0, []
+    shares = np.bincount(truth.ravel(), minlength=256) + 1.0
     wrong = (labels != truth) & (truth > 0)
     pairs = truth.astype(int) * 256 + labels
-    for pair in np.unique(pairs[wrong]):
-        blobs = ndimage.label(wrong & (pairs == pair))[0]
-        sizes = np.bincount(blobs.ravel())[1:] * (1 / shares[pair // 256] + 1 / shares[pair % 256])
-        mistakes += [(sizes[at], at + 1, blobs) for at in np.argsort(-sizes)[:count]]
+    blobs = label(pairs * wrong, connectivity=1)
+    weights = 1 / shares[truth[wrong]] + 1 / shares[labels[wrong]]
+    sizes = np.bincount(blobs[wrong], weights)
     paint = np.zeros(truth.shape, np.uint8)
-    for _, number, blobs in sorted(mistakes, key=lambda mistake: -mistake[0])[:count]:
+    for number in np.argsort(-sizes)[: min(count, blobs.max())]:
         blob = blobs == number
-        depth = ndimage.distance_transform_edt(np.pad(blob, 1))[1:-1, 1:-1]
-        y, x = np.unravel_index(depth.argmax(), blob.shape)
+        (box,) = ndimage.find_objects(blob.view(np.uint8))
+        depth = ndimage.distance_transform_edt(np.pad(blob[box], 1))[1:-1, 1:-1]
+        y, x = np.add(np.unravel_index(depth.argmax(), depth.shape), (box[0].start, box[1].start))
         across = np.s_[y : y + 2, max(x - 15, 0) : x + 15]
         down = np.s_[max(y - 15, 0) : y + 15, x : x + 2]
         stroke = max(across, down, key=lambda window, blob=blob: blob[window].sum())
