@@ -48,6 +48,7 @@ segmentation:
   shading: auto           # on, off
   texture: auto           # on, off
   fill: auto              # off
+  adapt: auto             # on or off: whether a model follows each image's exposure and pixel size
   solver: mean-field      # anneal, icm, relaxation, hmrf-fcm
   rule: description       # or entropy-kl, the published rule with the two thresholds below
   initial_classes: 1      # where the search for the number of classes starts

@@ -13,9 +13,9 @@ from entroseg.pipeline.code_digest import code_of, reach
 PACKAGE = Path(entroseg.__file__).parent
 # From the top down. Every other module of the package's own folder is the base, under them all.
 LAYERS = """
-    __main__ cli papers experiments batch pipeline steps fitting results figures io search published
-    supervised prediction sampling mixture solvers finishing measure models features synthesis local
-    compiled classes
+    __main__ cli papers experiments batch pipeline steps fitting results figures io search
+    published supervised prediction adaptation sampling mixture solvers finishing measure models
+    features synthesis local compiled classes
 """.split()  # noqa: SIM905
 FILE_LIBRARIES = {"click", "jinja2", "nibabel", "pydicom", "rasterio", "snakemake", "tifffile"}
 

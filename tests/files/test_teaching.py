@@ -93,5 +93,6 @@ def test_the_command_names_an_image_in_other_units(command, write, stripes):
     write.geotiff("a.tif", stripes[0])
     write.geotiff("b.tif", stripes[0] / 255)
     command("segment a.tif -o out --classes 3")
-    said = command("segment b.tif -o no --model out/model.json", 1).output
+    assert "a gain of 255" in command("segment b.tif -o adapted --model out/model.json").output
+    said = command("segment b.tif -o no --model out/model.json --adapt off", 1).output
     assert "b.tif: The image fits none" in said and not Path("no/labels.tif").exists()

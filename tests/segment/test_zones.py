@@ -49,7 +49,9 @@ def test_a_volume_learns_oriented_textures_on_request():
 def test_a_model_of_pictures_labels_a_volume_slice_by_slice():
     image, truth = woven((3, 96, 128))
     model = segment(image[0], zones=strokes(truth[0]), beta=0).model
-    assert_array_equal(model.apply(image).labels, [model.apply(each).labels for each in image])
+    others = image[1:]  # The painted slice has the votes of its strokes too.
+    slices = [model.apply(each, adapt="off").labels for each in others]
+    assert_array_equal(model.apply(others, adapt="off").labels, slices)
 
 
 def test_a_class_may_be_both_darker_and_brighter_than_another():
@@ -197,15 +199,20 @@ def test_a_correction_reaches_every_class_of_a_merge(mistaken):
 @pytest.mark.parametrize(
     ("place", "value"),
     [
-        ("predictor.base.evidence.prior", [0.0]),
-        ("predictor.base.evidence.near.weights", [[1.0]]),
-        ("predictor.base.evidence.appearances.owners", [0, 99, 1]),
-        ("predictor.base.evidence.context.volume", True),
+        ("predictor.evidence.prior", [0.0]),
+        ("predictor.evidence.near.weights", [[1.0]]),
+        ("predictor.evidence.appearances.owners", [0, 99, 1]),
+        ("predictor.evidence.context.volume", True),
         ("predictor.corrections.0.moves", [[7, 0]]),
         ("predictor.corrections.0.classes", [0, 1, 2, 3]),
         ("predictor.corrections.0.features.bands", [4]),
-        ("predictor.base.evidence.context.kinds", ["blurs", "other"]),
-        ("predictor.base.type", "corrected"),
+        ("predictor.evidence.context.kinds", ["blurs", "other"]),
+        ("predictor.type", "corrected"),
+        ("predictor.examples.codes", "AAAA"),
+        ("predictor.examples.labels", [0, 1]),
+        ("predictor.corrections.0.examples.images", []),
+        ("reference.support.radii", [1.0]),
+        ("reference.images.0.exposure.gain", [1.0, 1.0]),
         ("predictor.n_classes", 1),
         ("profile.lows", [0.0, 1.0]),
         ("zone_labels", [1, 1, 2]),
@@ -214,7 +221,11 @@ def test_a_correction_reaches_every_class_of_a_merge(mistaken):
 )
 def test_a_damaged_classifier_is_refused(mistaken, place, value, tmp_path):
     image, truth, spotted, _, stroke = mistaken
-    model = segment(image, zones=strokes(truth)).model.apply(spotted, zones=stroke).model
+    is_searched = "corrections" in place or "n_classes" in place
+    first = (
+        segment(image, 3, shading="off") if is_searched else segment(image, zones=strokes(truth))
+    )
+    model = first.model.apply(spotted, zones=stroke).model
     record = holder = json.loads(model.to_json())
     *parents, key = place.split(".")
     for parent in parents:

@@ -43,6 +43,8 @@ class Settings(Schema):
     """Whether classes are told apart by their pattern too."""
     fill: Literal["auto", "off"] = "auto"
     """Whether a flat area around the scene, such as of zeros, counts as missing."""
+    adapt: Literal["auto", "on", "off"] = "auto"
+    """Whether a model follows each image's exposure and pixel size."""
     solver: SolverName = "mean-field"
     """What turns the fitted classes into labels."""
     rule: Literal["description", "entropy-kl"] = "description"
@@ -111,6 +113,7 @@ class SettingsKeywords(TypedDict, total=False):
     shading: Literal["auto", "on", "off"]
     texture: Literal["auto", "on", "off"]
     fill: Literal["auto", "off"]
+    adapt: Literal["auto", "on", "off"]
     solver: SolverName
     rule: Literal["description", "entropy-kl"]
     initial_classes: int

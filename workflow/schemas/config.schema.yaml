@@ -285,6 +285,18 @@ properties:
         - 'off'
         type: string
         default: auto
+      adapt:
+        description: Whether a model follows each image's exposure and pixel size.
+        enum:
+        - auto
+        - 'on'
+        - 'off'
+        - true
+        - false
+        type:
+        - string
+        - boolean
+        default: auto
       solver:
         description: What turns the fitted classes into labels.
         enum:

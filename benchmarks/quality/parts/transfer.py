@@ -78,6 +78,8 @@ def _of_set(cases):
             try:
                 result = model.apply(case.image, **case.reading)
                 row |= {"iou": mean_iou(result.labels, truth), "flagged": bool(result.warnings)}
+                row |= {"misfit": result.misfit, "adapted": bool(result.adaptation["gain"])}
+                row["unclassified"] = np.mean(result.labels[truth > 0] == 0)
             except entroseg.InputError:
                 pass
             rows.append(row)

@@ -32,6 +32,14 @@ def explain(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"Label {model['fill_label']} is the fill around the scene. --nodata leaves it out."
         )
+    adapted = summary["adaptation"]
+    if adapted["gain"]:
+        gains, offsets = (", ".join(f"{x:.3g}" for x in adapted[k][:6]) for k in ("gain", "offset"))
+        lines.append(f"The values were adapted by a gain of {gains} and an offset of {offsets}.")
+    if adapted["pixel_ratio"]:
+        lines.append(f"Its pixels are {adapted['pixel_ratio']:.3g} times as wide as the model's.")
+    if summary["misfit"]:
+        lines.append(f"The model's misfit is {summary['misfit']:.2g}.")
     if summary["settled_at"]:
         lines.append(f"The entropies settled at sweep {summary['settled_at']}.")
     elif summary["settings"]["stop"] == "entropy":

@@ -55,7 +55,9 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
     """
     started = time.perf_counter()
     inputs, chosen = Inputs(**given(Inputs, choices)), given(Settings, choices)
-    if inputs.model and (idle := [name for name in chosen if name not in ("classes", "beta")]):
+    if inputs.model and (
+        idle := [name for name in chosen if name not in ("classes", "beta", "adapt")]
+    ):
         flag = idle[0].replace("_", "-")
         raise click.UsageError(f"--{flag} has no effect with --model, which holds its settings.")
     settings = Settings(**chosen)

@@ -1,7 +1,7 @@
 """From an image's bands to the few standardised features in which classes are described."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,12 @@ class Features:
     def __len__(self) -> int:
         return len(self.projection)
 
-    def with_band_order(self, order: Sequence[int]) -> "Features":
-        """For an image whose band n is the `order[n]` of the image that they were chosen on."""
-        return replace(self, bands=tuple(map(order.index, self.bands)))
+    def pixels_at(self, values: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(bands, N) pixels that have these first (features, N). Unused bands are `others`."""
+        used = np.linalg.pinv(self.projection)[:, : len(values)] @ values + self.centre[:, None]
+        pixels = np.repeat(others[:, None], values.shape[1], axis=1)
+        pixels[list(self.bands)] = used if self.log_floor is None else np.exp(used)
+        return pixels
 
     def faults(self, n_bands: int) -> Iterator[str]:
         floor, bands = self.log_floor, (len(self.bands),)

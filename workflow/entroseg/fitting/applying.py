@@ -1,17 +1,19 @@
-"""A model from elsewhere, made ready for one image: checked, and corrected by the image's zones."""
+"""A model from elsewhere, made ready for one image: adapted, checked, and corrected by zones."""
 
 from dataclasses import replace
 
+from entroseg.adaptation.adapted import Adaptation, adapt_to
+from entroseg.adaptation.blocks import Blocks
 from entroseg.classes.table import ClassTable
+from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.labelling import Labelling, check_image, fit_bias_field
+from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.supervised.correction import corrected
 
 
 def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -> Labelling:
     inputs.match_bands(model.n_bands, title)
-    model = model.for_bands(inputs.image.band_names, inputs.bands_by_number)
     table, legend = model.class_table, inputs.legend
     if inputs.zones:  # They may use the names and merges of the legend that comes with them.
         table = legend.known_to(table).applied_to(table)
@@ -21,11 +23,27 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
     inputs.load(model.settings, model)
     if inputs.teaches_fill:
         model = replace(model, settings=replace(model.settings, fill="off"), fill=None)
-    check_image(model, inputs.source)
-    labelling = Labelling(model, inputs.source, fit_bias_field(model, inputs.source))
+    if model.predictor.needs_volume and len(inputs.source.shape) == 2:
+        raise InputError("The model knows the textures of a volume, but the image has two axes.")
+    adaptation, blocks = adapted(model, inputs)
+    whole = replace(adaptation, unknown_to=None)
+    if model.training_range:
+        source, bands = whole.source(inputs.source), model.features.bands
+        model.training_range.check(source, bands, model.fill, only_units=bool(model.reference))
+    field = fit_bias_field(model, adaptation.source(inputs.source))
     if inputs.zones:
-        model = corrected(labelling, inputs.zones)
+        model = corrected(Labelling(model, inputs.source, field, None, whole), inputs.zones, blocks)
+        adaptation = adapted(model, inputs)[0]
         table = ClassTable.of(model.labels, table).as_zones()
     model = model.with_class_table(legend.applied_to(table, absent=inputs.zone_classes))
     inputs.use_classes(model.class_table)
-    return replace(labelling, model=model, zones=inputs.trained)
+    return Labelling(model, inputs.source, field, inputs.trained, adaptation)
+
+
+def adapted(model: Fitted, inputs: OpenedInputs) -> tuple[Adaptation, Blocks | None]:
+    order = model.band_order(inputs.image.band_names, inputs.bands_by_number)
+    if model.reference is None and model.settings.adapt == "on":
+        raise InputError(
+            "The model is of release 0.2 or earlier, or of too small an image to adapt."
+        )
+    return adapt_to(model.reference, inputs.source, model.settings.adapt, order, inputs.metres)

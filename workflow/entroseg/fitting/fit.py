@@ -1,7 +1,14 @@
 """From one image or a batch, of any size, to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from entroseg.adaptation.adapted import Adaptation, pixel_ratios
+from entroseg.adaptation.alignment import align, align_by_strokes, spread_evenly
+from entroseg.adaptation.blocks import sample_blocks
+from entroseg.adaptation.reference import Reference
 from entroseg.errors import InputError
 from entroseg.fitting.model import Model
 from entroseg.prediction.fitted import Fit
@@ -10,6 +17,7 @@ from entroseg.search.published_rule import search_by_entropy_kl
 from entroseg.search.tuning import TUNED, Tuning
 from entroseg.settings import Settings
 from entroseg.source import Source
+from entroseg.supervised.annotations import Annotations
 from entroseg.supervised.training import train
 
 
@@ -32,13 +40,55 @@ def fit_sources(
     settings: Settings,
     zones: Sequence[Source | None],
     tuning: Tuning = TUNED,
+    metres: Sequence[float | None] = (),
 ) -> Fit:
+    """`metres` is the size of the unit of each image's spacing, where that is known."""
     _check_alike(sources)
-    if any(zone is not None for zone in zones):
-        return train(sources, zones, settings)
-    if settings.rule == "entropy-kl" and settings.classes == "auto":
-        return search_by_entropy_kl(sources, settings, tuning)
-    return search_classes(sources, settings, tuning)
+    annotations = Annotations(sources, zones) if any(zones) else None
+    used = annotations.images if annotations else range(len(sources))
+    in_metres = bool(metres) and all(metres[n] for n in used)
+    size, ratios = _pixel_sizes(sources, used, metres if in_metres else [1] * len(sources))
+    if in_metres != any(metres[n] for n in used if metres):  # Some units are known, and some not.
+        size, ratios = None, None
+    if annotations:
+        samples = {n: sample_blocks(sources[n]) for n in spread_evenly(used)}
+        every = (samples.get(n) or sample_blocks(sources[n]) for n in used)
+        means = [annotations.class_means(n) for n in used]
+        exposures = dict(zip(used, align_by_strokes(every, means, settings.adapt), strict=True))
+        annotations.expose(exposures)
+        seen = {n: replace(b, pixels=exposures[n].applied(b.pixels)) for n, b in samples.items()}
+        model, fields = train(
+            annotations, settings, seen, None if settings.adapt == "off" else ratios
+        )
+    else:
+        exposures = dict(enumerate(align(sources, settings.adapt)))
+        aligned = [Adaptation(exposure=exposures[n]).source(sources[n]) for n in used]
+        by_rule = settings.rule == "entropy-kl" and settings.classes == "auto"
+        model, fields = (search_by_entropy_kl if by_rule else search_classes)(
+            aligned, settings, tuning
+        )
+        samples = {n: sample_blocks(sources[n]) for n in spread_evenly(used)}
+    if not (
+        usable := [(blocks, exposures[n]) for n, blocks in samples.items() if blocks.is_enough]
+    ):
+        return model, fields
+    reference = Reference.of(usable, model.features.log_floor is not None)
+    typical = reference.images[0].quantiles.mean(axis=1)
+    reference = reference.with_values(model.features.pixels_at(model.predictor.centres.T, typical))
+    return replace(
+        model, reference=replace(reference, pixel_size=size, in_metres=in_metres)
+    ), fields
+
+
+def _pixel_sizes(
+    sources: Sequence[Source], used: Sequence[int], metres: Sequence[float | None]
+) -> tuple[float | None, dict[int, tuple[float, ...] | None] | None]:
+    """The model's pixel size, which is the largest of these images', and theirs over it."""
+    if not all(sources[n].spacing for n in used):
+        return None, None
+    sizes = {n: np.multiply(sources[n].spacing or 1, metres[n] or 1) for n in used}
+    size = float(max(each.min() for each in sizes.values()))
+    return size, {n: pixel_ratios(each, size) for n, each in sizes.items()}
 
 
 def _check_alike(sources: Sequence[Source]) -> None:

@@ -1,7 +1,7 @@
 """A fitted model, and what a user can do with it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from entroseg.errors import InputError
 from entroseg.io.atomic import write_text
@@ -49,10 +49,12 @@ class Model(Fitted):
         spacing: Spacing = None,
         zones: "MapLike | None" = None,
         class_field: str | None = None,
+        adapt: Literal["auto", "on", "off"] | None = None,
     ) -> "Segmentation":
-        """Label another image with these classes. Its bias field is fitted anew.
+        """Label another image with these classes. The model adapts to its exposure.
 
-        The parameters are those of `segment`, but `zones` correct the model.
+        The parameters are those of `segment`, but `zones` correct the model. `adapt` is by
+        default what the model was fitted with.
 
         Returns
         -------
@@ -62,7 +64,7 @@ class Model(Fitted):
         Raises
         ------
         InputError
-            If the image has other bands, or fits none of the classes.
+            If the image has other bands, or is in other units and cannot be adapted.
         """
         # Here, so that fitting, saving and loading a model need no file format and no figure.
         from entroseg.fitting.applying import apply_model
@@ -71,7 +73,7 @@ class Model(Fitted):
 
         inputs = open_arguments(image, mask, channel_axis, spacing, zones, class_field)
         with inputs.named_in_errors():
-            return Segmentation(inputs, apply_model(self, inputs))
+            return Segmentation(inputs, apply_model(self.adapting(adapt), inputs))
 
     def to_json(self) -> str:
         """The text that `save` writes."""

@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from entroseg.adaptation.adapted import Adaptation
 from entroseg.classes.legend import Legend
 from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
@@ -27,7 +28,9 @@ def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
         logging.getLogger("entroseg").info("Fitting the classes.")
     model, fields = _fit([inputs], settings, inputs.image.band_names, inputs.legend)
     field = fields.get(0) or fit_bias_field(model, inputs.source)
-    return Labelling(model, inputs.source, field, inputs.trained)
+    own = model.reference and model.reference.images[0]
+    adaptation = Adaptation(identity=own.identity, divergence=0.0) if own else Adaptation()
+    return Labelling(model, inputs.source, field, inputs.trained, adaptation)
 
 
 def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
@@ -77,7 +80,9 @@ def _fit(
     for inputs in batch:
         inputs.use_classes(zones)
     sources = [in_band_order(inputs, names) for inputs in batch]
-    model, fields = fit_sources(sources, settings, [inputs.zones for inputs in batch])
+    model, fields = fit_sources(
+        sources, settings, [each.zones for each in batch], metres=[each.metres for each in batch]
+    )
     known = model.training_range and replace(model.training_range, names=names)
     table = ClassTable.of(model.labels, zones).ranked()
     legend.check_count(table, is_searched=settings.classes == "auto" and len(batch) == 1)

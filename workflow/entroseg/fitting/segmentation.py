@@ -17,6 +17,7 @@ from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles, uncertainty
 from entroseg.prediction.trace import Trace
 from entroseg.results.class_table import class_table, with_partial_sizes
+from entroseg.results.fit import ModelFit, model_fit
 from entroseg.results.fraction_maps import Fractions
 from entroseg.results.regions import check_extras, finished
 from entroseg.settings import Extras, ExtrasKeywords
@@ -41,8 +42,9 @@ class Segmentation:
         K, after any merging.
     converged : bool
     stop_reason : str
-    warnings : tuple of str
-        Those three tell how the fit ended.
+        Those two tell how the fit ended.
+    adaptation : dict
+        The `gain` and `offset` of each band and the `pixel_ratio` that the model adapted to.
 
     Examples
     --------
@@ -64,8 +66,8 @@ class Segmentation:
     ) -> None:
         self.model = cast("Model", labelling.model)
         self.n_classes = len(self.model.class_table.groups)
-        self.converged, self.stop_reason, warnings = self.model.predictor.ending
-        self.warnings = (*warnings, *inputs.warnings, *inputs.lost_classes(self.model.class_table))
+        self.converged, self.stop_reason, _ = self.model.predictor.ending
+        self.adaptation = labelling.adaptation.summary()
         self._inputs, self._labelling, self._min_size = inputs, labelling, min_size
         self._unmerged = unmerged
         if not inputs.title:  # The array is the caller's, who may go on to change it.
@@ -83,7 +85,7 @@ class Segmentation:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """uint8, in the image's spatial shape, and 0 outside `mask`.
+        """uint8, in the image's spatial shape, and 0 where masked or unclassified.
 
         They are 1 to K by ascending mean of the first band, or the numbers of the training zones.
         """
@@ -92,17 +94,33 @@ class Segmentation:
     @cached_property
     def _labels(self) -> np.ndarray:
         """On the grid of the inputs, where a map is north up."""
-        if self._unmerged is None:
-            self._inputs.check_unchanged()
-            self._unmerged = self._labelled("labels")[0]
-        unmerged, legend = ArraySource(self._unmerged[None]), self.model.class_table
-        labels = finished(unmerged, legend, self._min_size, self._inputs)
+        labels = finished(self._own_labels, self.model.class_table, self._min_size, self._inputs)
         return labels.read(whole(labels.shape))[0][0]
 
     @cached_property
     def mask(self) -> np.ndarray:
         """bool, in the image's spatial shape: the pixels that were unmasked and finite."""
-        return self.labels > 0
+        if not self._fit.unclassified_pixels:
+            return self.labels > 0
+        valid = self._checked.source.read(whole(self._labels.shape))[1]
+        return self._inputs.turn.undone(
+            np.ones(self._labels.shape, bool) if valid is None else valid
+        )
+
+    @property
+    def unclassified(self) -> np.ndarray:
+        """bool, in the image's spatial shape: the pixels that count, but resemble no class."""
+        return self.mask & (self.labels == 0)
+
+    @property
+    def misfit(self) -> float | None:
+        """How poorly the model fits this image, in nats: 0 on its own, and poor above 0.15."""
+        return self._fit.misfit
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        lost, own = self._inputs.lost_classes(self.model.class_table), self.model.predictor.ending
+        return (*self._fit.warnings, *own.warnings, *self._inputs.warnings, *lost)
 
     @cached_property
     def memberships(self) -> np.ndarray:
@@ -214,6 +232,18 @@ class Segmentation:
             raise InputError("The image was no xarray, so it has no coordinates.")
         labels = list(self.model.class_table.groups)
         return self._inputs.coordinates.wrap(getattr(self, name), name, labels)
+
+    @property
+    def _own_labels(self) -> ArraySource:
+        """The model's, before the legend and the minimum size."""
+        if self._unmerged is None:
+            self._inputs.check_unchanged()
+            self._unmerged = self._labelled("labels")[0]
+        return ArraySource(self._unmerged[None])
+
+    @cached_property
+    def _fit(self) -> ModelFit:
+        return model_fit(self._labelling, lambda: self._own_labels)
 
     @property
     def _checked(self) -> OpenedInputs:

@@ -29,6 +29,7 @@ from entroseg.prediction.fitted import Fitted
 from entroseg.sampling.fill import WithoutFill, find_fill, holds_a_zone
 from entroseg.sampling.gaps import Completed, Gapped
 from entroseg.settings import Settings
+from entroseg.sizes import METRES
 from entroseg.source import ArraySource, Derived, Source, Turn, Window, whole
 from entroseg.tiles import tiles
 
@@ -216,6 +217,11 @@ class OpenedInputs:
         return file.on_grid_of(self.image, self.scratch), file.classes
 
     @property
+    def metres(self) -> float | None:
+        """The size of the unit of the image's spacing, if that is known."""
+        return METRES.get(self.image.unit or "")
+
+    @property
     def bands_by_number(self) -> bool:
         return any(isinstance(band, int) for band in self.reading.get("bands", ()))
 
@@ -257,11 +263,15 @@ class OpenedInputs:
         self.source = source
 
     def _completed(self, source: Gapped, model: Fitted | None) -> Source:
-        completed = Completed(source, model.examples if model else None)
+        order = model and model.band_order(self.image.band_names, self.bands_by_number)
+        order, examples = order or list(range(source.n_bands)), model.examples if model else None
+        completed = Completed(source, None if examples is None else examples[np.argsort(order)])
         if gapped := np.isnan(completed.sample).any(axis=0).sum():
             self._gap_share, self.absent = gapped / completed.sample.shape[1], completed.absent
         if model and model.examples is None:
-            self.check_has_bands(model.features.bands, "the model needs it")
+            self.check_has_bands(
+                [order[band] for band in model.features.bands], "the model needs it"
+            )
         return completed
 
     def check_has_bands(self, bands: Sequence[int], reason: str) -> None:

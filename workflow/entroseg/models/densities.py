@@ -35,6 +35,20 @@ class Densities:
             self, means=self.means[order], covariances=self.covariances[order], shapes=shapes
         )
 
+    def __add__(self, other: "Densities") -> "Densities":
+        """The classes of both. Histograms are laid on the bins of the first."""
+        shapes = None
+        if self.shapes is not None and other.shapes is not None:
+            ours, theirs = (np.linspace(*d.limits, self.shapes.shape[1]) for d in (self, other))
+            shapes = np.vstack(
+                [self.shapes, *(np.interp(ours, theirs, row) for row in other.shapes)]
+            )
+        means, covariances = (
+            np.vstack([self.means, other.means]),
+            np.vstack([self.covariances, other.covariances]),
+        )
+        return replace(self, means=means, covariances=covariances, shapes=shapes)
+
     @property
     def kind(self) -> str:
         """As the setting `class_model` names it."""

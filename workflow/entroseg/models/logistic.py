@@ -36,23 +36,36 @@ class Linear:
 
 
 def fit_logistic(
-    points: np.ndarray, labels: np.ndarray, classes: int, scales: np.ndarray, ridge: float
+    points: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    scales: np.ndarray,
+    ridge: float,
+    importance: np.ndarray | None = None,
+    held: tuple[Linear, np.ndarray] | None = None,
 ) -> Linear:
     """For (features, N) points of the classes 0..K-1, all of which weigh the same.
 
     It minimises the mean loss plus ridge / 2 times the squares of the weights over their `scales`.
+    `importance` weighs the points within their class. `held` is an earlier fit, and the classes
+    that keep their rows of it.
     """
-    mass = (1 / (classes * np.bincount(labels)[labels])).astype(f32)
+    importance = np.ones(len(labels)) if importance is None else importance
+    mass = (importance / (classes * np.bincount(labels, importance)[labels])).astype(f32)
     centre = np.einsum("fn,n->f", points, mass)
     design = np.full((len(points) + 1, len(labels)), _CONSTANT, f32)
     np.multiply(points - centre[:, None], scales[:, None].astype(f32), out=design[:-1])
     # Böhning's bound on the curvature.
     curvature = 0.5 * _top_variance(design, mass) + ridge
     root = math.sqrt(curvature / ridge)
-    weights = np.zeros((classes, len(design)), f32)
+    weights, is_held = np.zeros((classes, len(design)), f32), np.zeros(classes, bool)
+    if held:
+        start, is_held = held
+        weights[:, :-1] = start.weights / scales
+        weights[:, -1] = (start.offsets + (start.weights * centre).sum(axis=1)) / _CONSTANT
     momentum, steps = (root - 1) / (root + 1), math.ceil(_ROOTS * root)
     rates = f32(ridge), f32(1 / curvature), f32(momentum)
-    _descend(design, labels.astype(np.intp), mass, *rates, steps, weights)
+    _descend(design, labels.astype(np.intp), mass, *rates, steps, is_held, weights)
     found = weights[:, :-1] * scales.astype(float)
     return Linear(found, weights[:, -1] * _CONSTANT - (found * centre).sum(axis=1))
 
@@ -98,6 +111,7 @@ def _descend(
     step: Any,
     momentum: Any,
     steps: Any,
+    is_held: Any,
     weights: Any,
 ) -> None:
     """Nesterov's accelerated gradient."""
@@ -119,6 +133,8 @@ def _descend(
                 errors[k, i] = (errors[k, i] / total[i] - f32(labels[i] == k)) * mass[i]
         for a in range(features):
             for k in range(classes):
+                if is_held[k]:
+                    continue
                 slope = ridge * ahead[k, a]
                 for i in range(count):
                     slope += errors[k, i] * design[a, i]

@@ -14,6 +14,8 @@ from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 from entroseg.features.context import KINDS, Context
+from entroseg.features.gradients import gradients
+from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
 from entroseg.models.logistic import Linear
 
@@ -21,6 +23,7 @@ from entroseg.models.logistic import Linear
 FLOOR = 0.01
 # In the deviations of a mixture component.
 _NEAR = 5
+_DOUBTFUL = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +36,28 @@ class Mixtures:
     shares: Array
     """Of each density within its class."""
 
-    def costs(self, values: np.ndarray) -> np.ndarray:
-        """-log(posterior + FLOOR) as float32 (K, *shape), from (features, *shape) values."""
-        scores = self.densities.costs(np.ascontiguousarray(values[: self.densities.means.shape[1]]))
+    def costs(
+        self, values: np.ndarray, slopes: np.ndarray | None = None, floor: float = FLOOR
+    ) -> np.ndarray:
+        """-log(posterior + floor) as float32 (K, *shape), from (features, *shape) values."""
+        values = np.ascontiguousarray(values[: self.densities.means.shape[1]])
+        scores = replace(self.densities, reach=1.0).costs(values, slopes)
         flat = scores.reshape(len(scores), -1)
         np.subtract(np.log(self.shares).astype(f32)[:, None], flat, out=flat)
         costs = np.zeros((max(self.owners) + 1, *values.shape[1:]), f32)
-        _add_votes(flat, np.array(self.owners), f32(1), costs.reshape(len(costs), -1))
+        _add_votes(flat, np.array(self.owners), f32(1), f32(floor), costs.reshape(len(costs), -1))
         return costs
+
+    def updated(self, other: "Mixtures", replaced: np.ndarray) -> "Mixtures":
+        """With the components of `other` for the classes where `replaced` is true."""
+        ours, theirs = (
+            np.flatnonzero(replaced[list(m.owners)] == is_other)
+            for m, is_other in ((self, False), (other, True))
+        )
+        densities = self.densities[ours.tolist()] + other.densities[theirs.tolist()]
+        owners = np.r_[np.take(self.owners, ours), np.take(other.owners, theirs)]
+        shares = np.r_[self.shares[ours], other.shares[theirs]]
+        return Mixtures(densities, tuple(owners.tolist()), shares)
 
     def is_near(self, values: np.ndarray, owner: int) -> np.ndarray:
         """Where (features, *shape) values lie near any density of one class."""
@@ -63,12 +80,31 @@ class PixelClassifier:
     """The weights of the mixtures, `near` and `wide`."""
     prior: Array
     """What each class costs anywhere."""
+    veto: float = 0.0
+    """The weight of `vetoes`."""
+    shares: Array | None = None
+    """Of each class in the training images."""
 
     def __len__(self) -> int:
         return len(self.prior)
 
     def bytes_per_pixel(self, features: int) -> int:
         return self.context.bytes_per_pixel(features) + 4 * len(self.mixtures.owners)
+
+    def planes(self, features: int) -> int:
+        return sum(self.context.counts(features))
+
+    def vetoes(self, fine: np.ndarray, grid: Lattice | None = None) -> np.ndarray:
+        """What the mixtures hold against a class beyond `_DOUBTFUL` nats, past any vote's floor.
+
+        So a small region of plainly other values survives the context and the smoothing. A pixel on
+        a gradient may be a mixture of both sides, and the classes are widened along it.
+        """
+        values = fine[: self.mixtures.densities.means.shape[1]]
+        slopes = gradients(values, grid.valid, grid.weights) if grid else None
+        costs = self.mixtures.costs(values, slopes, np.exp(-2 * _DOUBTFUL))
+        costs -= f32(_DOUBTFUL)
+        return np.multiply(costs.clip(0, out=costs), f32(self.veto), out=costs)
 
     def faults(self, features: int) -> Iterator[str]:
         context, mixtures, classes = self.context, self.mixtures, len(self)
@@ -84,6 +120,7 @@ class PixelClassifier:
             *((part, (classes,)) for part in (self.near.offsets, self.wide.offsets, self.prior)),
             *((part, means.shape[:1]) for part in (mixtures.owners, mixtures.shares)),
         ]
+        shapes += [] if self.shares is None else [(self.shares[self.shares >= 0], (classes,))]
         if any(np.shape(part) != shape for part, shape in shapes):
             yield "its classifier and its features disagree in size"
         if set(mixtures.owners) != set(range(classes)) or mixtures.shares.min() <= 0:
@@ -107,13 +144,15 @@ class PixelClassifier:
         flat *= f32(self.votes[0])
         flat += self.prior.astype(f32)[:, None]
         for scores, vote in zip((near, wide), self.votes[1:], strict=True):
-            _add_votes(scores.reshape(flat.shape), np.arange(len(self)), f32(vote), flat)
+            _add_votes(
+                scores.reshape(flat.shape), np.arange(len(self)), f32(vote), f32(FLOOR), flat
+            )
         return costs
 
 
 @kernel
-def _add_votes(scores: Any, owners: Any, vote: Any, costs: Any) -> None:
-    """Add -vote log(p + FLOOR), where p is the softmax of the scores, summed by their owners."""
+def _add_votes(scores: Any, owners: Any, vote: Any, floor: Any, costs: Any) -> None:
+    """Add -vote log(p + floor), where p is the softmax of the scores, summed by their owners."""
     run, count = 512, scores.shape[1]
     best, total, odds = np.empty(run, f32), np.empty(run, f32), np.empty((len(costs), run), f32)
     for start in range(0, count, run):
@@ -133,4 +172,4 @@ def _add_votes(scores: Any, owners: Any, vote: Any, costs: Any) -> None:
         for k in range(len(costs)):
             cost, own = costs[k, start:], odds[k]
             for i in range(length):
-                cost[i] -= vote * fast_log(own[i] / total[i] + f32(FLOOR))
+                cost[i] -= vote * fast_log(own[i] / total[i] + floor)

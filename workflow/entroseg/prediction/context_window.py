@@ -3,6 +3,7 @@
 import numpy as np
 
 from entroseg.features.context import Context
+from entroseg.features.context.blurs import blurred_planes
 from entroseg.features.context.kind import CELL
 from entroseg.features.texture import places_among_cells
 from entroseg.local.lattice import Lattice
@@ -29,11 +30,19 @@ class ContextWindow:
         lattice = Lattice(valid, relative_weights(spacing, shape))
         fine, self.coarse = context.of(tile.values(), lattice)
         self.fine, self.valid = fine[:, *inner], valid[inner]
+        self._features, self._weights = len(image.features), lattice.weights
         self._places = places_among_cells(lattice, inner)
+
+    @property
+    def blurred(self) -> np.ndarray:
+        return self.fine[blurred_planes(self._features)]
 
     def costs(self, classifier: PixelClassifier) -> np.ndarray:
         fine = np.ascontiguousarray(self.fine)
-        return classifier.costs(fine, self.coarse, lambda cells: interpolated(cells, self._places))
+        costs = classifier.costs(fine, self.coarse, lambda cells: interpolated(cells, self._places))
+        if classifier.veto:
+            costs += classifier.vetoes(fine, Lattice(self.valid, self._weights))
+        return costs
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""

@@ -1,16 +1,18 @@
 """Any model, with the corrections that training zones made to it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.features.bands import Features
+from entroseg.local.lattice import Lattice
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.prediction.context_window import ContextWindow
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
+from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.predictor import FORBIDDEN, Ending, Halo, Predictor, Smoothing
 from entroseg.prediction.supervised import HALO
 from entroseg.solvers.mean_field import mean_field
@@ -21,7 +23,7 @@ MAX_CORRECTIONS = 32
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """What one set of zones changed. Classes are counted from 0, in the order of memberships."""
+    """What zones changed. Classes are counted from 0, in the order of memberships."""
 
     features: Features
     pixel_classifier: PixelClassifier
@@ -30,6 +32,9 @@ class Correction:
     """The model's class for each of the classifier's."""
     moves: tuple[tuple[int, int], ...]
     """From a class to another: pixels move where the classifier finds the second."""
+    examples: KeptExamples | None = None
+    """With them, the next correction retrains this one. Release 0.2 kept none, and added one."""
+    rounds: int = 1
 
     def change(self, costs: np.ndarray, source: Source, tile: FeatureTile) -> None:
         classifier, shape = self.pixel_classifier, tile.valid.shape
@@ -54,6 +59,9 @@ class Correction:
         known = named <= set(range(n_classes)) and targets <= set(self.classes)
         if not known or len(self.classes) != len(self.pixel_classifier):
             yield "a class of a correction is out of range"
+        if self.examples:
+            planes = self.pixel_classifier.planes(len(self.features))
+            yield from self.examples.faults(planes + 1, len(self.classes))
         if self.beta < 0:
             yield "the beta of a correction is negative"
 
@@ -70,9 +78,8 @@ class Corrected(Predictor):
     def __len__(self) -> int:
         return self.n_classes
 
-    def with_band_order(self, order: Sequence[int]) -> Self:
-        turned = (replace(c, features=c.features.with_band_order(order)) for c in self.corrections)
-        return replace(self, base=self.base.with_band_order(order), corrections=tuple(turned))
+    def calibrated(self, memberships: np.ndarray, costs: np.ndarray, grid: Lattice) -> np.ndarray:
+        return self.base.calibrated(memberships, costs, grid)
 
     @property
     def smoothing(self) -> Smoothing:
@@ -104,7 +111,7 @@ class Corrected(Predictor):
         return costs
 
     def summary(self) -> dict[str, Any]:
-        return self.base.summary() | {"corrections": len(self.corrections)}
+        return self.base.summary() | {"corrections": sum(c.rounds for c in self.corrections)}
 
     def faults(self, features: int, n_bands: int) -> Iterator[str]:
         yield from self.base.faults(features, n_bands)

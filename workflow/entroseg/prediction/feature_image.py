@@ -19,6 +19,10 @@ class FeatureImage:
     bias_field: BiasField | None = None
     fill: np.ndarray | None = None
     """The value of each band in the fill around the scene."""
+    pixel_ratios: tuple[float, ...] | None = None
+    """The pixel's size along each axis over the model's, where they differ."""
+    identity: str = ""
+    """By which a model knows an image that it was trained on."""
 
     def read(self, window: Window) -> "FeatureTile":
         return FeatureTile(self, window, *self.source.read(window))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from entroseg.adaptation.reference import Reference
 from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
@@ -34,6 +35,8 @@ class Fitted:
     """A row for each class, in the order of the memberships. None if they are plainly 1 to K."""
     training_range: TrainingRange | None = None
     """Release 0.1 saved none."""
+    reference: Reference | None = None
+    """Releases 0.1 and 0.2 saved none, so their models do not adapt."""
 
     @property
     def n_classes(self) -> int:
@@ -96,24 +99,19 @@ class Fitted:
         predictor = self.predictor.with_classes(int(classes))
         return replace(self, predictor=predictor, settings=settings, classes=table)
 
-    def for_bands(self, names: Sequence[str] | None, by_number: bool = False) -> Self:
-        """For an image with these bands, in any order. Bands picked by number may have any name."""
-        known = self.training_range
-        if not (names and known and known.names):
-            return self
-        order = band_order(known.names, names)
-        if order is None and not by_number:
-            raise other_bands(known.names, names, "the model")
-        if order is None or order == sorted(order):
-            return self
-        return replace(
-            self,
-            features=self.features.with_band_order(order),
-            fill=None if self.fill is None else self.fill[order],
-            examples=None if self.examples is None else self.examples[order],
-            predictor=self.predictor.with_band_order(order),
-            training_range=known[order],
+    def adapting(self, adapt: Any) -> Self:
+        """With this `adapt` setting, unless it is None."""
+        return (
+            self if adapt is None else replace(self, settings=replace(self.settings, adapt=adapt))
         )
+
+    def band_order(self, names: Sequence[str] | None, by_number: bool) -> list[int] | None:
+        """Where each of its bands is among these. Bands picked by number may have any name."""
+        known = self.training_range and self.training_range.names
+        order = band_order(names, known) if names and known else None
+        if names and known and order is None and not by_number:
+            raise other_bands(known, names, "the model")
+        return order if order and order != sorted(order) else None
 
     def summary(self) -> dict[str, Any]:
         """What was estimated, the score of each count, and the feature spaces that were compared.
@@ -140,6 +138,8 @@ class Fitted:
         """What is wrong with one that was read from a file, beyond what its types rule out."""
         yield from self.features.faults(self.n_bands)
         yield from self.predictor.faults(len(self.features), self.n_bands)
+        if self.reference:
+            yield from self.reference.faults(self.n_bands)
         if self.shading:
             yield from self.shading.classifier.faults(len(self.features))
         by_band = [self.fill, *(vars(self.training_range).values() if self.training_range else ())]

@@ -1,12 +1,12 @@
 """An image under a model: any window of it, from its pixels to its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from entroseg.errors import InputError
+from entroseg.adaptation.adapted import Adaptation
 from entroseg.measure.trace import EntropyStop
 from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
@@ -20,14 +20,6 @@ from entroseg.source import Source, Window, read_marks
 from entroseg.tiles import tiles, widened
 
 _SWEEPS = 5
-
-
-def check_image(model: Fitted, source: Source) -> None:
-    """Refuse an image that a model from elsewhere cannot label."""
-    if model.predictor.needs_volume and len(source.shape) == 2:
-        raise InputError("The model knows the textures of a volume, but the image has two axes.")
-    if model.training_range:
-        model.training_range.check(source, model.features.bands, model.fill)
 
 
 def fit_bias_field(model: Fitted, source: Source) -> BiasField | None:
@@ -61,6 +53,7 @@ class Labelling:
     bias_field: BiasField | None
     zones: Source | None = None
     """The pixels that the model was trained on, which keep their label."""
+    adaptation: Adaptation = field(default_factory=Adaptation)
 
     @cached_property
     def windows(self) -> list[Window]:
@@ -68,7 +61,11 @@ class Labelling:
 
     @cached_property
     def image(self) -> FeatureImage:
-        return FeatureImage(self.source, self.model.features, self.bias_field, self.model.fill)
+        model, how = self.model, self.adaptation
+        source = how.source(self.source)
+        return FeatureImage(
+            source, model.features, self.bias_field, model.fill, how.pixel_ratios, how.identity
+        )
 
     def with_halo(self, window: Window) -> tuple[Window, Window]:
         halo = self.model.predictor.halo(len(window))
@@ -100,6 +97,8 @@ class Labelling:
         if memberships and shares is None:
             beta, spacing = model.smoothing.beta, self.source.spacing
             shares = memberships_given(costs.values, solution.labels, beta, spacing=spacing)
+        if memberships and shares is not None:
+            shares = model.predictor.calibrated(shares, costs.values, costs.tile.lattice)
         return Labels(
             np.array([0, *model.labels], np.uint8)[labels] if model.classes else labels,
             shares[:, *costs.inner] if memberships and shares is not None else None,

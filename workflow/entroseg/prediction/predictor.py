@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from entroseg.local.lattice import Lattice
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.settings import SolverName
 
@@ -89,6 +90,16 @@ class Predictor(ABC):
         """Without the counts that are not in use."""
         return self
 
-    def with_band_order(self, order: Sequence[int]) -> Self:
-        """For an image whose band n is the model's `order[n]`."""
-        return self
+    def calibrated(self, memberships: np.ndarray, costs: np.ndarray, grid: Lattice) -> np.ndarray:
+        """The solver's memberships as probabilities of being right."""
+        return memberships
+
+    @property
+    def centres(self) -> np.ndarray:
+        """(N, the first features): values that are typical of its classes, however rare."""
+        return np.empty((0, 1))
+
+    @property
+    def shares(self) -> np.ndarray | None:
+        """Of each class in the training images, if that is known."""
+        return None

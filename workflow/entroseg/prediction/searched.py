@@ -14,6 +14,7 @@ from entroseg.local.smoothing import interpolated, local_mean
 from entroseg.models.classifier import Classifier
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.prediction.predictor import FORBIDDEN, Ending, Halo, Predictor, Smoothing
+from entroseg.prediction.rescaling import rescaled
 from entroseg.sampling.fill import WithoutFill, is_fill
 from entroseg.settings import SolverName
 from entroseg.solvers.mean_field import mean_field
@@ -95,6 +96,9 @@ class Searched(Predictor):
         return 56 + 20 * features + 14 * len(self) if self.texture else 0
 
     def costs(self, image: FeatureImage, tile: FeatureTile) -> np.ndarray:
+        if self.texture and (larger := rescaled(image)):
+            costs = larger.costs(tile.window, lambda seen, at: self.costs(seen, seen.read(at)))
+            return costs.reshape(-1, *tile.valid.shape)
         if image.fill is None or self.cut.fill_label is None:
             return self._scene_costs(image, tile)
         fill = is_fill(tile.pixels, image.fill)
@@ -117,6 +121,10 @@ class Searched(Predictor):
                 values, lattice = wide.values(), wide.lattice
             costs += _texture_costs(texture, cut.cells, values, lattice, inner)
         return costs.reshape(-1, *tile.valid.shape)
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.cut.classifier.densities.means
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -26,8 +26,11 @@ class Trace:
 
     def __init__(self, labelling: Labelling) -> None:
         self._labelling, self.windows = labelling, list(_traced_windows(labelling))
-        tiles = (labelling.image.read(labelling.with_halo(window)[0]) for window in self.windows)
-        self._levels = Levels.of(np.concatenate([tile.pixels[0][tile.valid] for tile in tiles]))
+        tiles = (labelling.source.read(labelling.with_halo(window)[0]) for window in self.windows)
+        greys = [
+            pixels[0].ravel() if valid is None else pixels[0][valid] for pixels, valid in tiles
+        ]
+        self._levels = Levels.of(np.concatenate(greys))
         self._sweeps: dict[tuple[int, ...], list[tuple[SiteCounts, float]]] = {}
         self._settled: list[int | None] = []
 
@@ -35,7 +38,7 @@ class Trace:
         """Label one of `windows`, and record its sweeps."""
         labelling, sweeps = self._labelling, []
         bordered, _ = widened(costs.inner, 1, costs.tile.valid.shape)
-        grey = self._levels.quantise(costs.tile.pixels[0][bordered])[None]
+        grey = self._levels.quantise(labelling.source.read(costs.tile.window)[0][0][bordered])[None]
         own = np.ascontiguousarray(costs.values[:, *costs.inner])
         beta, spacing = labelling.model.smoothing.beta, labelling.source.spacing
 

@@ -41,17 +41,18 @@ class TrainingRange:
     """The least that an image must span: a third of the faintest noise, or one grey level."""
     names: tuple[str, ...] | None = None
 
-    def __getitem__(self, order: list[int]) -> "TrainingRange":
-        names = self.names and tuple(self.names[band] for band in order)
-        return TrainingRange(self.lows[order], self.highs[order], self.least_spans[order], names)
-
     def including(self, values: np.ndarray) -> "TrainingRange":
         """With ranges that also hold these (bands, N) values."""
         lows, highs = values.min(axis=1), values.max(axis=1)
         return replace(self, lows=np.fmin(self.lows, lows), highs=np.fmax(self.highs, highs))
 
-    def check(self, source: Source, bands: Sequence[int], fill: np.ndarray | None) -> None:
-        """Refuse an image whose `bands` can be none of the model's classes."""
+    def check(
+        self, source: Source, bands: Sequence[int], fill: np.ndarray | None, only_units: bool
+    ) -> None:
+        """Refuse an image whose `bands` can be none of the model's classes.
+
+        With `only_units`, one that may be in the right units passes: it could be all cloud.
+        """
         values = _sample(source, fill)[0]
         if not values.size:
             return
@@ -73,9 +74,10 @@ class TrainingRange:
             band = used.argmax()
         else:
             return
-        raise InputError(self._refusal(band, values[band]))
+        if refusal := self._refusal(band, values[band], only_units):
+            raise InputError(refusal)
 
-    def _refusal(self, band: int, values: np.ndarray) -> str:
+    def _refusal(self, band: int, values: np.ndarray, only_units: bool) -> str | None:
         low, high = np.quantile(values, [0.001, 0.999])
         known_low, known_high = self.lows[band], self.highs[band]
         # Decibels are mostly negative, and span some tens.
@@ -87,6 +89,8 @@ class TrainingRange:
         elif not 1 / 3 < (ratio := (high - low) / (known_high - known_low + 1e-300)) < 3 and ratio:
             size = f"{max(ratio, 1 / ratio):.3g} times as {'wide' if ratio > 1 else 'narrow'}"
             cause = f"That range is {size}: is it in other units, or of another bit depth?"
+        elif only_units:
+            return None
         else:
             cause = "Has it another offset, or is it another kind of image?"
         name = self.names[band] if self.names else band + 1
@@ -120,9 +124,7 @@ def training_range(
     if not parts:
         return None
     lows, highs, least_spans = np.swapaxes(parts, 0, 1)
-    centres = np.linalg.pinv(features.projection) @ means.T + features.centre[:, None]
-    values = np.full((sources[0].n_bands, len(means)), np.nan)
-    values[list(features.bands)] = centres if features.log_floor is None else np.exp(centres)
+    values = features.pixels_at(means.T, np.full(sources[0].n_bands, np.nan))
     sampled = TrainingRange(lows.min(axis=0), highs.max(axis=0), least_spans.min(axis=0))
     return sampled.including(values)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entroseg.prediction.feature_image import FeatureImage
+from entroseg.prediction.labelling import Labelling
 from entroseg.source import Window, as_volume
 
 
@@ -16,7 +16,7 @@ class BiasMap:
     the image less the corrected one.
     """
 
-    image: FeatureImage
+    labelling: Labelling
     band: int
     corrected: bool
     n_bands = 1
@@ -24,18 +24,23 @@ class BiasMap:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.image.source.shape
+        return self.labelling.source.shape
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
-        features, tile = self.image.features, self.image.read(window)
-        pixels, field = tile.pixels[self.band], np.zeros(tile.valid.shape, np.float32)
-        if self.image.bias_field and self.band in features.bands:
+        image, how = self.labelling.image, self.labelling.adaptation
+        features, tile = image.features, image.read(window)
+        band = how.order.index(self.band) if how.order else self.band
+        pixels, field = tile.pixels[band], np.zeros(tile.valid.shape, np.float32)
+        if image.bias_field and band in features.bands:
             values = as_volume(features.of(tile.pixels, tile.mask), 1)
-            taken = values - self.image.bias_field.correct(values, window)
-            weights = np.linalg.pinv(features.projection)[features.bands.index(self.band)]
+            taken = values - image.bias_field.correct(values, window)
+            weights = np.linalg.pinv(features.projection)[features.bands.index(band)]
             field = np.tensordot(weights, taken, 1).reshape(field.shape)
+        gain, offset = (
+            (how.exposure.gain[band], how.exposure.offset[band]) if how.exposure else (1, 0)
+        )
         if features.log_floor is None:
-            plane = pixels - field if self.corrected else field
+            plane = (pixels - field - offset) / gain if self.corrected else field / gain
         else:
-            plane = pixels / np.exp(field) if self.corrected else np.exp(field)
+            plane = (pixels / np.exp(field) - offset) / gain if self.corrected else np.exp(field)
         return np.where(tile.valid, plane, np.nan).astype(np.float32)[None], None

@@ -50,7 +50,7 @@ def class_table(
         "name": [legend.names.get(label) for label in every_label],
         "colour": [legend.colour(label) for label in every_label],
         "pixels": statistics.pixels,
-        "fraction": statistics.pixels / statistics.pixels.sum(),
+        "fraction": statistics.pixels / max(statistics.pixels.sum(), 1),
     }
     if size := size_column(image):
         columns[size] = sizes

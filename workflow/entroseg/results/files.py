@@ -25,6 +25,7 @@ from entroseg.prediction.trace import Trace
 from entroseg.results.bias_maps import BiasMap
 from entroseg.results.bitonal import write_bitonal
 from entroseg.results.class_table import class_table, with_partial_sizes
+from entroseg.results.fit import model_fit
 from entroseg.results.fraction_maps import Fractions
 from entroseg.results.pictures import write_overview
 from entroseg.results.regions import check_extras, finished, region_files, write_regions
@@ -82,6 +83,7 @@ def write_result(
         label_tiles(labelling, missing, trace=trace)
     maps: dict[str, Sequence[Source]] = {**known, **missing}
     legend, warnings = model.class_table, list(model.predictor.ending.warnings)
+    fit = model_fit(labelling, lambda: maps["labels"][0])
     fractions = Fractions(labelling, maps["labels"][0]) if extras.fractions else None
     maps |= {"fractions": fractions.planes} if fractions else {}
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
@@ -90,10 +92,10 @@ def write_result(
     scores, doubts = None, list[str]()
     if inputs.truth:
         scores, doubts = write_scores(folder, inputs, labels, legend, classes)
-    warnings = [*warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
+    warnings = [*fit.warnings, *warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
     if extras.bias_field:
         for name, corrected in (("bias_field", False), ("corrected", True)):
-            maps[name] = [BiasMap(labelling.image, b, corrected) for b in range(image.n_bands)]
+            maps[name] = [BiasMap(labelling, b, corrected) for b in range(image.n_bands)]
         if labelling.bias_field is None:
             warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
     write_maps(folder / map_name("labels", image), Maps([labels], legend), image)
@@ -124,7 +126,8 @@ def write_result(
         studies = run_studies(extras.studies, inputs, labels, model.settings.seed, folder)
     found = {"settled_at": trace.settled_at, "warnings": warnings, "min_size": extras.min_size}
     tables = {"truth": scores, "regions": regions, "studies": studies}
-    summary = plain(summarise(inputs, model, classes, counts, **found, **tables))
+    suited = fit._asdict() | {"adaptation": labelling.adaptation.summary()}
+    summary = plain(summarise(inputs, model, classes, counts, **suited | found, **tables))
     held.publish(summary)
     return summary
 

@@ -35,7 +35,7 @@ def summarise(
         "stop_reason": ending.stop_reason,
         **found,
         "pixels": pixels,
-        "masked_pixels": np.prod(image.shape) - pixels,
+        "masked_pixels": np.prod(image.shape) - pixels - found["unclassified_pixels"],
         "entropy": _mean_entropies(counts),
         "classes": classes.to_dict("records"),
         "zone_labels": model.zone_labels,

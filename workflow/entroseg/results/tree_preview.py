@@ -45,7 +45,10 @@ def draw_class_tree(path: Path, inputs: OpenedInputs, labelling: Labelling, labe
     steps = (np.multiply(extent(plane), source.spacing or 1) / size)[flat]
     if not textured:
         source = ArraySource(values, chosen > 0, tuple(steps))
-        plane, field = whole(source.shape), fit_bias_field(model, source)
+        plane, field = (
+            whole(source.shape),
+            fit_bias_field(model, labelling.adaptation.source(source)),
+        )
 
     # One palette holds the missing colour, those of the other cuts, and then the legend's.
     own = np.unique(chosen[chosen > 0])
@@ -56,7 +59,9 @@ def draw_class_tree(path: Path, inputs: OpenedInputs, labelling: Labelling, labe
         if count == model.n_classes:
             cut = (_MOST_COUNTS + 1 + np.searchsorted(own, chosen)).astype(np.uint8)
         else:
-            cut = Labelling(brief.with_classes(count), source, field).labels(plane)
+            cut = Labelling(
+                brief.with_classes(count), source, field, None, labelling.adaptation
+            ).labels(plane)
         return cut.reshape(chosen.shape) * (chosen > 0)
 
     def upright(picture: np.ndarray) -> np.ndarray:

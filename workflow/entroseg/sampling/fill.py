@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from entroseg.local.morphology import OPENING_REACH, opening
 from entroseg.sampling.blocks import overview, overview_stride
 from entroseg.source import Derived, Source, Window
 from entroseg.tiles import tiles, widened
@@ -79,13 +80,7 @@ def holds_a_zone(source: Source, fill: np.ndarray, zones: Source) -> bool:
 
 def is_fill(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
     """Where (bands, *shape) pixels have the value, in flat areas three pixels wide or more."""
-    fill = (pixels == value.reshape(-1, *[1] * (pixels.ndim - 1))).all(axis=0)
-    # An opening. SciPy's is ten times slower, and its import alone would double a small job.
-    for combine, axis in product((np.logical_and, np.logical_or), range(fill.ndim)):
-        lines, before = np.moveaxis(fill, axis, 0), np.moveaxis(fill.copy(), axis, 0)
-        combine(lines[1:], before[:-1], out=lines[1:])
-        combine(lines[:-1], before[1:], out=lines[:-1])
-    return fill
+    return opening((pixels == value.reshape(-1, *[1] * (pixels.ndim - 1))).all(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +90,7 @@ class WithoutFill(Derived):
     value: np.ndarray
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        outer, inner = widened(window, 2, self.shape)
+        outer, inner = widened(window, OPENING_REACH, self.shape)
         pixels, valid = self.source.read(outer)
         scene = ~is_fill(pixels, self.value)
         return pixels[:, *inner], (scene if valid is None else scene & valid)[inner]

@@ -29,7 +29,7 @@ def segment_image(
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
-    model in `inputs` brings its own settings, but `classes` and `beta` may change.
+    model in `inputs` brings its own settings, but `classes`, `beta` and `adapt` may change.
     `tree` is a file for a preview of the class tree.
     """
     opened = open_inputs(inputs, Scratch(Path(out)))
@@ -42,11 +42,11 @@ def segment_image(
 
 def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Labelling:
     """Fit a model to the image, or apply the saved one."""
-    inputs.check_not_empty()
     if (path := inputs.paths.get("model")) is None:
+        inputs.check_not_empty()
         with fitting_budget(memory, [inputs], settings):
             return fit_image(inputs, settings)
-    model = read_model(path)
+    model = read_model(path).adapting(None if settings.adapt == "auto" else settings.adapt)
     if settings.classes not in ("auto", model.settings.classes):
         model = model.with_classes(settings.classes)
         inputs.legend.check_count(model.class_table, is_searched=False)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.fitting.applying import adapted
 from entroseg.io.atomic import atomic_folder
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.stored import blamed_on, check_length
@@ -126,7 +127,7 @@ def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, L
     if model.shading:
         cells, stride = np.load(fitted / "bias_field.npy"), overview_stride(inputs.image.shape)
         field = BiasField(model.shading.kind, cells, stride)
-    return inputs, Labelling(model, inputs.source, field, inputs.trained)
+    return inputs, Labelling(model, inputs.source, field, inputs.trained, adapted(model, inputs)[0])
 
 
 def _run(labelling: Labelling, part: int, parts: int) -> list[Window]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from entroseg.adaptation.adapted import Adapted
+from entroseg.adaptation.exposure import Exposure
 from entroseg.errors import InputError
 from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source, Window, as_volume, read_marks
-from entroseg.tiles import tiles
+from entroseg.tiles import corner, tiles
 
-_MOST_PER_CLASS = 1000
+MOST_PER_CLASS = 1000
 _SMALLEST_ZONE = 5
 
 Tile = tuple[int, Window]
@@ -38,12 +40,12 @@ class Examples:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Examples(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
-    def thinned(self, most: int = _MOST_PER_CLASS) -> "Examples":
-        return self[_lowest(self.numbers, self.lots, most)]
+    def thinned(self, most: int = MOST_PER_CLASS) -> "Examples":
+        return self[lowest_lots(self.numbers, self.lots, most)]
 
 
 def examples_of(
-    marks: np.ndarray, pixels: np.ndarray, tile: int, most: int = _MOST_PER_CLASS
+    marks: np.ndarray, pixels: np.ndarray, tile: int, most: int = MOST_PER_CLASS
 ) -> Examples:
     """Of one tile, where `marks` is not 0."""
     flat = np.flatnonzero(marks)
@@ -51,13 +53,13 @@ def examples_of(
         marks.ravel()[flat].astype(np.int64),
         np.random.default_rng(tile).random(len(flat)),
     )
-    kept = _lowest(numbers, lots, most)
+    kept = lowest_lots(numbers, lots, most)
     sites = np.array(np.unravel_index(flat[kept], as_volume(marks).shape))
     values = as_volume(pixels, 1)[:, *sites].astype(float)
     return Examples(numbers[kept], np.full(len(kept), tile), sites, values, lots[kept])
 
 
-def _lowest(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
+def lowest_lots(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
     order = np.lexsort((lots, numbers))
     ranks = np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order])
     return np.sort(order[ranks < most])
@@ -86,14 +88,37 @@ class Annotations:
         assert found is not None
         self.examples = found
 
-    def places(self, examples: Examples) -> np.ndarray:
-        """(3, N) coordinates, in which the images of a batch lie far apart."""
-        corners = np.zeros((len(self.tiles), 3))
-        side = 2 * max(max(source.shape) for source in self.sources)
-        for corner, (image, window) in zip(corners, self.tiles, strict=True):
-            corner[-len(window) :] = [part.start for part in window]
-            corner[0] += image * side
-        return corners[examples.tiles].T + examples.sites
+    def sites(self, examples: Examples) -> np.ndarray:
+        """(4, N): the image's place in the batch, and z, y and x in it."""
+        corners = [[image, *[0] * (3 - len(at)), *corner(at)] for image, at in self.tiles]
+        return np.array(corners)[examples.tiles].T + np.pad(examples.sites, [(1, 0), (0, 0)])
+
+    @property
+    def images(self) -> list[int]:
+        """The places of those that are painted."""
+        return sorted({image for image, _ in self.tiles})
+
+    def class_means(self, image: int) -> dict[int, np.ndarray]:
+        own = self.examples[self.sites(self.examples)[0] == image]
+        return {n: own.pixels[:, own.numbers == n].mean(axis=1) for n in set(own.numbers.tolist())}
+
+    def expose(self, exposures: Mapping[int, Exposure]) -> None:
+        """From now on, see the images under these exposures."""
+        images, self.sources = self.sites(self.examples)[0], list(self.sources)
+        for image, exposure in exposures.items():
+            if exposure.changes:
+                self.sources[image], pixels = (
+                    Adapted(self.sources[image], exposure),
+                    self.examples.pixels,
+                )
+                pixels[:, images == image] = exposure.applied(pixels[:, images == image])
+
+
+def apart(sites: np.ndarray) -> np.ndarray:
+    """(3, N) coordinates from (4, N) sites, in which the images of a batch lie far apart."""
+    places = sites[1:].astype(float)
+    places[0] += sites[0] * 2 * (places.max() + 1)
+    return places
 
 
 def _marked_tiles(

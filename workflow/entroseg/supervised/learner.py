@@ -1,19 +1,20 @@
 """From the features of painted pixels to the classifiers that vote, and their weights."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.features.context import Context
 from entroseg.mixture.kmeans import kmeans
 from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
-from entroseg.models.logistic import fit_logistic
+from entroseg.models.logistic import Linear, fit_logistic
 from entroseg.models.moments import class_moments
 from entroseg.models.pixel_classifier import Mixtures, PixelClassifier
 from entroseg.settings import Settings
+from entroseg.supervised.training_set import TrainingSet
 
 _COMPONENTS = 3
 # How many features the mixtures use, and their degrees of freedom.
@@ -25,41 +26,16 @@ _POOLING = (0.56, 0.24, 0.2)
 _LEAST_VARIANCE = 0.001
 # A class's variance is capped at this multiple of that within its components.
 _WIDEST = 8
-_NEAR_RIDGE, _WIDE_RIDGE = 0.01, 0.1
+_RIDGES = 0.01, 0.05
 _FOLDS = 5
 # A patch is so many examples, taken by squares of this side.
 _PATCH, _PATCH_SIDE = 24, 6
-# At this error the two regressions get half of the votes. The near one has this share of that.
-_EVEN_ERROR = 0.08
-_NEAR_SHARE = 0.5
-_LEAST_BETA, _BETA_PER_ERROR = 1.2, 4.0
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """Examples, as the learner sees them."""
-
-    context: Context
-    features: int
-    """How many of the planes are the pixel's own values."""
-    points: np.ndarray
-    """Float32 (planes, N): those on the pixels, and then those on the cells."""
-    labels: np.ndarray
-    """0..K-1, with none missing."""
-    places: np.ndarray
-
-    def __getitem__(self, chosen: np.ndarray) -> "TrainingSet":
-        parts = (part.take(chosen, -1) for part in (self.points, self.labels, self.places))
-        return TrainingSet(self.context, self.features, *parts)
-
-    @property
-    def classes(self) -> int:
-        return int(self.labels.max()) + 1
-
-    @property
-    def planes(self) -> list[np.ndarray]:
-        """Those on the pixels, and those on the cells."""
-        return np.split(self.points, self.context.counts(self.features)[:1])
+# At this error the two regressions together get half of the votes.
+_EVEN_ERROR = 0.04
+_VETO = 2.0
+# The importance of a pixel around new paint, against 1 for a painted one.
+_AROUND = 4
+_LEAST_BETA, _BETA_PER_ERROR = 1.2, 3.0
 
 
 class CrossValidatedError(NamedTuple):
@@ -85,29 +61,68 @@ def learn(training: TrainingSet, settings: Settings) -> tuple[PixelClassifier, C
     Context features fail near borders, which strokes avoid, so cross-validation would overrate
     them. Their vote therefore grows with the error of the mixtures, which use no context.
     """
-    classes, labels, (fine, coarse) = training.classes, training.labels, training.planes
-    values = fine[: min(training.features, _MIXTURE_FEATURES)]
-    components = _components(values, labels, settings)
+    values = training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+    components = _components(values, training.labels, settings)
     mixtures = _mixtures(values, components, settings)
-    error = cross_validated_error(values, labels, training.places, settings, components)
+    error = cross_validated_error(values, training.labels, training.places, settings, components)
+    around = error.patches / (error.patches + _EVEN_ERROR)
+    around = max(around, 2 / 3) if settings.texture == "on" else around
+    near, wide = _regressions(training, mixtures)
+    votes, prior = (
+        (1 - around, around / 2, around / 2),
+        np.zeros(training.classes),
+    )
+    return PixelClassifier(training.context, mixtures, near, wide, votes, prior, _VETO), error
 
-    own_costs = mixtures.costs(values)
-    points = np.concatenate([fine, own_costs, coarse])
-    near = len(fine) + classes
+
+def relearn(
+    old: PixelClassifier,
+    training: TrainingSet,
+    around: TrainingSet,
+    is_held: np.ndarray,
+    settings: Settings,
+) -> PixelClassifier:
+    """With some classes learnt anew, or added. The held ones keep their odds against each other.
+
+    Of the pixels `around` the paint, those that plainly are none of the new classes count as
+    examples too. Otherwise the context of a new stroke would claim its whole neighbourhood.
+    """
+    values = training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+    learnt = _mixtures(values, _components(values, training.labels, settings), settings)
+    mixtures, added = old.mixtures.updated(learnt, ~is_held), training.classes - len(old)
+    if len(around.labels):
+        vetoes = replace(old, mixtures=mixtures).vetoes(around.planes[0])
+        around = replace(around, importance=_AROUND * around.importance)
+        training = training + around[(vetoes[~is_held] > 0).all(axis=0) & is_held[around.labels]]
+    at = len(training.planes[0]) + len(old)  # The mixtures' costs are features too.
+    starts = [
+        Linear(
+            np.pad(np.insert(each.weights, [at] * added, 0, axis=1), [(0, added), (0, 0)]),
+            np.pad(each.offsets, (0, added)),
+        )
+        for each in (old.near, old.wide)
+    ]
+    near, wide = _regressions(training, mixtures, [(start, is_held) for start in starts])
+    prior = np.pad(old.prior, (0, added), "mean")
+    shares = None if added else old.shares
+    return replace(old, mixtures=mixtures, near=near, wide=wide, prior=prior, shares=shares)
+
+
+def _regressions(
+    training: TrainingSet,
+    mixtures: Mixtures,
+    held: Sequence[tuple[Linear, np.ndarray] | None] = (None, None),
+) -> Iterator[Linear]:
+    """On the planes of the pixels and the mixtures' costs, and then on the cells' planes too."""
+    classes, labels, (fine, coarse) = training.classes, training.labels, training.planes
+    points, near = np.concatenate([fine, mixtures.costs(fine), coarse]), len(fine) + classes
     scales = 1 / (points.std(axis=1) + 1e-3)
     scales[len(fine) : near] = 0.5 / np.sqrt(classes)
     scales[near:] *= training.context.cell_weights(training.features)
-    around = error.patches / (error.patches + _EVEN_ERROR)
-    around = max(around, 2 / 3) if settings.texture == "on" else around
-    classifier = PixelClassifier(
-        training.context,
-        mixtures,
-        fit_logistic(points[:near], labels, classes, scales[:near], _NEAR_RIDGE),
-        fit_logistic(points, labels, classes, scales, _WIDE_RIDGE),
-        (1 - around, around * _NEAR_SHARE, around * (1 - _NEAR_SHARE)),
-        np.zeros(classes),
-    )
-    return classifier, error
+    for size, ridge, own in zip((near, None), _RIDGES, held, strict=True):
+        yield fit_logistic(
+            points[:size], labels, classes, scales[:size], ridge, training.importance, own
+        )
 
 
 def suitable_beta(error: CrossValidatedError, weights: tuple[float, ...]) -> float:

@@ -6,15 +6,13 @@ import numpy as np
 
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.solvers.mean_field import mean_field
-from entroseg.supervised.training_set import (
-    Thinned,
-)
+from entroseg.supervised.training_set import Thinned
 
 # A class's prior is a power of its share of the paint, times one of its share of a first labelling.
 # The floors and the cap keep a rare class from being ruled out by its prior.
-_PAINT_POWER, _PAINT_FLOOR = 0.75, 0.2
-_SHARE_POWER, _SHARE_FLOOR = 0.3, 0.005
-_MAX_PRIOR_COST = 2.5
+_PAINT_POWER, _PAINT_FLOOR = 0.3, 0.2
+_SHARE_POWER, _SHARE_FLOOR = 0.45, 0.005
+_MAX_PRIOR_COST = 3.5
 _THINNED_BETA = 1.0
 
 
@@ -23,12 +21,16 @@ def with_prior(
 ) -> PixelClassifier:
     """One damped update. Repeated updates would drift to the commonest class."""
     prior = -_PAINT_POWER * np.log(sizes / sizes.mean() + _PAINT_FLOOR)
-    classifier, counts = replace(classifier, prior=prior), np.zeros(len(sizes))
-    grid = [1 / (weight or 1) for weight in weights]
-    for fine, coarse, valid in thinned:
-        beta = _THINNED_BETA * 2 / max(sum(weights), 2)
-        labels = mean_field(classifier.costs(fine, coarse), beta, mask=valid, spacing=grid).labels
-        counts += np.bincount(labels.ravel(), minlength=len(sizes) + 1)[1:]
-    shares = counts / max(counts.sum(), 1)
-    prior = prior - _SHARE_POWER * np.log(shares + _SHARE_FLOOR)
-    return replace(classifier, prior=np.minimum(prior - prior.min(), _MAX_PRIOR_COST))
+    costs = [replace(classifier, prior=np.zeros(len(sizes))).costs(*tile[:2]) for tile in thinned]
+    grid, beta = [1 / (weight or 1) for weight in weights], _THINNED_BETA * 2 / max(sum(weights), 2)
+
+    def shares_under(prior: np.ndarray) -> np.ndarray:
+        counts, added = np.zeros(len(sizes)), prior.astype(np.float32)[:, None, None, None]
+        for own, (*_, valid) in zip(costs, thinned, strict=True):
+            labels = mean_field(own + added, beta, mask=valid, spacing=grid).labels
+            counts += np.bincount(labels.ravel(), minlength=len(sizes) + 1)[1:]
+        return counts / max(counts.sum(), 1)
+
+    prior = prior - _SHARE_POWER * np.log(shares_under(prior) + _SHARE_FLOOR)
+    prior = np.minimum(prior - prior.min(), _MAX_PRIOR_COST)
+    return replace(classifier, prior=prior, shares=shares_under(prior))

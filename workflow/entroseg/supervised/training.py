@@ -1,16 +1,18 @@
 """A model from training zones. docs/zones.md describes the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from entroseg.adaptation.blocks import Blocks
 from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.features.bands import Features
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.moments import class_moments
+from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.bias_correction import BiasField, BiasModel, Overview
 from entroseg.prediction.feature_image import FeatureImage
@@ -18,15 +20,21 @@ from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.supervised import Supervised
 from entroseg.prediction.training_range import training_range
 from entroseg.settings import Settings
-from entroseg.source import Source
-from entroseg.supervised.annotations import Annotations
-from entroseg.supervised.learner import cross_validated_error, learn, suitable_beta
+from entroseg.supervised.annotations import MOST_PER_CLASS, Annotations, apart, lowest_lots
+from entroseg.supervised.learner import (
+    CrossValidatedError,
+    cross_validated_error,
+    learn,
+    suitable_beta,
+)
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import (
+    TrainingSet,
     choose_context,
     gather,
     training_features,
 )
+from entroseg.supervised.votes import local_votes
 
 # A bias field is tried where a trend explains this share of the classes' variance. It is kept if
 # the error under it, plus a margin, is at most this share of that without it.
@@ -34,43 +42,64 @@ _TREND = 0.25
 _CLEAR, _ERROR_LEFT = 0.02, 0.4
 
 
-def train(sources: Sequence[Source], zones: Sequence[Source | None], settings: Settings) -> Fit:
-    annotations = Annotations(sources, zones)
-    examples, found = annotations.examples, np.array(sorted(annotations.sizes))
+def train(
+    annotations: Annotations,
+    settings: Settings,
+    samples: Mapping[int, Blocks],
+    pixel_ratios: Mapping[int, tuple[float, ...] | None] | None,
+) -> Fit:
+    """`samples` are of some painted images. `pixel_ratios` is None if their size is unknown."""
+    sources, examples = annotations.sources, annotations.examples
+    found, first = np.array(sorted(annotations.sizes)), sources[annotations.images[0]]
     if settings.classes not in ("auto", len(found)):
         raise InputError(
             f"{settings.classes} classes were asked for, but the zones are {found.tolist()}."
         )
-    features = training_features(annotations, examples, settings.scale)
+    features = training_features(annotations, list(samples.values()), settings.scale)
     labels = np.searchsorted(found, examples.numbers)
     brightness = np.bincount(labels, examples.pixels[features.bands[0]]) / np.bincount(labels)
     order = np.argsort(brightness, kind="stable")
     numbers, labels = found[order].tolist(), np.argsort(order)[labels]
     shading, fields = _fit_fields(annotations, labels, features, settings)
-
-    context = choose_context(annotations.sources[0], settings)
-    training, thinned = gather(annotations, examples, labels, context, features, fields)
-    classifier, error = learn(training, settings)
-    weights = relative_weights(sources[0].spacing, sources[0].shape)
+    ratios = pixel_ratios or {}
+    images = {
+        n: FeatureImage(sources[n], features, fields.get(n), None, ratios.get(n))
+        for n in annotations.images
+    }
+    context, weights = choose_context(first, settings), relative_weights(first.spacing, first.shape)
     sizes = np.array([annotations.sizes[number] for number in numbers])
-    beta = suitable_beta(error, weights) if settings.beta is None else settings.beta
+
+    def at_level(level: int) -> tuple[TrainingSet, PixelClassifier, CrossValidatedError]:
+        """Larger pixels are fewer, and so are their examples."""
+        some = lowest_lots(labels, examples.lots, MOST_PER_CLASS // level)
+        training, thinned = gather(
+            annotations, examples[some], labels[some], context, images, level
+        )
+        classifier, error = learn(training := training.weighted(thinned), settings)
+        return training, with_prior(classifier, sizes, thinned, weights), error
+
+    training, classifier, error = at_level(1)
+    identities = {n: blocks.identity for n, blocks in samples.items()}
     predictor = Supervised(
-        with_prior(classifier, sizes, thinned, weights),
-        beta,
+        classifier,
+        suitable_beta(error, weights) if settings.beta is None else settings.beta,
         settings.fuzziness or 1.0,
         settings.solver,
         (),
         error._asdict(),
+        tuple(at_level(level)[1] for level in (2, 4) if pixel_ratios is not None),
+        training.kept(identities),
+        local_votes(training, classifier, identities, weights),
     )
-    means = _densities(training.points[: training.features], labels).means
+    means = _densities(training.planes[0][: training.features], labels).means
     model = Fitted(
-        n_bands=sources[0].n_bands,
+        n_bands=first.n_bands,
         features=features,
         predictor=predictor,
         settings=settings,
         shading=shading,
         classes=ClassTable.of_codes(numbers),
-        training_range=training_range(sources, features, means),
+        training_range=training_range([sources[n] for n in annotations.images], features, means),
     )
     return model, fields
 
@@ -88,11 +117,8 @@ def _fit_fields(
 
     Under `auto` there is none unless that guess removes most of the cross-validated error.
     """
-    examples, sources, places = (
-        annotations.examples,
-        annotations.sources,
-        annotations.places(annotations.examples),
-    )
+    examples, sources = annotations.examples, annotations.sources
+    places = apart(annotations.sites(examples))
     values, on = features.of(examples.pixels, None), settings.shading == "on"
     if not on and (settings.shading == "off" or _trend(values[0], labels, places) < _TREND):
         return None, {}

@@ -1,29 +1,120 @@
-"""The features in which zones are learnt, and the passes over the painted tiles that get them."""
+"""Training examples in context features, and the passes over the painted tiles that get them."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from entroseg.adaptation.blocks import Blocks
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bands import Features, choose_features, log_floor, wants_logarithms
 from entroseg.features.context import KINDS, Context
 from entroseg.features.texture import directions_of
+from entroseg.models.logistic import Linear
 from entroseg.models.potts import relative_weights
-from entroseg.prediction.bias_correction import BiasField
 from entroseg.prediction.context_window import ContextWindow
 from entroseg.prediction.feature_image import FeatureImage
+from entroseg.prediction.kept_examples import KeptExamples
+from entroseg.prediction.rescaling import rescaled
 from entroseg.settings import Settings
 from entroseg.source import Source, volume_shape
-from entroseg.supervised.annotations import Annotations, Examples
-from entroseg.supervised.learner import TrainingSet
+from entroseg.supervised.annotations import Annotations, Examples, apart, lowest_lots
 
 _FEATURES = 12
 # So many painted tiles are also kept whole, at every fourth pixel.
-_WHOLE_TILES = 8
-_THINNING = 4
+_WHOLE_TILES, _THINNING = 8, 4
+_KEPT_PER_CLASS = 300
+# Importance: the pixels and the examples that are compared, the side of the squares of examples
+# that share one, and what is added to it.
+_PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 2000, 400, 32, 0.1
 
 Thinned = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    context: Context
+    features: int
+    """How many of the planes are the pixel's own values."""
+    points: np.ndarray
+    """Float32 (planes, N): those on the pixels, and then those on the cells."""
+    labels: np.ndarray
+    """From 0."""
+    sites: np.ndarray
+    """(4, N): the image's number, and z, y and x in it."""
+    importance: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "TrainingSet":
+        return TrainingSet(self.context, self.features, *(p[..., chosen] for p in self._parts))
+
+    def __add__(self, other: "TrainingSet") -> "TrainingSet":
+        parts = (np.concatenate(pair, -1) for pair in zip(self._parts, other._parts, strict=True))
+        return TrainingSet(self.context, self.features, *parts)
+
+    @property
+    def _parts(self) -> tuple[np.ndarray, ...]:
+        return self.points, self.labels, self.sites, self.importance
+
+    @property
+    def classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def places(self) -> np.ndarray:
+        return apart(self.sites)
+
+    @property
+    def planes(self) -> list[np.ndarray]:
+        """Those on the pixels, and those on the cells."""
+        points = np.ascontiguousarray(self.points)
+        return np.split(points, self.context.counts(self.features)[:1])
+
+    def weighted(self, thinned: Thinned) -> Self:
+        """With less importance for strokes that few of the image's pixels are nearest to.
+
+        Strokes on mistakes lie in unusual places. At full weight they would move a class's border
+        everywhere, which corrects one place and spoils others.
+        """
+        pixels = np.hstack([np.concatenate([f[:, v], c[:, v]]) for f, c, v in thinned])
+        if not (pixels := pixels[:, :: pixels.shape[1] // _PIXELS + 1]).size:
+            return self
+        scales, cell_weights = (
+            1 / (pixels.std(axis=1) + 1e-3),
+            self.context.cell_weights(self.features),
+        )
+        scales[-len(cell_weights) :] *= cell_weights / 2
+        some = np.arange(0, len(self.labels), len(self.labels) // _NEIGHBOURS + 1)
+        others = self.points[:, some].T * scales
+        nearness = Linear(others * scales, -(others * others).sum(axis=1) / 2).scores(pixels)
+        keys = np.vstack([self.labels, self.sites[0], self.sites[1:] // _SQUARE])
+        squares = np.unique(np.ravel_multi_index(keys, keys.max(axis=1) + 1), return_inverse=True)[
+            1
+        ]
+        sizes = np.bincount(squares)
+        served = (np.bincount(squares[some[nearness.argmax(axis=0)]], None, len(sizes)) / sizes)[
+            squares
+        ]
+        usual = np.bincount(self.labels, served) / np.maximum(np.bincount(self.labels), 1)
+        importance = served / (usual[self.labels] + 1e-9) + _LEAST_IMPORTANCE
+        return replace(self, importance=np.minimum(importance, 1))
+
+    def kept(self, identities: Mapping[int, str], lots: np.ndarray | None = None) -> KeptExamples:
+        """Those of each class that have the lowest `lots`, by default at random."""
+        lots = np.random.default_rng(0).random(len(self.labels)) if lots is None else lots
+        some = self[lowest_lots(self.labels, lots, _KEPT_PER_CLASS)]
+        numbers, places = np.unique(some.sites[0], return_inverse=True)
+        return KeptExamples.of(
+            np.vstack([some.points, some.importance]),
+            some.labels,
+            np.vstack([places, some.sites[1:]]),
+            tuple(identities.get(number, "") for number in numbers.tolist()),
+        )
+
+    @classmethod
+    def restored(cls, kept: KeptExamples, context: Context, features: int) -> Self:
+        points, labels = kept.points, np.array(kept.labels)
+        return cls(context, features, points[:-1], labels, np.array(kept.places).T, points[-1])
 
 
 def choose_context(source: Source, settings: Settings) -> Context:
@@ -40,33 +131,38 @@ def training_bytes(source: Source, settings: Settings) -> int:
     return choose_context(source, settings).bytes_per_pixel(min(source.n_bands, _FEATURES))
 
 
-def training_features(annotations: Annotations, examples: Examples, scale: str) -> Features:
-    """The principal components of the examples, each with a deviation of 1 among them."""
-    # A hot pixel under a stroke must not set the scale.
-    own = (examples.pixels[:, examples.numbers == n] for n in np.unique(examples.numbers))
-    ends = np.array([np.quantile(each, [0.05, 0.95], axis=1) for each in own])
-    low, high = ends[:, 0].min(axis=0)[:, None], ends[:, 1].max(axis=0)[:, None]
-    pixels = examples.pixels.clip(2 * low - high, 2 * high - low)[:, None]
-    everywhere = np.ones(pixels.shape[1:], bool)
-    features = choose_features(pixels, everywhere, _floor(annotations, scale), 0.0, _FEATURES)
-    deviations = features.of(pixels[:, 0], None).std(axis=1, dtype=float)
+def training_features(annotations: Annotations, samples: Sequence[Blocks], scale: str) -> Features:
+    """The principal components of the painted images, each with a deviation of 1.
+
+    They do not depend on the strokes, unless a band varies under those alone.
+    """
+    painted = annotations.examples.pixels
+    pixels = np.hstack(
+        [painted[:, :0], *(b.pixels[..., ::5].reshape(len(painted), -1) for b in samples)]
+    )
+    if pixels.size:  # A hot pixel must not set the scale.
+        low, high = np.quantile(pixels, [0.03, 0.97], axis=1, keepdims=True)
+        pixels = pixels.clip(low - 3 * (high - low), high + 3 * (high - low))
+    if not pixels.size or ((np.ptp(pixels, axis=1) == 0) & (np.ptp(painted, axis=1) > 0)).any():
+        pixels = np.hstack([pixels, painted])
+    everywhere = np.ones((1, pixels.shape[1]), bool)
+    floor = None if scale == "linear" else log_floor(pixels[:, None], everywhere)
+    if not wants_logarithms(scale, floor, pixels, _strips(annotations)):
+        floor = None
+    features = choose_features(pixels[:, None], everywhere, floor, 0.0, _FEATURES)
+    deviations = features.of(pixels, None).std(axis=1, dtype=float)
     scaled = features.projection / np.where(deviations > 1e-6, deviations, 1)[:, None]
     return replace(features, projection=scaled)
 
 
-def _floor(annotations: Annotations, scale: str) -> np.ndarray | None:
-    """That of the logarithms, if the noise of the most painted tile multiplies."""
-    if scale == "linear":
-        return None
-    image, window = annotations.tiles[np.bincount(annotations.examples.tiles).argmax()]
+def _strips(annotations: Annotations) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows of the first painted tile, eight at a time, which show its noise."""
+    image, window = annotations.tiles[0]
     pixels, valid = annotations.sources[image].read(window)
     pixels = pixels.reshape(len(pixels), -1, pixels.shape[-1])
     valid = np.ones(pixels.shape[1:], bool) if valid is None else valid.reshape(pixels.shape[1:])
     rows = np.arange(len(valid)) // 8 % (np.count_nonzero(valid) * len(pixels) // 30_000 + 1) == 0
-    pixels, valid = np.where(valid[rows], pixels[:, rows], 0).astype(float), valid[rows]
-    seen = np.hstack([pixels[:, valid], annotations.examples.pixels])
-    floor = log_floor(seen[:, None], np.ones((1, seen.shape[1]), bool))
-    return floor if wants_logarithms(scale, floor, seen, (pixels, valid)) else None
+    return np.where(valid[rows], pixels[:, rows], 0).astype(float), valid[rows]
 
 
 def gather(
@@ -74,29 +170,33 @@ def gather(
     examples: Examples,
     labels: np.ndarray,
     context: Context,
-    features: Features,
-    fields: Mapping[int, BiasField],
+    images: Mapping[int, FeatureImage],
+    level: float = 1.0,
 ) -> tuple[TrainingSet, Thinned]:
-    """The examples' features, and a thinned copy of those of some tiles."""
-    used = np.unique(examples.tiles)
+    """The examples' features, and a thinned copy of those of some tiles.
+
+    Pixels are `level` times the model's size.
+    """
+    used, features = np.unique(examples.tiles), len(next(iter(images.values())).features)
     whole = used[:: -(-len(used) // _WHOLE_TILES)]
-    points = np.empty((sum(context.counts(len(features.projection))), len(labels)), np.float32)
+    points = np.empty((sum(context.counts(features)), len(labels)), np.float32)
 
     def read(tile: int) -> Thinned:
-        (image, window), own = annotations.tiles[tile], examples.tiles == tile
-        sites = examples.sites[:, own]
+        (number, window), own = annotations.tiles[tile], examples.tiles == tile
+        image, sites, axes = images[number], examples.sites[:, own], len(window)
         if tile not in whole:
             first, last = sites.min(axis=1), sites.max(axis=1)
-            box = zip(window, first[-len(window) :], last[-len(window) :], strict=True)
+            box = zip(window, first[-axes:], last[-axes:], strict=True)
             window = tuple(slice(part.start + a, part.start + b + 1) for part, a, b in box)
             sites = sites - first[:, None]
-        seen = FeatureImage(annotations.sources[image], features, fields.get(image))
-        around = ContextWindow(context, seen, window)
+        if larger := rescaled(image, level):
+            image, (window, places) = larger.image, larger.window_of(window)
+            for axis, along in enumerate(places, 3 - axes):
+                sites[axis] = np.rint(along[sites[axis]])
+        around = ContextWindow(context, image, window)
         points[:, own] = around.at(sites)
         return [around.thinned(_THINNING)] if tile in whole else []
 
     thinned = [part for parts in map_threads(read, used) for part in parts]
-    training = TrainingSet(
-        context, len(features.projection), points, labels, annotations.places(examples)
-    )
-    return training, thinned
+    sites, importance = annotations.sites(examples), np.ones(len(labels))
+    return TrainingSet(context, features, points, labels, sites, importance), thinned

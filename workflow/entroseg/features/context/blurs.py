@@ -21,3 +21,8 @@ class Blurs(Kind):
         np.subtract(work.clipped[:DETAILED], near[:DETAILED], out=work.planes["high pass"])
         np.subtract(near[:DETAILED], wide[:DETAILED], out=work.planes["band pass"])
         return [work.on_cells(work.clipped)]
+
+
+def blurred_planes(features: int) -> slice:
+    """Where the first values, blurred by 2 pixels, lie among the planes on the pixels."""
+    return slice(2 * features, 2 * features + min(features, DETAILED))

@@ -1,5 +1,7 @@
 """A model refuses an image in other units, and takes the ordinary variation of a batch."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -18,10 +20,12 @@ from entroseg.source import as_source
     ],
 )
 @pytest.mark.parametrize("darkest", [0, 60])
-def test_other_units_are_refused_with_their_cause(bands, change, cause, darkest):
+def test_other_units_are_adapted_to_or_else_refused_with_their_cause(bands, change, cause, darkest):
     image = np.maximum(bands - 60 + darkest, 0)
+    model = segment(image, 3).model
     with pytest.raises(InputError, match=f"fits none.*{cause}"):
-        segment(image, 3).model.apply(change(image))
+        replace(model, reference=None).apply(change(image))
+    assert (model.apply(change(image)).labels == model.apply(image).labels).all()
 
 
 def test_decibels_and_linear_values_are_told_apart(truth):

@@ -1,0 +1,1 @@
+"""What a model remembers of its training images, and how it adapts to another image."""

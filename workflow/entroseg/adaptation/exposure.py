@@ -1,0 +1,68 @@
+"""A gain and an offset for each band, which bring an image to the values that a model knows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from entroseg.features.arrays import Array
+
+# Of the 64 quantiles. With fewer that neither image clips, all are used.
+_FEWEST_UNCLIPPED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """adapted = gain * value + offset."""
+
+    gain: Array
+    offset: Array
+
+    @classmethod
+    def unchanged(cls, n_bands: int) -> Self:
+        return cls(np.ones(n_bands), np.zeros(n_bands))
+
+    @classmethod
+    def matching(cls, quantiles: np.ndarray, target: np.ndarray) -> Self:
+        """It gives (bands, N) quantiles the mean and deviation of `target`, clipped ends aside."""
+        moments = []
+        for own, wanted in zip(quantiles, target, strict=True):
+            used = _unclipped(own) & _unclipped(wanted)
+            if used.sum() >= _FEWEST_UNCLIPPED and np.ptp(own[used]) * np.ptp(wanted[used]) > 0:
+                own, wanted = own[used], wanted[used]
+            moments.append([own.mean(), own.std(), wanted.mean(), wanted.std()])
+        return cls.between(*np.transpose(moments))
+
+    @classmethod
+    def between(
+        cls,
+        mean: np.ndarray,
+        deviation: np.ndarray,
+        new_mean: np.ndarray,
+        new_deviation: np.ndarray,
+    ) -> Self:
+        """A band that is flat on either side keeps its gain."""
+        varies = (deviation > 1e-12 * np.abs(mean)) & (new_deviation > 1e-12 * np.abs(new_mean))
+        gain = np.divide(new_deviation, deviation, out=np.ones(len(mean)), where=varies)
+        return cls(gain, new_mean - gain * mean)
+
+    @property
+    def changes(self) -> bool:
+        return bool((self.gain != 1).any() or self.offset.any())
+
+    def applied(self, pixels: np.ndarray) -> np.ndarray:
+        """To (bands, ...) values."""
+        if not self.changes:
+            return pixels
+        work, shape = np.result_type(pixels, np.float32), (-1, *[1] * (pixels.ndim - 1))
+        adapted = pixels * self.gain.astype(work).reshape(shape)
+        adapted += self.offset.astype(work).reshape(shape)
+        return adapted
+
+
+def _unclipped(quantiles: np.ndarray) -> np.ndarray:
+    """An end is clipped if two quantiles are equal there. The next one holds some of it."""
+    tolerance = 1e-6 * np.ptp(quantiles)
+    low, high = quantiles <= quantiles[0] + tolerance, quantiles >= quantiles[-1] - tolerance
+    clipped = low * low[1] | high * high[-2]
+    return np.convolve(clipped, [1, 1, 1], "same") == 0

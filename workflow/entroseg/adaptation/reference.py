@@ -1,0 +1,170 @@
+"""What a model remembers of its training images, and the choice of another image's exposure."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from entroseg.adaptation.blocks import Blocks
+from entroseg.adaptation.divergence import CrossEntropy, Mixture, descriptors, entropy, log_volume
+from entroseg.adaptation.exposure import Exposure
+from entroseg.adaptation.support import Support
+from entroseg.features.arrays import Array
+from entroseg.features.bands import Features, choose_features, log_floor
+
+MOST_IMAGES = 8
+_FEATURES = 4
+# A new exposure must lower the divergence by this many nats, or by as many as it leaves.
+_MARGIN = 0.4
+# It is not needed if other shares of the known covers leave under this part of what it leaves.
+_OTHER_SHARES = 0.5
+# It explains the image if it leaves under this part of what there was, within these nats.
+_MOST_SHARE_LEFT, _MOST_LEFT = 0.4, (1.8, 3.0)
+# A match that leaves more nats is fitted again to the shares that the image seems to have. That is
+# kept if it halves the divergence, and the new shares cost less than as many nats.
+_LOOSE, _REFINEMENTS = 0.5, 4
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingImage:
+    """All but the first two describe it under its exposure."""
+
+    identity: str
+    exposure: Exposure
+    quantiles: Array
+    mixture: Mixture
+    means: Array
+    variances: Array
+    """Those two are of each component's pixels, as (components, bands)."""
+    is_whole: bool = True
+    """Whether all of it is taken as known. Of one that corrected the model, only the paint is."""
+
+    @classmethod
+    def of(cls, blocks: Blocks, exposure: Exposure, features: Features) -> Self:
+        pixels = exposure.applied(blocks.pixels)
+        mixture = Mixture.of(points := descriptors(features, pixels))
+        centre = pixels.mean(axis=(1, 2), keepdims=True)
+        powers = np.vstack([(pixels - centre).mean(axis=2), ((pixels - centre) ** 2).mean(axis=2)])
+        means, squares = np.split(mixture.averages(points, powers), 2, axis=1)
+        quantiles, variances = exposure.applied(blocks.quantiles), (squares - means**2).clip(0)
+        return cls(blocks.identity, exposure, quantiles, mixture, means + centre.ravel(), variances)
+
+
+class Choice(NamedTuple):
+    exposure: Exposure
+    divergence: float
+    """From the training images, in nats, with any mix of their covers allowed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    images: tuple[TrainingImage, ...]
+    features: Features
+    """The principal components of the first images, in which blocks and support lie."""
+    support: Support
+    pixel_size: float | None = None
+    """Along the finest axis: in metres if `in_metres`, and otherwise in an unknown unit."""
+    in_metres: bool = False
+
+    @classmethod
+    def of(cls, samples: Sequence[tuple[Blocks, Exposure]], logarithms: bool) -> Self:
+        adapted = [exposure.applied(blocks.pixels) for blocks, exposure in samples]
+        pooled = np.concatenate([pixels[:, :, :2] for pixels in adapted], axis=1)
+        everywhere = np.ones(pooled.shape[1:], bool)
+        floor = log_floor(pooled, everywhere) if logarithms else None
+        features = choose_features(pooled, everywhere, floor, 0.0, _FEATURES)
+        return cls(
+            tuple(TrainingImage.of(*sample, features) for sample in samples),
+            features,
+            Support.of(features.of(pooled.reshape(len(pooled), -1), None)),
+        )
+
+    def with_image(self, blocks: Blocks, exposure: Exposure) -> Self:
+        """With one more training image, which takes the place of the last if there are many."""
+        if self.known(blocks) or not blocks.is_enough:
+            return self
+        new = replace(TrainingImage.of(blocks, exposure, self.features), is_whole=False)
+        return replace(self, images=(*self.images[: MOST_IMAGES - 1], new))
+
+    def with_values(self, pixels: np.ndarray) -> Self:
+        """With these (bands, N) values inside its support, however rare they are in the images."""
+        values = self.features.of(pixels, None)
+        values = np.ascontiguousarray(values[:, self.support.excludes(values)])
+        return replace(self, support=self.support + Support.of(values)) if values.size else self
+
+    def known(self, blocks: Blocks) -> TrainingImage | None:
+        return next((image for image in self.images if image.identity == blocks.identity), None)
+
+    def choose(self, blocks: Blocks, adapt: str, contrast: bool = True) -> Choice:
+        """Between a training image's exposure, and one that matches this image to a training image.
+
+        Without `contrast`, only the blocks' means are compared.
+        """
+        choice = self._choose(blocks, adapt, contrast)
+        values = self.features.of(choice.exposure.applied(blocks.pixels[..., 0]), None)
+        is_known = ~self.support.excludes(values)
+        rest = replace(blocks, pixels=blocks.pixels[:, is_known])
+        if 0.5 < is_known.mean() < 1 and rest.is_enough:  # A cloud says nothing of the exposure.
+            return self._choose(rest, adapt, contrast)
+        return choice
+
+    def _choose(self, blocks: Blocks, adapt: str, contrast: bool) -> Choice:
+        mixture = reduce(operator.add, (image.mixture for image in self.images))
+        known = [Exposure.unchanged(len(blocks.pixels))]
+        known += [i.exposure for i in self.images if i.exposure.changes and adapt != "off"]
+        targets = [image.quantiles for image in self.images]
+        targets += [np.mean(targets, axis=0)] * (len(targets) > 1)
+        matched = [Exposure.matching(blocks.quantiles, target) for target in targets]
+
+        def points(exposure: Exposure) -> np.ndarray:
+            found = descriptors(self.features, exposure.applied(blocks.pixels))
+            return found if contrast else found[:-1]
+
+        first = points(matched[0])
+        base = entropy(first) - log_volume(first)
+
+        def divergence(exposure: Exposure) -> tuple[CrossEntropy, Exposure]:
+            own = points(exposure)
+            return mixture.cross_entropy(own).less(base + log_volume(own)), exposure
+
+        kept, exposure = min(map(divergence, known), key=lambda pair: pair[0].fixed)
+        if adapt == "off" or (adapt == "auto" and kept.free == 0):
+            return Choice(exposure, kept.free)
+        left, match = refined = min(map(divergence, matched), key=lambda pair: pair[0].fixed)
+        for _ in range(_REFINEMENTS if left.free > _LOOSE else 0):
+            refined = divergence(self._matching_shares(blocks, refined[0].shares))
+        if refined[0].fixed < left.fixed / 2 and refined[0].fixed - refined[0].free < _LOOSE:
+            left, match = refined
+        is_better = left.fixed + min(_MARGIN, left.fixed) < kept.fixed
+        is_needed = kept.free >= _OTHER_SHARES * left.fixed
+        explains = left.free < np.clip(_MOST_SHARE_LEFT * kept.free, *_MOST_LEFT)
+        if adapt == "on" or (is_better and is_needed and explains):
+            return Choice(match, left.free)
+        return Choice(exposure, kept.free)
+
+    def _matching_shares(self, blocks: Blocks, shares: np.ndarray) -> Exposure:
+        """To the mean and deviation that the training images would have with these shares."""
+        means = np.vstack([image.means for image in self.images])
+        variances = np.vstack([image.variances for image in self.images])
+        mean = np.einsum("k,kb->b", shares, means)
+        deviation = np.sqrt(np.einsum("k,kb->b", shares, variances + (means - mean) ** 2))
+        own = blocks.pixels.mean(axis=(1, 2)), blocks.pixels.std(axis=(1, 2))
+        return Exposure.between(*own, mean, deviation)
+
+    def faults(self, n_bands: int) -> Iterator[str]:
+        size, shapes = len(self.features), list[tuple[np.ndarray, tuple[int, ...]]]()
+        yield from self.features.faults(n_bands)
+        for image in self.images:
+            yield from image.mixture.densities.faults(size + 1)
+            count, shares = len(image.mixture.densities.means), image.mixture.shares
+            shapes += [(part, (n_bands,)) for part in vars(image.exposure).values()]
+            shapes += [(image.quantiles, (n_bands, 64)), (shares[shares > 0], (count,))]
+            shapes += [(part, (count, n_bands)) for part in (image.means, image.variances)]
+        shapes += [(self.support.centres, (*self.support.radii.shape, size))]
+        if not self.images or any(part.shape != shape for part, shape in shapes):
+            yield "what it remembers of its images disagrees in size"
+        if self.pixel_size is not None and self.pixel_size <= 0:
+            yield "its pixel size is not positive"

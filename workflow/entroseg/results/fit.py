@@ -1,0 +1,32 @@
+"""How well a model fits the image that it has labelled."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from entroseg.compiled.threads import each_tile
+from entroseg.prediction.labelling import Labelling
+from entroseg.prediction.misfit import fit_warnings, misfit
+from entroseg.source import Source, Window
+
+
+class ModelFit(NamedTuple):
+    misfit: float | None
+    unclassified_pixels: int
+    warnings: list[str]
+
+
+def model_fit(labelling: Labelling, get_labels: Callable[[], Source]) -> ModelFit:
+    """`get_labels` gives the model's own, and is called only if they are needed."""
+    if labelling.adaptation.divergence == 0 and not labelling.adaptation.unknown_to:
+        return ModelFit(0.0, 0, [])  # It was fitted on this image.
+    labels = get_labels()
+
+    def count(window: Window) -> np.ndarray:
+        found, valid = labels.read(window)[0][0], labelling.source.read(window)[1]
+        return np.bincount(found.ravel() if valid is None else found[valid], minlength=256)
+
+    pixels = np.sum(list(each_tile(count, labelling.windows, "Counting classes")), axis=0)
+    found, unclassified = misfit(labelling, pixels), int(pixels[0])
+    return ModelFit(found, unclassified, fit_warnings(found, pixels[1:].sum(), unclassified))

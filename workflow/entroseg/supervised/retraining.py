@@ -1,0 +1,86 @@
+"""Zones that correct a supervised model, which learns again from its kept examples and the new."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from entroseg.models.potts import relative_weights
+from entroseg.prediction.feature_image import FeatureImage
+from entroseg.prediction.kept_examples import KeptExamples
+from entroseg.prediction.supervised import Supervised
+from entroseg.settings import Settings
+from entroseg.supervised.annotations import Annotations, Examples
+from entroseg.supervised.learner import learn, relearn, suitable_beta
+from entroseg.supervised.prior import with_prior
+from entroseg.supervised.training_set import TrainingSet, gather
+from entroseg.supervised.votes import local_votes
+
+
+def retrained(
+    model: Supervised,
+    image: FeatureImage,
+    annotations: Annotations,
+    marked: Examples,
+    around: Examples,
+    settings: Settings,
+) -> Supervised:
+    """Only painted classes are learnt anew. Examples are numbered by the classes' places, from 1.
+
+    `around` are unpainted pixels near the paint, as the model labels them.
+    """
+    assert model.examples is not None
+    classifier, beta, error = model.pixel_classifier, model.beta, model.error
+    both = marked + around
+    found, thinned = gather(annotations, both, both.numbers - 1, classifier.context, {0: image})
+    is_painted = np.arange(len(both.numbers)) < len(marked.numbers)
+    new = found[is_painted]
+    training, is_new, identities = joined(model.examples, new, image.identity)
+    importance = np.maximum(training.weighted(thinned).importance, training.importance * ~is_new)
+    training = replace(training, importance=importance)
+    weights = relative_weights(image.source.spacing, image.source.shape)
+    is_held = ~np.isin(range(training.classes), new.labels)
+    if is_held.any():
+        classifier = relearn(classifier, training, found[~is_painted], is_held, settings)
+        votes = local_votes(training[is_new], classifier, identities, weights)
+        for identity, old in model.local_votes.items():
+            votes[identity] = old.joined(votes.get(identity), len(classifier))
+    else:
+        classifier, measured = learn(training, settings)
+        classifier = with_prior(classifier, np.bincount(training.labels), thinned, weights)
+        beta = suitable_beta(measured, weights) if settings.beta is None else beta
+        error, votes = measured._asdict(), local_votes(training, classifier, identities, weights)
+    return replace(
+        model,
+        pixel_classifier=classifier,
+        beta=beta,
+        error=error,
+        coarser=model.coarser if len(classifier) == len(model) else (),
+        examples=training.kept(identities, _lots(training)),
+        local_votes=votes,
+        corrections=model.corrections + 1,
+    )
+
+
+def joined(
+    kept: KeptExamples, new: TrainingSet, identity: str
+) -> tuple[TrainingSet, np.ndarray, dict[int, str]]:
+    """The old examples, less those that were painted again, and the new ones of this image.
+
+    Also which are new, and the identity of each image.
+    """
+    old = TrainingSet.restored(kept, new.context, new.features)
+    images = kept.images if identity and identity in kept.images else (*kept.images, identity)
+    number = len(images) - 1 - images[::-1].index(identity)
+    new = replace(new, sites=np.vstack([np.full(len(new.labels), number), new.sites[1:]]))
+    painted = set(map(tuple, new.sites.T.tolist()))
+    stays = np.array([site not in painted for site in kept.places])
+    stays |= ~np.isin(old.labels, np.r_[old.labels[stays], new.labels])  # No class is left empty.
+    is_new = np.arange(stays.sum() + len(new.labels)) >= stays.sum()
+    return old[stays] + new, is_new, dict(enumerate(images))
+
+
+def _lots(training: TrainingSet) -> np.ndarray:
+    """Low in squares that hold few examples, so that thinning loses no stroke."""
+    keys = np.vstack([training.labels, training.sites[0], training.sites[1:] // 16])
+    _, squares, sizes = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
+    return np.random.default_rng(0).random(len(squares)) * sizes[squares]

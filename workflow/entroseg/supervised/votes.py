@@ -1,0 +1,46 @@
+"""The local votes of the strokes on each painted image."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from entroseg.features.context.blurs import blurred_planes
+from entroseg.models.pixel_classifier import PixelClassifier
+from entroseg.prediction.local_votes import LocalVotes
+from entroseg.supervised.training_set import TrainingSet
+
+# The kernel's deviation in pixels, in a picture and in a volume.
+_RANGE = {False: 16.0, True: 6.0}
+# Examples in one square of this side make one vote. A residual under the least is none.
+_SQUARE, _LEAST_RESIDUAL, _MOST_VOTES = 4, 0.3, 2000
+
+
+def local_votes(
+    training: TrainingSet,
+    classifier: PixelClassifier,
+    identities: Mapping[int, str],
+    weights: Sequence[float],
+) -> dict[str, LocalVotes]:
+    (fine, coarse), labels = training.planes, training.labels
+    costs = classifier.costs(fine, coarse) + classifier.vetoes(fine)
+    odds = np.exp(costs.min(axis=0) - costs)
+    residuals = np.equal.outer(range(len(costs)), labels) - odds / odds.sum(axis=0)
+    values = fine[blurred_planes(training.features)]
+    within = np.mean([values[:, labels == k].var(axis=1) for k in np.unique(labels)], axis=0)
+    spatial = _RANGE[training.context.volume] * np.maximum(weights, 0.01)
+    scales = np.r_[spatial, (np.sqrt(within) + 0.02) * np.sqrt(len(values))]
+    rows, found = np.vstack([training.sites[1:], values, residuals]), {}
+    for number, identity in identities.items():
+        if not identity or not (own := training.sites[0] == number).any():
+            continue
+        keys = np.vstack([labels[own], training.sites[1:, own] // _SQUARE])
+        squares = np.unique(np.ravel_multi_index(keys, keys.max(axis=1) + 1), return_inverse=True)[
+            1
+        ]
+        means = np.array([np.bincount(squares, row) for row in rows[:, own]]) / np.bincount(squares)
+        points, votes = np.split(means.round(3), [len(scales)])
+        votes[np.abs(votes) < _LEAST_RESIDUAL] = 0
+        if votes.any():
+            some = np.sort(np.argsort(-np.abs(votes).max(axis=0), kind="stable")[:_MOST_VOTES])
+            found[identity] = LocalVotes(points[:, some], scales, votes[:, some])
+    return found
