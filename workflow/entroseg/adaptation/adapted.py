@@ -59,13 +59,14 @@ def adapt_to(
         return Adaptation(order), None
     blocks = sample_blocks(Adaptation(order).source(image))
     ratios = None if adapt == "off" else _pixel_ratios(reference, image, metres)
+    identity = reference.picture_of(blocks)
     if known := reference.known(blocks):
         unknown_to = None if known.is_whole else reference
-        return Adaptation(order, known.exposure, ratios, known.identity, 0.0, unknown_to), blocks
+        return Adaptation(order, known.exposure, ratios, identity, 0.0, unknown_to), blocks
     if not blocks.is_enough:
-        return Adaptation(order, None, ratios, blocks.identity, None, reference), blocks
+        return Adaptation(order, None, ratios, identity, None, reference), blocks
     exposure, divergence = reference.choose(blocks, adapt, contrast=ratios is None)
-    return Adaptation(order, exposure, ratios, blocks.identity, divergence, reference), blocks
+    return Adaptation(order, exposure, ratios, identity, divergence, reference), blocks
 
 
 def pixel_ratios(sizes: np.ndarray, model_size: float) -> tuple[float, ...] | None:

@@ -17,7 +17,7 @@ _CLOSE = 0.4
 # of one class matches any other of one class, whatever the two hold.
 _STRUCTURED = 2
 # With strokes, a new exposure must leave under this part of the distance between the classes.
-_CLOSER = 0.6
+_CLOSER = 0.35
 
 
 def spread_evenly(items: Sequence[int], count: int = MOST_IMAGES) -> Sequence[int]:

@@ -18,6 +18,7 @@ _VALUES = 1 << 19
 _WHOLE_VALUES, _WINDOW, _PER_WINDOW = 1 << 23, 64, 12
 _MOST_WINDOWS = 2048
 _BINS = 64
+_PATTERN, _SAME_PATTERN = 512, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,17 @@ class Blocks:
     @property
     def is_enough(self) -> bool:
         return self.pixels.shape[1] >= _FEWEST_BLOCKS
+
+    @cached_property
+    def pattern(self) -> str:
+        """The signs of some second differences, which follow the noise and not the exposure."""
+        bends = np.diff(self.pixels[0, :_PATTERN, :3], 2).ravel()
+        return "".join(np.array(list("-0+"))[np.sign(bends).astype(int) + 1])
+
+    def has_pattern(self, pattern: str) -> bool:
+        """Whether it is the picture that had this pattern, perhaps under another exposure."""
+        pairs = [a == b for a, b in zip(self.pattern, pattern, strict=False) if "0" not in (a, b)]
+        return len(pairs) > _PATTERN / 8 and sum(pairs) > _SAME_PATTERN * len(pairs)
 
     @cached_property
     def quantiles(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A gain and an offset for each band, which bring an image to the values that a model knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,9 @@ class Exposure:
 
     gain: Array
     offset: Array
+    clipped: tuple[Array, Array] | None = None
+    """Each is (2, bands), for the low and the high end: where the image is clipped, and the mean
+    that its clipped pixels probably had."""
 
     @classmethod
     def unchanged(cls, n_bands: int) -> Self:
@@ -31,7 +34,21 @@ class Exposure:
             if used.sum() >= _FEWEST_UNCLIPPED and np.ptp(own[used]) * np.ptp(wanted[used]) > 0:
                 own, wanted = own[used], wanted[used]
             moments.append([own.mean(), own.std(), wanted.mean(), wanted.std()])
-        return cls.between(*np.transpose(moments))
+        return cls.between(*np.transpose(moments))._restoring(quantiles, target)
+
+    def _restoring(self, quantiles: np.ndarray, target: np.ndarray) -> Self:
+        """With each clipped end sent to the target's mean over the same quantiles."""
+        ends = quantiles[:, [0, -1]].T
+        at_end = np.abs(quantiles - ends[..., None]) <= 1e-6 * np.ptp(quantiles, axis=1)[:, None]
+        is_clipped = (at_end.sum(axis=2) > 1) & ~at_end.all(axis=2)
+        if not is_clipped.any():
+            return self
+        means, plain = (
+            (target * at_end).sum(axis=2) / at_end.sum(axis=2),
+            self.gain * ends + self.offset,
+        )
+        beyond = np.array([np.minimum(means[0], plain[0]), np.maximum(means[1], plain[1])])
+        return replace(self, clipped=(ends, np.where(is_clipped, beyond, plain)))
 
     @classmethod
     def between(
@@ -57,6 +74,9 @@ class Exposure:
         work, shape = np.result_type(pixels, np.float32), (-1, *[1] * (pixels.ndim - 1))
         adapted = pixels * self.gain.astype(work).reshape(shape)
         adapted += self.offset.astype(work).reshape(shape)
+        for ends, means in zip(*self.clipped, strict=True) if self.clipped else ():
+            at_end = np.abs(pixels - ends.astype(work).reshape(shape)) <= 1e-6 * np.abs(ends).max()
+            np.copyto(adapted, means.astype(work).reshape(shape), where=at_end)
         return adapted
 
 

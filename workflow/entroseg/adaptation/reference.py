@@ -30,9 +30,10 @@ _LOOSE, _REFINEMENTS = 0.5, 4
 
 @dataclass(frozen=True, eq=False)
 class TrainingImage:
-    """All but the first two describe it under its exposure."""
+    """All but the first three describe it under its exposure."""
 
     identity: str
+    pattern: str
     exposure: Exposure
     quantiles: Array
     mixture: Mixture
@@ -50,7 +51,15 @@ class TrainingImage:
         powers = np.vstack([(pixels - centre).mean(axis=2), ((pixels - centre) ** 2).mean(axis=2)])
         means, squares = np.split(mixture.averages(points, powers), 2, axis=1)
         quantiles, variances = exposure.applied(blocks.quantiles), (squares - means**2).clip(0)
-        return cls(blocks.identity, exposure, quantiles, mixture, means + centre.ravel(), variances)
+        return cls(
+            blocks.identity,
+            blocks.pattern,
+            exposure,
+            quantiles,
+            mixture,
+            means + centre.ravel(),
+            variances,
+        )
 
 
 class Choice(NamedTuple):
@@ -97,6 +106,11 @@ class Reference:
 
     def known(self, blocks: Blocks) -> TrainingImage | None:
         return next((image for image in self.images if image.identity == blocks.identity), None)
+
+    def picture_of(self, blocks: Blocks) -> str:
+        """The identity of the first training image that shows the same, or else their own."""
+        same = (image.identity for image in self.images if blocks.has_pattern(image.pattern))
+        return next(same, blocks.identity)
 
     def choose(self, blocks: Blocks, adapt: str, contrast: bool = True) -> Choice:
         """Between a training image's exposure, and one that matches this image to a training image.
@@ -160,7 +174,8 @@ class Reference:
         for image in self.images:
             yield from image.mixture.densities.faults(size + 1)
             count, shares = len(image.mixture.densities.means), image.mixture.shares
-            shapes += [(part, (n_bands,)) for part in vars(image.exposure).values()]
+            shapes += [(part, (n_bands,)) for part in (image.exposure.gain, image.exposure.offset)]
+            shapes += [(part, (2, n_bands)) for part in image.exposure.clipped or ()]
             shapes += [(image.quantiles, (n_bands, 64)), (shares[shares > 0], (count,))]
             shapes += [(part, (count, n_bands)) for part in (image.means, image.variances)]
         shapes += [(self.support.centres, (*self.support.radii.shape, size))]

@@ -66,7 +66,10 @@ def lowest_lots(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
 
 
 class Annotations:
-    def __init__(self, sources: Sequence[Source], zones: Sequence[Source | None]) -> None:
+    def __init__(
+        self, sources: Sequence[Source], zones: Sequence[Source | None], known: Collection[int] = ()
+    ) -> None:
+        """A class that is `known` to a model already may have a single pixel."""
         self.sources, self.tiles = sources, list[Tile]()
         self.sizes = Counter[int]()
         """By each zone's number, its pixels that count."""
@@ -84,7 +87,8 @@ class Annotations:
                 found = examples if found is None else (found + examples).thinned()
                 self.tiles.append((image, window))
         check_zone_names(drawn)
-        check_zone_sizes(self.sizes or dict.fromkeys(drawn, 0), 0)
+        new = {number: size for number, size in self.sizes.items() if number not in known}
+        check_zone_sizes(new if self.sizes else dict.fromkeys(drawn, 0), 0)
         assert found is not None
         self.examples = found
 

@@ -30,7 +30,7 @@ _NEAR = (1, 2, 4, 8, 16)
 def corrected(labelling: Labelling, zones: Source, blocks: Blocks | None) -> Fitted:
     """The model, corrected on the image that it labels. `blocks` are a sample of that."""
     model, image = labelling.model, labelling.image
-    annotations = Annotations([image.source], [zones])
+    annotations = Annotations([image.source], [zones], model.labels)
     numbers = _numbers(model, annotations)
     predictor, reference = model.predictor.pruned(), model.reference
     is_kept = (
