@@ -81,7 +81,7 @@ class PixelClassifier:
     prior: Array
     """What each class costs anywhere."""
     veto: float = 0.0
-    """The weight of `vetoes`."""
+    """The weight of `_vetoes`."""
     shares: Array | None = None
     """Of each class in the training images."""
 
@@ -94,7 +94,7 @@ class PixelClassifier:
     def planes(self, features: int) -> int:
         return sum(self.context.counts(features))
 
-    def vetoes(self, fine: np.ndarray, grid: Lattice | None = None) -> np.ndarray:
+    def _vetoes(self, fine: np.ndarray, grid: Lattice | None) -> np.ndarray:
         """What the mixtures hold against a class beyond `_DOUBTFUL` nats, past any vote's floor.
 
         So a small region of plainly other values survives the context and the smoothing. A pixel on
@@ -131,10 +131,12 @@ class PixelClassifier:
         fine: np.ndarray,
         coarse: np.ndarray,
         spread: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        grid: Lattice | None = None,
     ) -> np.ndarray:
         """Float32 (K, *shape), from the planes of `context`.
 
         `spread` carries planes from the grid of `coarse` to that of `fine`, if it is another.
+        `grid` is that of `fine`, if its pixels are neighbours.
         """
         costs = self.mixtures.costs(fine)
         near, wide = self.near.scores(fine, costs), self.wide.scores(fine, costs)
@@ -143,6 +145,11 @@ class PixelClassifier:
         flat = costs.reshape(len(costs), -1)
         flat *= f32(self.votes[0])
         flat += self.prior.astype(f32)[:, None]
+        if self.veto:  # A class that is ruled out takes no share of the votes either.
+            vetoes = self._vetoes(fine, grid)
+            near -= vetoes
+            wide -= vetoes
+            costs += vetoes
         for scores, vote in zip((near, wide), self.votes[1:], strict=True):
             _add_votes(
                 scores.reshape(flat.shape), np.arange(len(self)), f32(vote), f32(FLOOR), flat

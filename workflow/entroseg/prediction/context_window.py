@@ -1,5 +1,7 @@
 """The context features of any window of an image, and the costs that a classifier gives it."""
 
+from functools import partial
+
 import numpy as np
 
 from entroseg.features.context import Context
@@ -39,10 +41,8 @@ class ContextWindow:
 
     def costs(self, classifier: PixelClassifier) -> np.ndarray:
         fine = np.ascontiguousarray(self.fine)
-        costs = classifier.costs(fine, self.coarse, lambda cells: interpolated(cells, self._places))
-        if classifier.veto:
-            costs += classifier.vetoes(fine, Lattice(self.valid, self._weights))
-        return costs
+        grid = Lattice(self.valid, self._weights)
+        return classifier.costs(fine, self.coarse, partial(interpolated, places=self._places), grid)
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""

@@ -68,6 +68,10 @@ class Supervised(Predictor):
         doublings = np.ceil(np.log2(min(image.pixel_ratios or [1]) / SAME_SIZE))
         return int(np.clip(doublings, 0, len(self.coarser)))
 
+    def can_retrain_on(self, image: FeatureImage) -> bool:
+        """Its examples are of pixels of its own size, or finer. Release 0.2 kept none."""
+        return self.examples is not None and self.level_for(image) == 0
+
     def costs(self, image: FeatureImage, tile: FeatureTile) -> np.ndarray:
         level = self.level_for(image)
         classifier = (self.pixel_classifier, *self.coarser)[level]
@@ -81,8 +85,9 @@ class Supervised(Predictor):
 
         larger = rescaled(image, 2**level)
         costs = larger.costs(tile.window, costs_of) if larger else costs_of(image, tile.window)
-        # A larger pixel holds more evidence against the same length of border.
-        costs /= f32(self.fuzziness / min(image.pixel_ratios or [1]))
+        # A pixel's evidence goes by its width if it is interpolated, and else by its area.
+        ratio = min(image.pixel_ratios or [1])
+        costs /= f32(self.fuzziness / (ratio * max(ratio, 1)))
         return costs.reshape(-1, *tile.valid.shape)
 
     def calibrated(self, memberships: np.ndarray, costs: np.ndarray, grid: Lattice) -> np.ndarray:

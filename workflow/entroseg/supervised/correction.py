@@ -9,7 +9,6 @@ from entroseg.adaptation.exposure import Exposure
 from entroseg.classes.table import MAX_LABEL, ClassTable
 from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
-from entroseg.local.smoothing import smoothed
 from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.supervised import Supervised
@@ -23,8 +22,6 @@ from entroseg.supervised.retraining import retrained
 _SLIP, _SLIP_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
-# These gaps of a blur reach 31 pixels from the paint.
-_NEAR = (1, 2, 4, 8, 16)
 
 
 def corrected(labelling: Labelling, zones: Source, blocks: Blocks | None) -> Fitted:
@@ -33,15 +30,10 @@ def corrected(labelling: Labelling, zones: Source, blocks: Blocks | None) -> Fit
     annotations = Annotations([image.source], [zones], model.labels)
     numbers = _numbers(model, annotations)
     predictor, reference = model.predictor.pruned(), model.reference
-    is_kept = (
-        isinstance(predictor, Supervised)
-        and predictor.examples is not None
-        and not predictor.level_for(image)
-    )
-    marked, others, before = _examples(labelling, annotations, zones, numbers, only_near=is_kept)
+    marked, others, before = _examples(labelling, annotations, zones, numbers)
     if moves := _moves(before, marked.numbers):
-        if is_kept and isinstance(predictor, Supervised):
-            predictor = retrained(predictor, image, annotations, marked, others, model.settings)
+        if isinstance(predictor, Supervised) and predictor.can_retrain_on(image):
+            predictor = retrained(predictor, image, annotations, marked, model.settings)
         else:
             paint = Paint(annotations, marked, others, before, moves)
             predictor = with_correction(model, predictor, paint, image.identity, len(numbers))
@@ -76,7 +68,6 @@ def _examples(
     annotations: Annotations,
     zones: Source,
     numbers: tuple[int, ...],
-    only_near: bool,
 ) -> tuple[Examples, Examples, np.ndarray]:
     """Painted pixels; unpainted ones as the model labels them; and its classes under the paint.
 
@@ -95,11 +86,7 @@ def _examples(
         window, own = annotations.tiles[tile][1], marked.tiles == tile
         classes = places[labelling.labels(window)]
         before[own] = as_volume(classes)[*marked.sites[:, own]]
-        painted = read_marks(zones, window) != 0
-        unpainted = classes * ~painted
-        if only_near:
-            near = smoothed(as_volume(painted[None], 1).astype(np.float32), _NEAR, (0, 1, 1))
-            unpainted *= near.reshape(painted.shape) > 0
+        unpainted = classes * (read_marks(zones, window) == 0)
         return examples_of(unpainted, source.read(window)[0], tile, _KEPT)
 
     first, *rest = map_threads(label, range(len(annotations.tiles)))

@@ -33,8 +33,6 @@ _PATCH, _PATCH_SIDE = 24, 6
 # At this error the two regressions together get half of the votes.
 _EVEN_ERROR = 0.04
 _VETO = 2.0
-# The importance of a pixel around new paint, against 1 for a painted one.
-_AROUND = 4
 _LEAST_BETA, _BETA_PER_ERROR = 1.2, 3.0
 
 
@@ -76,24 +74,12 @@ def learn(training: TrainingSet, settings: Settings) -> tuple[PixelClassifier, C
 
 
 def relearn(
-    old: PixelClassifier,
-    training: TrainingSet,
-    around: TrainingSet,
-    is_held: np.ndarray,
-    settings: Settings,
+    old: PixelClassifier, training: TrainingSet, is_held: np.ndarray, settings: Settings
 ) -> PixelClassifier:
-    """With some classes learnt anew, or added. The held ones keep their odds against each other.
-
-    Of the pixels `around` the paint, those that plainly are none of the new classes count as
-    examples too. Otherwise the context of a new stroke would claim its whole neighbourhood.
-    """
+    """With some classes learnt anew, or added. The held ones keep their odds against each other."""
     values = training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
     learnt = _mixtures(values, _components(values, training.labels, settings), settings)
     mixtures, added = old.mixtures.updated(learnt, ~is_held), training.classes - len(old)
-    if len(around.labels):
-        vetoes = replace(old, mixtures=mixtures).vetoes(around.planes[0])
-        around = replace(around, importance=_AROUND * around.importance)
-        training = training + around[(vetoes[~is_held] > 0).all(axis=0) & is_held[around.labels]]
     at = len(training.planes[0]) + len(old)  # The mixtures' costs are features too.
     starts = [
         Linear(

@@ -21,26 +21,19 @@ def retrained(
     image: FeatureImage,
     annotations: Annotations,
     marked: Examples,
-    around: Examples,
     settings: Settings,
 ) -> Supervised:
-    """Only painted classes are learnt anew. Examples are numbered by the classes' places, from 1.
-
-    `around` are unpainted pixels near the paint, as the model labels them.
-    """
+    """Only painted classes are learnt anew. `marked` is numbered by their places, from 1."""
     assert model.examples is not None
     classifier, beta, error = model.pixel_classifier, model.beta, model.error
-    both = marked + around
-    found, thinned = gather(annotations, both, both.numbers - 1, classifier.context, {0: image})
-    is_painted = np.arange(len(both.numbers)) < len(marked.numbers)
-    new = found[is_painted]
+    new, thinned = gather(annotations, marked, marked.numbers - 1, classifier.context, {0: image})
     training, is_new, identities = joined(model.examples, new, image.identity)
     importance = np.maximum(training.weighted(thinned).importance, training.importance * ~is_new)
     training = replace(training, importance=importance)
     weights = relative_weights(image.source.spacing, image.source.shape)
     is_held = ~np.isin(range(training.classes), new.labels)
     if is_held.any():
-        classifier = relearn(classifier, training, found[~is_painted], is_held, settings)
+        classifier = relearn(classifier, training, is_held, settings)
         votes = local_votes(training[is_new], classifier, identities, weights)
         for identity, old in model.local_votes.items():
             votes[identity] = old.joined(votes.get(identity), len(classifier))

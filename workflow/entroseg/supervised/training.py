@@ -1,6 +1,7 @@
 """A model from training zones. docs/zones.md describes the method."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -22,14 +23,12 @@ from entroseg.prediction.training_range import training_range
 from entroseg.settings import Settings
 from entroseg.supervised.annotations import MOST_PER_CLASS, Annotations, apart, lowest_lots
 from entroseg.supervised.learner import (
-    CrossValidatedError,
     cross_validated_error,
     learn,
     suitable_beta,
 )
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import (
-    TrainingSet,
     choose_context,
     gather,
     training_features,
@@ -69,16 +68,16 @@ def train(
     context, weights = choose_context(first, settings), relative_weights(first.spacing, first.shape)
     sizes = np.array([annotations.sizes[number] for number in numbers])
 
-    def at_level(level: int) -> tuple[TrainingSet, PixelClassifier, CrossValidatedError]:
-        """Larger pixels are fewer, and so are their examples."""
-        some = lowest_lots(labels, examples.lots, MOST_PER_CLASS // level)
-        training, thinned = gather(
-            annotations, examples[some], labels[some], context, images, level
-        )
-        classifier, error = learn(training := training.weighted(thinned), settings)
-        return training, with_prior(classifier, sizes, thinned, weights), error
+    training, thinned = gather(annotations, examples, labels, context, images)
+    classifier, error = learn(training := training.weighted(thinned), settings)
+    classifier = with_prior(classifier, sizes, thinned, weights)
 
-    training, classifier, error = at_level(1)
+    def coarser(level: int) -> PixelClassifier:
+        """Larger pixels are fewer, and so are their examples. The classes' shares are the same."""
+        some = lowest_lots(labels, examples.lots, MOST_PER_CLASS // level)
+        own, thinned = gather(annotations, examples[some], labels[some], context, images, level)
+        return replace(learn(own.weighted(thinned), settings)[0], prior=classifier.prior)
+
     identities = {n: blocks.identity for n, blocks in samples.items()}
     predictor = Supervised(
         classifier,
@@ -87,7 +86,7 @@ def train(
         settings.solver,
         (),
         error._asdict(),
-        tuple(at_level(level)[1] for level in (2, 4) if pixel_ratios is not None),
+        tuple(coarser(level) for level in (2, 4) if pixel_ratios is not None),
         training.kept(identities),
         local_votes(training, classifier, identities, weights),
     )

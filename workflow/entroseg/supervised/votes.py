@@ -22,7 +22,7 @@ def local_votes(
     weights: Sequence[float],
 ) -> dict[str, LocalVotes]:
     (fine, coarse), labels = training.planes, training.labels
-    costs = classifier.costs(fine, coarse) + classifier.vetoes(fine)
+    costs = classifier.costs(fine, coarse)
     odds = np.exp(costs.min(axis=0) - costs)
     residuals = np.equal.outer(range(len(costs)), labels) - odds / odds.sum(axis=0)
     values = fine[blurred_planes(training.features)]
