@@ -12,6 +12,7 @@ samples: []
 batch:
   shared_model: false     # fit one model across all samples, so that labels mean the same in each
   stack_folders: false    # take the files of each folder as the slices or bands of one image
+  change: false           # compare the dates on each grid: from-to tables and maps
   memory: null            # each job's budget, such as 2G; null sizes it from the image's header
   job_megapixels: 128     # a larger image is labelled by several jobs
 
@@ -22,6 +23,7 @@ inputs:
   truth: null             # a label map, polygons or points to score against
   truth_ignore: null      # the truth's value for "unlabelled", such as 255
   zones: null             # training zones: a label map in which 0 is unlabelled, or shapes
+  zones_frame: null       # the frame of a film that one flat map of zones was drawn on
   model: null             # a saved model.json, to apply in place of fitting
   trained_on: null        # the zones that it learnt from: kept, and not scored
   legend: null            # an edited copy of classes.csv: names, colours and merges
@@ -37,6 +39,7 @@ inputs:
   nodata: null            # a value that marks missing pixels
   spacing: null           # the pixel's size along each axis, such as [2, 0.5, 0.5]
   unit: null              # of the spacing, such as mm
+  mosaic: null            # true if the images are the tiles of one map
 
 segmentation:
   classes: auto           # or a number

@@ -27,3 +27,7 @@ def exit_on_mistakes() -> Iterator[None]:
         raise SystemExit(f"Error: {error}") from None
     except OSError as error:
         raise SystemExit(f"Error: {error.filename or 'output'}: {error.strerror}.") from None
+
+
+class EmptyImageError(InputError):
+    """No pixel counts, as on a date that is all cloud."""

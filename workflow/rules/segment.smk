@@ -6,6 +6,7 @@ from entroseg.batch.check import PASSED
 from entroseg.batch.job import RESULT_FILES
 
 MODEL = [out("model.json")] if CONFIG.shared_model else []
+CHANGE = [out("change/change.csv")] if CONFIG.batch.change else []
 JOB = out(f"{JOBS}/{{group}}.json")
 FITTED = out(f"{STATE}/tiles/{{group}}/fitted")
 PART = out(f"{STATE}/tiles/{{group}}/part{{part}}")
@@ -16,12 +17,14 @@ reserve_names(
     "samples",
     "summary.csv",
     "measurements.csv",
+    "pooled_confusion.csv",
     "report.html",
+    *["change"] * len(CHANGE),
     *["model.json"] * len(MODEL),
 )
 
 if workflow.is_main_process and not workflow.output_settings.dryrun:
-    keep_edits(CONFIG.output, ["summary.csv", "measurements.csv", *["model.json"] * len(MODEL)])
+    keep_edits(CONFIG.output, ["summary.csv", "measurements.csv", "pooled_confusion.csv", *["model.json"] * len(MODEL)])
 
 
 include: "functions/segment.smk"
@@ -145,8 +148,31 @@ rule sample_file:
         " --folder {params.folder:q} --sample {wildcards.sample} --file {wildcards.file}"
 
 
+if CHANGE:
+
+    # The step replaces its own files in change/, and keeps the user's.
+    rule compare_dates:
+        input:
+            listing=planned(out(f"{JOBS}/listing.json")),
+            outcomes=lambda _: expand(OUTCOMES, group=plan().groups),
+        output:
+            table=update(CHANGE[0]),
+        log:
+            out("logs/compare_dates.log"),
+        resources:
+            mem_mb=group_mem_mb,
+            runtime=group_minutes,
+        params:
+            folder=output_folder,
+            code=code("batch.change"),
+        shell:
+            "entroseg --log {log:q} job batch.change.compare_dates"
+            " --listing {input.listing:q} --folder {params.folder:q} --table {output.table:q}"
+
+
 rule summarise_batch:
     input:
+        CHANGE,
         listing=planned(out(f"{JOBS}/listing.json")),
         outcomes=lambda _: expand(OUTCOMES, group=plan().groups),
     output:

@@ -16,7 +16,9 @@ def check_samples(*, table: Path, passed: Path) -> None:
         rows = list(csv.DictReader(file))
     failed = [row for row in rows if row["status"] == "failed"]
     report = table.absolute().with_name("report.html")
-    print(f"Segmented {len(rows) - len(failed)} of {len(rows)}. Open {report}")
+    empty = sum(row["status"] == "empty" for row in rows)
+    tally = f"{len(rows) - len(failed) - empty} of {len(rows)}" + f", with {empty} empty" * bool(empty)
+    print(f"Segmented {tally}. Open {report}")
     if failed:
         causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]
         raise InputError("\n".join([f"{len(failed)} failed; see {table}.", *causes]))
@@ -27,4 +29,6 @@ def explain_missing_file(*, folder: Path, sample: str, file: str) -> None:
     record = Provenance(folder, None).read(sample)
     if "error" in record:
         raise InputError(f"The sample {sample} failed: {record['error']}")
+    if "empty" in record:
+        raise InputError(f"The sample {sample} has no pixel that counts, and so no files.")
     raise InputError(f"The sample {sample} has no {file}. It has {', '.join(record['bytes'])}.")

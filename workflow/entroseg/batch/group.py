@@ -13,7 +13,10 @@ from typing import Any
 from entroseg.batch.huge_sample import is_done
 from entroseg.batch.job import Task, read_job
 from entroseg.batch.thumbnails import thumbnails_of, tree_path
-from entroseg.errors import InputError
+from entroseg.batch.shared_model import teach_film
+from entroseg.errors import EmptyImageError, InputError
+from entroseg.io.read import open_image
+from entroseg.results.summary import masked_size
 from entroseg.io.result_folder import SUMMARY, ResultFolder
 from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
 from entroseg.pipeline.provenance import Provenance
@@ -52,6 +55,11 @@ def segment_samples(
             thumbnails_of(folder, task.id, anew=True)
         except (OSError, MemoryError):
             raise  # The machine's fault: the job fails, and can be tried again with more.
+        except EmptyImageError:
+            _remove_result(provenance.results(task.id))
+            image = open_image(task.inputs.image, **task.inputs.reading)
+            empty = masked_size(image, 0, 0, 0) | {"reading": task.inputs.reading}
+            provenance.write(task.id, task.specification, {}, empty=empty)
         except InputError as error:
             fail(task, str(error))
         except Exception as error:
@@ -74,6 +82,7 @@ def segment_samples(
 def _segment(task: Task, out: Path, stages: list[Path], tree: Path) -> dict[str, Any]:
     if task.refusal:
         raise InputError(task.refusal)
+    teach_film(task)
     if stages and all(map(is_done, stages)):
         fitted, *parts = stages
         return assemble_stage(

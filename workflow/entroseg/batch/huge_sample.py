@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from entroseg.batch.job import read_job
+from entroseg.batch.shared_model import teach_film
 from entroseg.errors import InputError
 from entroseg.pipeline.provenance import Provenance
 from entroseg.steps.segment_in_parts import fit_stage, label_stage
@@ -14,6 +15,7 @@ def fit_huge_sample(*, job: Path, folder: Path, model: Path | None, fitted: Path
     (task,) = read_job(job, model)
     with _stage(fitted):
         if task.forced or not Provenance(folder, model).is_finished(task.id, task.specification):
+            teach_film(task)
             fit_stage(task.inputs, fitted, task.settings, memory=task.memory)
 
 

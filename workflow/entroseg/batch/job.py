@@ -31,29 +31,38 @@ class Task:
     """Whether Snakemake was told to redo it."""
     refusal: str | None
     """Why it cannot be part of this batch."""
+    teachers: list[Inputs]
+    """The painted frames of its film. The model in its `inputs` is yet to be learnt from them."""
 
 
 def read_job(path: Path, model: Path | None) -> list[Task]:
-    """With a shared `model`, the training zones have served in its fit."""
+    """With a shared `model`, or a film's, the training zones have served in its fit."""
     job = read_record(path)
+    films = {name: [Inputs(**each) for each in film] for name, film in job["films"].items()}
 
-    def shared(inputs: dict[str, Any]) -> dict[str, Any]:
-        """The fit has used the zones, and the legend if all samples have the same one."""
-        if not model:
+    def shared(sample: dict[str, Any]) -> dict[str, Any]:
+        """The fit has used the zones, and the legend if all its samples have the same one."""
+        inputs, film = sample["inputs"], sample["specification"].get("film")
+        if not model and not film:
             return {}
-        legend = None if job["shared_legend"] else inputs["legend"]
-        return {"model": model, "zones": None, "trained_on": inputs["zones"], "legend": legend}
+        return {
+            "model": model or path.parent.with_name("films") / film / "model.json",
+            "zones": None,
+            "trained_on": inputs["zones"] or inputs["trained_on"],
+            "legend": None if film or job["shared_legend"] else inputs["legend"],
+        }
 
     return [
         Task(
             id,
-            Inputs(**sample["inputs"] | shared(sample["inputs"])),
+            Inputs(**sample["inputs"] | shared(sample)),
             Settings(**sample["specification"]["settings"]),
             Extras(**sample["specification"]["extras"]),
             job["memory"],
             sample["specification"],
             sample["forced"],
             sample["refusal"],
+            films.get(sample["specification"].get("film"), []),
         )
         for id, sample in job["samples"].items()
     ]

@@ -1,4 +1,4 @@
-"""One model for a whole batch. Samples that cannot take part fail later, each with its cause."""
+"""One model for a batch or a film. Samples that cannot take part fail later, with their cause."""
 
 import logging
 from collections import Counter
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from entroseg.batch.job import read_job
+from entroseg.batch.job import Task, read_job
+from filelock import FileLock
+from entroseg.fitting.applying import apply_model
+from entroseg.steps.segment_image import saved_model
 from entroseg.errors import InputError
 from entroseg.fitting.new_model import common_bands, fit_batch, in_band_order
 from entroseg.io.atomic import write_text
@@ -17,15 +20,17 @@ from entroseg.pipeline.folder import note_written
 from entroseg.pipeline.records import read_record
 from entroseg.prediction.storage import to_json
 from entroseg.settings import Settings
-from entroseg.steps.budget import fitting_budget
+from entroseg.steps.budget import fitting_budget, labelling_budget
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 from entroseg.tiles import tiles
 
+_OTHER_SCALE = 4
+
 
 def fit_shared_model(*, job: Path, model: Path) -> None:
     tasks = read_job(job, None)
-    inputs = [replace(task.inputs, truth=None) for task in tasks if not task.refusal]
+    inputs = [task.inputs for task in tasks if not task.refusal]
     if not read_record(job)["shared_legend"]:
         inputs = [replace(each, legend=None) for each in inputs]
     settings, memory = tasks[0].settings, tasks[0].memory
@@ -36,14 +41,52 @@ def fit_shared_model(*, job: Path, model: Path) -> None:
         if len(usable) in (0, len(inputs)):
             raise
         _fit_and_save(usable, model, settings, memory)
+    note_written(model.parent, model.name)
+
+
+def teach_film(task: Task) -> None:
+    """The first job to need a film's model fits it, and the others wait."""
+    if task.teachers and (path := task.inputs.model):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                _fit_and_save(task.teachers, path, task.settings, task.memory)
 
 
 def _fit_and_save(batch: list[Inputs], path: Path, settings: Settings, memory: int | None) -> None:
-    scratch = Scratch(path.parent)
-    opened = [open_inputs(inputs, scratch) for inputs in batch]
-    with fitting_budget(memory, opened, settings):
-        write_text(path, to_json(fit_batch(opened, settings)))
-    note_written(path.parent, path.name)
+    """A saved model is corrected by each painted sample in turn."""
+    scratch, batch = Scratch(path.parent), [replace(each, truth=None) for each in batch]
+    if saved := batch[0].model:
+        model = None
+        for inputs in [each for each in batch if each.zones] or batch[:1]:
+            opened = open_inputs(inputs, scratch)
+            with opened.named_in_errors():
+                model = model or saved_model(saved, opened, settings)
+                with labelling_budget(memory, opened.image, model):
+                    model = apply_model(model, opened, f"the model {saved}").model
+        assert model is not None
+    else:
+        images = _of_one_depth([open_inputs(inputs, scratch) for inputs in batch])
+        with fitting_budget(memory, images, settings):
+            model = fit_batch(images, settings)
+    write_text(path, to_json(model))
+
+
+def _of_one_depth(batch: list[OpenedInputs]) -> list[OpenedInputs]:
+    """Without the unpainted images of a rarer number type whose values are on another scale."""
+    types = Counter(inputs.image.dtype for inputs in batch)
+    if len(types) == 1:
+        return batch
+
+    def largest(inputs: OpenedInputs) -> float:
+        windows = tiles(inputs.image.shape, bands=inputs.image.n_bands)
+        parts = map(inputs.source.read, windows[:: 1 + len(windows) // 8])
+        return max(abs(p[:, ... if m is None else m].astype(float)).max(initial=0) for p, m in parts)
+
+    usual = types.most_common(1)[0][0]
+    tops = [largest(inputs) for inputs in [each for each in batch if each.image.dtype == usual][:20]]
+    low, high = min(filter(None, tops), default=0) / _OTHER_SCALE, max(tops) * _OTHER_SCALE
+    return [i for i in batch if i.image.dtype == usual or i.zones or low <= largest(i) <= high]
 
 
 def _usable(batch: list[Inputs], scratch: Path) -> list[Inputs]:

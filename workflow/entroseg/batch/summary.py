@@ -1,4 +1,4 @@
-"""A batch's summary.csv, measurements.csv and report.html."""
+"""A batch's tables, and the rows of its report."""
 
 import csv
 import re
@@ -6,17 +6,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from entroseg.batch.comparison import (
     Row,
     class_name,
-    first_band,
+    pooled_confusion,
+    segmented,
     measurements,
     unlike_the_rest,
 )
-from entroseg.batch.thumbnails import data_address, thumbnails_of, tree_of
+from entroseg.batch.report import render_report
+from entroseg.batch.thumbnails import data_address, planes_in, thumbnails_of, tree_of
 from entroseg.classes.table import name_key
 from entroseg.io.atomic import write_text
 from entroseg.io.names import in_natural_order
@@ -27,14 +28,14 @@ from entroseg.pipeline.home import HOME
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import read_record
 
-_KEPT = ["n_classes", "converged", "stop_reason", "warnings", "pixels", "masked_pixels"]
-_KEPT += ["entropy", "classes", "truth", "image", "reading", "versions"]
+_COUNTS = ["n_classes", "pixels", "masked_pixels", "unclassified_pixels"]
+_MASKED = ["masked_area", "masked_volume", "masked_unit"]
+_KEPT = [*_COUNTS, *_MASKED, "converged", "stop_reason", "warnings", "misfit", "entropy"]
+_KEPT += ["classes", "regions", "truth", "image", "reading", "versions"]
 _MEASURES = ["radiometric", "spatial", "joint", "accuracy", "kappa", "mean_iou"]
-_COUNTS = ["n_classes", "pixels", "masked_pixels"]
-_COLUMNS = ["name", "id", "status", "n_classes", "converged", "pixels", "masked_pixels"]
+_COLUMNS = ["name", "id", "status", "n_classes", "converged", *_COUNTS[1:], *_MASKED, "misfit"]
 _COLUMNS += [*_MEASURES, "warnings", "unlike", "error"]
-_CHART = (200, 90)
-_CURVE_POINTS = 40
+_POOLED = "pooled_confusion.csv"
 _POOR_KAPPA = 0.4
 # A larger batch links to the pictures of its sliders, or the page would be slow to open.
 _MOST_EMBEDDED = 100
@@ -58,39 +59,33 @@ def summarise_batch(
         row["distance"], row["unlike"] = unlike.get(row["id"], (0, ""))
     write_csv(_table(rows, same_classes), table)
     write_csv(measurements(rows), measured)
-    write_text(report, render_report(rows, shared))
-    note_written(folder, table.name, measured.name)
-
-
-def render_report(rows: list[Row], shared: bool) -> str:
-    template = HOME / "workflow/report/batch.html"
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(chart=_chart, shown_columns=_shown_columns)
-    done = [row for row in rows if "error" not in row]
-    return environment.from_string(template.read_text(encoding="utf-8")).render(
-        samples=rows,
-        shared=shared,
-        same_classes=_have_the_same_classes(rows, shared),
-        shares=_shares(done),
-        statuses=Counter(row["status"] for row in rows),
-        counts=sorted(Counter(row["n_classes"] for row in done).items()),
-        accuracies=[row["truth"]["accuracy"] for row in done if row["truth"]],
-        versions=done[0]["versions"] if done else {},
-    )
+    written = [table.name, measured.name]
+    (folder / _POOLED).unlink(missing_ok=True)
+    if (confusion := pooled_confusion(rows, folder, same_classes)) is not None:
+        write_csv(confusion.add_prefix("truth_"), folder / _POOLED, index=True)
+        written.append(_POOLED)
+    change = read_record(folder / "change" / SUMMARY) if batch.get("change") else None
+    write_text(report, render_report(rows, shared, same_classes, confusion, change))
+    note_written(folder, *written)
 
 
 def outcome_of(provenance: Provenance, id: str, embedded: bool = False) -> Row:
-    if error := provenance.read(id).get("error"):
+    record = provenance.read(id)
+    if error := record.get("error"):
         return {"status": "failed", "error": error}
+    if "empty" in record:
+        return {"status": "empty", "pixels": 0, **record["empty"]}
     summary = read_record(provenance.results(id) / SUMMARY)
     if (truth := summary["truth"]) and truth["kappa"] < _POOR_KAPPA:
         summary["warnings"].append(
             f"It agrees poorly with its truth: kappa is {truth['kappa']:.2f}."
         )
-    return {key: summary[key] for key in _KEPT} | {
-        "status": "warning" if summary["warnings"] or not summary["converged"] else "ok",
+    status = "warning" if summary["warnings"] or not summary["converged"] else "ok"
+    return {key: summary[key] for key in _KEPT if key in summary} | {
+        "status": status if summary["pixels"] or summary.get("unclassified_pixels") else "empty",
         "files": sorted([*summary["files"], SUMMARY]),
         "thumbnails": [data_address(path) for path in thumbnails_of(provenance.folder, id)],
+        "planes": summary["image"]["shape"][2:] and planes_in(provenance.folder, id),
         "tree": tree_of(provenance.folder, id, embedded=embedded),
         "saved_model": summary["inputs"].get("model", {}).get("sha256"),
         "supervised": summary["zone_labels"] is not None,
@@ -100,55 +95,35 @@ def outcome_of(provenance: Provenance, id: str, embedded: bool = False) -> Row:
 
 def _have_the_same_classes(samples: list[Row], shared: bool) -> bool:
     """Whether a label means the same in all: by one model, or by the user's zones or names."""
-    done = [sample for sample in samples if "error" not in sample]
+    done = segmented(samples)
     models = {sample["saved_model"] for sample in done}
     told = all(s["supervised"] or all(row["name"] for row in s["classes"]) for s in done)
     return shared or told or (len(models) == 1 and None not in models)
 
 
-def _shares(samples: list[Row]) -> dict[str, Any]:
-    """What the chart of shares draws. Pairs keep their order, and take any text as a key."""
-    rows = sorted((row for s in samples for row in s["classes"]), key=lambda row: row["label"])
-    return {
-        "classes": list({class_name(row): row["colour"] for row in rows}.items()),
-        "columns": list(dict.fromkeys(heading for s in samples for heading, _ in s["notes"])),
-        "samples": [
-            {
-                "id": sample["id"],
-                "name": sample["name"],
-                "notes": sample["notes"],
-                "shares": [(class_name(r), round(r["fraction"], 5)) for r in sample["classes"]],
-            }
-            for sample in samples
-        ],
-    }
-
-
 def _curves(trace: Path) -> dict[str, list[tuple[int, float]]]:
-    """Each class's spatial entropy by iteration, thinned to what a small chart can show."""
+    """Each class's spatial entropy by iteration."""
     curves: dict[str, list[tuple[int, float]]] = {}
     with trace.open(newline="") as file:
         for row in csv.DictReader(file):
             point = int(row["iteration"]), round(float(row["spatial"] or 0), 4)
             curves.setdefault(row["label"], []).append(point)
-    return {
-        label: [*points[: -1 : 1 + len(points) // _CURVE_POINTS], points[-1]]
-        for label, points in curves.items()
-    }
+    return curves
 
 
 def _table(samples: list[Row], shared: bool) -> pd.DataFrame:
     def measures(sample: Row) -> dict[str, Any]:
-        scores = sample.get("entropy", {}) | (sample.get("truth") or {})
+        scores = (sample["entropy"] if sample.get("pixels") else {}) | (sample.get("truth") or {})
         return {name: scores.get(name) for name in _MEASURES}
 
     rows = [s | measures(s) | {"warnings": " ".join(s.get("warnings", []))} for s in samples]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COUNTS, "Int64"))
+    table = table.drop(columns=[name for name in _MASKED if table[name].isna().all()])
     shares = _fractions(samples) if shared else []
     labels = in_natural_order({key for row in shares for key in row})
     fractions = pd.DataFrame(shares, columns=labels).fillna(0.0)
     if shared:
-        fractions.loc[table["status"] == "failed"] = None
+        fractions.loc[table["pixels"].fillna(0).to_numpy() == 0] = None
     notes = pd.DataFrame([dict(sample["notes"]) for sample in samples], dtype=object)
     notes.columns = [f"note {c}" if c in (*_COLUMNS, *labels) else c for c in notes.columns]
     return pd.concat([table, fractions, notes], axis="columns")
@@ -167,33 +142,3 @@ def _fractions(samples: list[Row]) -> list[dict[str, float]]:
     ]
 
 
-def _shown_columns(classes: list[dict[str, Any]]) -> dict[str, str]:
-    """The headings of the size and the first band's statistics. classes.csv has the rest."""
-    shown = {}
-    for column in classes[0]:
-        if size := re.fullmatch(r"(area|volume)_(.*)[23]", column):
-            shown[column] = f"{size[1]} ({size[2]}{'²' if size[1] == 'area' else '³'})"
-    for name in ("mean", "deviation", "radiometric", "spatial"):
-        shown[first_band(classes[0], name)] = name
-    return shown
-
-
-def _chart(
-    curves: dict[str, list[tuple[int, float]]], classes: list[dict[str, Any]]
-) -> dict[str, Any]:
-    """The curves as SVG points, with the entropy's axis from zero."""
-    points = [point for curve in curves.values() for point in curve]
-    iterations = [iteration for iteration, _ in points] or [0]
-    first, last = min(iterations), max(iterations)
-    top = max((bits for _, bits in points), default=0)
-    width, height = _CHART
-
-    def place(iteration: int, bits: float) -> str:
-        across = (iteration - first) / (last - first or 1)
-        return f"{width * across:.0f},{height * (1 - bits / (top or 1)):.0f}"
-
-    lines = [
-        (row["colour"], " ".join(place(*point) for point in curves.get(str(row["label"]), [])))
-        for row in classes
-    ]
-    return {"lines": lines, "first": first, "last": last, "top": top}

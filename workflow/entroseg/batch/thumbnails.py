@@ -41,11 +41,20 @@ def tree_of(folder: Path, id: str, *, embedded: bool) -> dict[str, Any] | None:
         return None
     with Image.open(path) as picture:
         facts = json.loads(picture.info["tree"])
+    if "shares" not in facts:  # An earlier release drew it.
+        return None
+    facts["counts"] = sorted([facts["chosen"], *map(int, facts["shares"])])
     files = {"labels": path, "image": path.with_suffix(".jpg")}
     return facts | {
         key: data_address(file) if embedded else file.relative_to(folder).as_posix()
         for key, file in files.items()
     }
+
+
+def planes_in(folder: Path, id: str) -> list[str]:
+    """The names of a scan's three planes."""
+    with Image.open(folder / "samples" / id / "overview.png") as overview:
+        return list(json.loads(overview.info.get("planes", "[]")))
 
 
 def data_address(path: Path) -> str:

@@ -14,10 +14,11 @@ from entroseg.steps.request import Inputs
 @click.command(cls=Launcher)
 @click.argument("samples", metavar="INPUT...", nargs=-1, type=click.Path(path_type=Path))
 @launch_options
-@click.option("--shared-model", is_flag=True, help="Fit one model across all samples.")
+@click.option("--shared-model", is_flag=True, help="Fit one model across all samples, or correct --model.")
 @click.option(
     "--stack-folders", is_flag=True, help="Take each folder as the slices or bands of one image."
 )
+@click.option("--change", is_flag=True, help="Compare the dates on each grid, in their order.")
 @click.option("--memory", metavar="SIZE", help="Each job's budget, such as 2G.")
 @options_of(Settings)
 @options_of(Inputs, skip=("image",))
@@ -30,6 +31,7 @@ def run(
     slurm: bool,
     shared_model: bool,
     stack_folders: bool,
+    change: bool,
     memory: str | None,
     snakemake_arguments: list[str],
     **choices: Any,
@@ -54,6 +56,7 @@ def run(
     from entroseg.pipeline.launch import configure, launch
 
     batch = {"shared_model": shared_model, "stack_folders": stack_folders, "memory": memory}
+    batch["change"] = change
     options = {
         "samples": list(samples),
         "output": output,

@@ -24,7 +24,7 @@ from entroseg.steps.request import Inputs
     type=click.Path(path_type=Path),
     help="The folder for the results.",
 )
-@options_of(Inputs, skip=("image",))
+@options_of(Inputs, skip=("image", "zones_frame"))
 @options_of(Extras, skip=("search_figure",))
 @click.option(
     "--search-figure/--no-search-figure",
@@ -67,11 +67,11 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
     from entroseg.steps.segment_image import segment_image
 
     summary = segment_image(inputs, output, settings, extras, memory=memory)
-    _report(inputs.title, summary)
+    describe(inputs.title, summary)
     click.echo(f"Wrote {output} in {time.perf_counter() - started:.1f} s.")
 
 
-def _report(title: str, summary: dict[str, Any]) -> None:
+def describe(title: str, summary: dict[str, Any]) -> None:
     image = summary["image"]
     facts = [image["format"], image["dtype"]]
     if image["spacing"]:

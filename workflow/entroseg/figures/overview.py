@@ -5,7 +5,7 @@ It is drawn for every image of a batch, so with Pillow: Matplotlib would cost mo
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -16,17 +16,20 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from entroseg.classes.table import ClassTable
 from entroseg.figures.planes import (
     MISSING,
+    Plane,
+    planes_of,
     in_colour,
     resampled,
     shown_bands,
     shown_plane,
     stretched,
 )
+from entroseg.io.image_file import ImageFile
 from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source
 
 _LONGEST_EDGE, _SHORTEST_EDGE, _STACKED_EDGE = 560, 256, 1120
-_GAP, _LINE, _LONGEST_NAME = 8, 20, 40
+_GAP, _LINE, _LONGEST_NAME, _CHART = 8, 20, 40, 160
 # One palette holds the greys, the labels and the outlines: a third of RGB's bytes to compress.
 _GREYS = 254 - MAX_CLASSES
 _WHITE, _NO_LABEL, _OUTLINE = _GREYS - 1, _GREYS, 255
@@ -36,52 +39,78 @@ class _View(NamedTuple):
     """One plane, at the size of its panels."""
 
     title: str
+    sides: str
     values: np.ndarray
     classes: np.ndarray
 
 
 def draw_overview(
     path: Path | IO[bytes],
-    image: Source,
+    image: ImageFile,
+    source: Source,
     labels: Source,
     legend: ClassTable,
     fractions: Mapping[int, float],
-    *,
-    band_numbers: Sequence[int | str],
-    dtype: np.dtype,
-    depth_axis: int | None = None,
-    columns_first: bool = False,
+    spectra: np.ndarray,
 ) -> None:
-    """Save the picture as PNG. `columns_first` is NIfTI's order, which is shown with y upwards."""
-    bands = shown_bands(band_numbers, dtype)
-    title = "image"
+    """Save the picture as PNG. `spectra` has each class's mean in each band."""
+    names, planes = image.band_labels, planes_of(image)
+    bands, title = shown_bands(names, image.dtype), ""
     if image.n_bands > len(bands):
-        title = f"band{'s' * (len(bands) > 1)} " + ", ".join(str(band_numbers[b]) for b in bands)
-    lengths = np.multiply(image.shape, image.spacing or 1)
-    down, across = lengths[1::-1] if columns_first else lengths[-2:]
-    stacked = depth_axis is None and bool(across > 2 * down)
-    longest = max(image.shape)
+        title = f"band{'s' * (len(bands) > 1)} " + ", ".join(str(names[b]) for b in bands)
+    lengths = np.multiply(source.shape, source.spacing or 1)
+    down, across = lengths[-2:][:: -1 if planes[0].transposed else 1]
+    stacked = len(planes) == 1 and bool(across > 2 * down)
+    longest = max(source.shape)
     edge = min(longest * -(-_SHORTEST_EDGE // longest), _STACKED_EDGE if stacked else _LONGEST_EDGE)
 
-    def view(cut: int | None) -> _View:
-        plane, flat = shown_plane(labels, cut), [at for at in range(len(lengths)) if at != cut]
-        size = np.ones(len(plane), int)
+    def view(plane: Plane) -> _View:
+        cut, where = plane.cut, ""
+        window, flat = shown_plane(labels, cut), [at for at in range(len(lengths)) if at != cut]
+        size = np.ones(len(window), int)
         size[flat] = np.maximum(np.rint(lengths[flat] / lengths.max() * edge), 1)
-        values, classes = resampled(image, labels, plane, size.tolist(), bands)
+        values, classes = resampled(source, labels, window, size.tolist(), bands)
         values, classes = values.reshape(-1, *size[flat]), classes.reshape(size[flat])
-        if columns_first:
-            values, classes = values.swapaxes(1, 2)[:, ::-1], classes.T[::-1]
-        if cut is None:
-            return _View(title, values, classes)
-        along = ("column", "row", "slice")[cut if columns_first else 2 - cut]
-        return _View(f"{title}, {along} {plane[cut].stop} of {image.shape[cut]}", values, classes)
+        if cut is not None:
+            where = f"{plane.name} {window[cut].stop} of {source.shape[cut]}"
+        caption = ", ".join(filter(None, (title, where))) or "image"
+        return _View(caption, plane.sides, plane.upright(values), plane.upright(classes))
 
-    cuts = [depth_axis, *(at for at in range(3) if depth_axis not in (None, at))]
-    is_photo = image.n_bands == 3 and dtype == np.uint8
-    picture, boxes = _compose(list(map(view, cuts)), legend, fractions, stacked, is_photo)
+    is_photo = image.n_bands == 3 and image.dtype == np.uint8
+    picture, boxes = _compose(list(map(view, planes)), legend, fractions, stacked, is_photo)
+    if image.n_bands > 1 and np.isfinite(spectra).any():
+        picture = _with_spectra(picture.convert("RGB"), spectra, names, legend)
     text = PngImagePlugin.PngInfo()
     text.add_text("panels", json.dumps(boxes))
+    text.add_text("planes", json.dumps([f"{p.name}, {p.sides}" for p in planes if p.sides]))
     picture.save(path, "PNG", pnginfo=text, compress_level=1)
+
+
+def _with_spectra(
+    picture: Image.Image, spectra: np.ndarray, names: Sequence[int | str], legend: ClassTable
+) -> Image.Image:
+    """With a chart below it: a line for each class, through its mean in each band."""
+    page = Image.new("RGB", (picture.width, picture.height + _CHART + 3 * _LINE), "white")
+    page.paste(picture)
+    top, width = picture.height + _LINE + _GAP, min(picture.width - 110, 90 * len(names))
+    low, high, left = np.nanmin(spectra), np.nanmax(spectra), 76
+    across = left + np.linspace(_GAP, width, len(names))
+    pen = ImageDraw.Draw(page)
+    write = partial(pen.text, fill=(20, 20, 20), font=_font())
+    write((_GAP, picture.height + 2), "each class's mean, by band")
+    for share in (0, 0.5, 1):
+        level = top + _CHART * (1 - share)
+        pen.line((left, level, left + width, level), (215, 215, 215))
+        value = f"{low + share * (high - low):.4g}" if high < 1e4 else f"{low + share * (high - low):.0f}"
+        write((left - 6, level), value, anchor="rm")
+    texts = [str(name)[:12] for name in names]
+    step = int((max(map(_font().getlength, texts)) + _GAP) // (across[1] - across[0])) + 1
+    for at in range(0, len(names), step):
+        write((across[at], top + _CHART + _GAP), texts[at], anchor="ma")
+    for label, means in zip(legend.names, spectra, strict=True):
+        points = np.c_[across, top + _CHART * (high - means) / (high - low or 1)][np.isfinite(means)]
+        pen.line(points.ravel().tolist(), legend.colour(label), 3, "curve")
+    return page
 
 
 def panels_of(path: str | Path) -> list[list[Image.Image]]:
@@ -129,17 +158,22 @@ def _compose(
     palette[[_NO_LABEL, _OUTLINE, *index[labels]]] = MISSING, (255, 212, 0), *legend.palette[labels]
     count = f"{len(labels)} class{'es' * (len(labels) > 1)}"
     for view, panels in zip(views, boxes, strict=True):
-        for (left, top, _, _), caption in zip(panels, (view.title, "outlines", count), strict=True):
+        captions = view.title, "outlines" + f"; {view.sides}" * bool(view.sides), count
+        for (left, top, _, _), caption in zip(panels, captions, strict=True):
             _paste(canvas, top - _LINE + 2, left, _text(caption))
         _paste(canvas, panels[2][1], panels[2][0], index[view.classes])
     is_grey = len(views[0].values) == 1
     canvas = canvas if is_grey else palette.take(canvas, axis=0)
-    for (_, values, classes), (first, second, _) in zip(views, boxes, strict=True):
-        counted = classes > 0
-        if is_grey:
-            shown = np.where(counted, stretched(values[0], counted, _WHITE), _NO_LABEL)
-        else:
-            shown = in_colour(values, counted, photo)
+    # All planes side by side, so that they get one contrast.
+    values = np.hstack([view.values.reshape(len(view.values), -1) for view in views])[:, None]
+    counted = np.hstack([view.classes.ravel() > 0 for view in views])[None]
+    if is_grey:
+        every = np.where(counted, stretched(values[0], counted, _WHITE), _NO_LABEL)
+    else:
+        every = in_colour(values, counted, photo)
+    parts = np.split(every[0], np.cumsum([view.classes.size for view in views])[:-1])
+    for (*_, classes), part, (first, second, _) in zip(views, parts, boxes, strict=True):
+        shown, counted = part.reshape(*classes.shape, *part.shape[1:]), classes > 0
         _paste(canvas, first[1], first[0], shown)
         shown[_borders(classes, counted)] = _OUTLINE if is_grey else palette[_OUTLINE]
         _paste(canvas, second[1], second[0], shown)

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from itertools import permutations
+from typing import NamedTuple
 import numpy as np
 
+from entroseg.io.image_file import ImageFile
 from entroseg.source import Source, Window, whole
 from entroseg.tiles import default_size, tiles
 
@@ -28,6 +31,43 @@ def shown_bands(names: Sequence[int | str], dtype: np.dtype) -> list[int]:
     if len(names) == 3 or (len(names) == 4 and dtype == np.uint8 and not numbered_from_blue):
         return [0, 1, 2]
     return [2, 1, 0] if len(names) <= 8 else [3, 2, 1]
+
+
+class Plane(NamedTuple):
+    """How to show the plane across one axis, or a flat image."""
+
+    cut: int | None
+    name: str = ""
+    sides: str = ""
+    transposed: bool = False
+    flips: tuple[int, ...] = ()
+
+    def upright(self, values: np.ndarray) -> np.ndarray:
+        """The last two axes are the plane's."""
+        return np.flip(values.swapaxes(-1, -2) if self.transposed else values, self.flips)
+
+
+def planes_of(image: ImageFile) -> list[Plane]:
+    """A scan's are axial, coronal and sagittal, with the front or the top of the body upwards."""
+    geometry, ndim, depth = image.geometry, len(image.shape), image.depth_axis
+    is_nifti, matrix = geometry.nifti_header is not None, geometry.matrix(image.letters)
+    if geometry.kind != "medical" or matrix is None or ndim == 2:
+        cuts = [depth, *(at for at in range(3) if depth not in (None, at))]
+        words = {"X": "column", "Y": "row", "Z": "slice"}
+        return [
+            Plane(cut, "" if cut is None else words[image.letters[cut]], "", is_nifti, (-2,) * is_nifti)
+            for cut in cuts
+        ]
+    # For each of right, anterior and superior, the axis of the array that is nearest to it.
+    directions = matrix[:, :3] / np.linalg.norm(matrix[:, :3], axis=0)
+    axes = max(permutations(range(3)), key=lambda at: abs(directions[range(3), at]).sum())
+    forward, planes = directions[range(3), axes] > 0, []
+    for name, cut, up, across in (("axial", 2, 1, 0), ("coronal", 1, 2, 0), ("sagittal", 0, 2, 1)):
+        # DICOM is shown as radiologists see it, from the feet and from the patient's left.
+        flips = (-2,) * bool(forward[up]) + (-1,) * bool(forward[across] != is_nifti)
+        sides = " to ".join(("LR", "PA")[across][:: 1 if is_nifti else -1])
+        planes.append(Plane(axes[cut], name, sides, axes[up] > axes[across], flips))
+    return planes
 
 
 def shown_plane(labels: Source, depth_axis: int | None) -> Window:
@@ -75,6 +115,8 @@ def stretched(band: np.ndarray, counted: np.ndarray, top: int) -> np.ndarray:
     low, high = ordered[len(ordered) // 200], ordered[-1 - len(ordered) // 200]
     if low == high:
         low, high = sample.min(), sample.max()
+    if low == high:  # A blank image keeps its brightness, on the least usual scale that holds it.
+        low, high = 0, next((top for top in (1, 255, 65535) if high <= top), high)
     levels = (np.where(counted, band, low).clip(low, high) - low) / (high - low or 1)
     return (levels * top + 0.5).astype(np.uint8)
 

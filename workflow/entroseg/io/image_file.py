@@ -63,7 +63,7 @@ class ImageFile:
         if bands:
             self.keep_all_bands()
         self._check_size()
-        self.unit = stored.unit
+        self.unit, self._band_labels = stored.unit, list[int | str]()
         self.spacing = self.own_spacing = self._stored_spacing()
         self._decoded = decoder(stored, path, scratch)
 
@@ -85,6 +85,8 @@ class ImageFile:
     @property
     def band_labels(self) -> list[int | str]:
         """How tables name the bands: by name, or by their numbers in the file if picked so."""
+        if self._band_labels:
+            return self._band_labels
         names = None if self._values.by_number else self.band_names
         return list(names or (band + 1 for band in self._values.chosen[: self.n_bands]))
 
@@ -140,6 +142,11 @@ class ImageFile:
     def keep_all_bands(self) -> None:
         """Leave grey as three equal bands, to match other images that have colour."""
         self._grey = False
+
+    def label_bands_as(self, other: "ImageFile") -> None:
+        """For an image that is put together from the chosen bands of others."""
+        self.keep_all_bands()
+        self._band_labels = other.band_labels
 
     def set_spacing(self, spacing: Sequence[float] | None, unit: str | None) -> None:
         """Use the spacing and unit that the user gives, in place of the file's."""

@@ -16,7 +16,7 @@ from entroseg.classes.fields import legend_in
 from entroseg.classes.legend import Legend
 from entroseg.classes.table import Class, ClassTable
 from entroseg.classes.zones import Zones
-from entroseg.errors import InputError
+from entroseg.errors import EmptyImageError, InputError
 from entroseg.io.assembly.views import Masked, Repeated
 from entroseg.io.formats import files_of
 from entroseg.io.image_file import ImageFile
@@ -296,7 +296,7 @@ class OpenedInputs:
         masks = (getattr(self.source, "read_bands", self.source.read)(w)[1] for w in windows)
         if not any(mask is None or mask.any() for mask in masks):
             outside = f", or outside the mask {self.paths['mask']}" if "mask" in self.paths else ""
-            raise InputError(f"{self.title}: every pixel is nodata, NaN or transparent{outside}.")
+            raise EmptyImageError(f"{self.title}: every pixel is nodata, NaN or transparent{outside}.")
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -308,7 +308,7 @@ class OpenedInputs:
             if str(error).startswith(tuple(map(str, paths))):
                 raise
             named = f"{self.title}: " * bool(self.title) + self.with_zone_names(str(error))
-            raise InputError(named) from None
+            raise type(error)(named) from None
 
     def with_zone_names(self, message: str) -> str:
         """The numerical code knows zones by their labels alone."""

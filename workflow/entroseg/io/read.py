@@ -56,11 +56,12 @@ def open_image(
     nodata: float | None = None,
     spacing: Sequence[float] | None = None,
     unit: str | None = None,
+    mosaic: bool | None = None,
     scratch: Scratch | None = None,
 ) -> ImageFile:
     """Open a file, a folder of slices or bands, or a list of band files, by their headers.
 
-    The options are those of `read_image`.
+    The options are those of `read_image`. With `mosaic`, the files are tiles of one map.
     """
     paths = [Path(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
@@ -69,7 +70,7 @@ def open_image(
     reading = Reading(
         bands=bands, subimage=subimage, frame=frame, axes=axes, nodata=nodata, volume=volume
     )
-    opened = open_paths(paths, reading, scratch or Scratch())
+    opened = open_paths(paths, replace(reading, mosaic=bool(mosaic)), scratch or Scratch())
     with blamed_on(opened.path):
         opened.set_spacing(spacing, unit)
     return opened

@@ -46,6 +46,8 @@ class Batch(Section):
     """Fit one model across all samples, so that labels mean the same in each."""
     stack_folders: bool
     """Take the files of each folder as the slices or bands of one image."""
+    change: bool
+    """Compare the samples that lie on one grid, in their order: from-to tables and maps."""
     memory: str | None
     """Each job's budget, such as 2G. None sizes it from the image's header."""
     job_megapixels: float = Field(gt=0)

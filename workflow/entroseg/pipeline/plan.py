@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -74,9 +74,11 @@ def read_plan(config: Config) -> Plan:
 def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> Plan:
     """Write the file of each job. The `forced` samples are redone even if finished."""
     contents = Contents(config.output / STATE / "contents.json")
+    saved_model = next(iter(samples.values())).inputs.model if samples else None
     for sample in samples.values():
-        _check(sample, config)
+        _check(sample, config, saved_model)
     specifications = {id: specify(sample, contents) for id, sample in samples.items()}
+    films = {} if config.shared_model else _films(samples, specifications, contents)
     headers = {
         id: header_of(sample, specifications[id], contents) for id, sample in samples.items()
     }
@@ -107,6 +109,8 @@ def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> P
             "memory": config.batch.budget,
             "samples": listed,
         }
+        taught = {specifications[id].get("film") for id in ids}
+        job["films"] = {digest: teachers for digest, teachers in films.items() if digest in taught}
         job["shared_legend"] = bool(shared_legend)
         write_record(config.output / JOBS / f"{name}.json", job)
 
@@ -147,6 +151,21 @@ def specify(sample: Sample, contents: Contents) -> Specification:
     }
 
 
+def _films(
+    samples: dict[str, Sample], specifications: dict[str, Specification], contents: Contents
+) -> dict[str, list[dict[str, Any]]]:
+    """The painted frames of each film, by the digest that its frames' specifications get."""
+    films, digests = {}, dict[int, str]()
+    for name, sample in samples.items():
+        if teachers := sample.teachers:
+            if id(teachers) not in digests:
+                each = [specify(replace(sample, inputs=inputs), contents) for inputs in teachers]
+                digests[id(teachers)] = digest_of([each, code_of("batch.shared_model")])
+                films[digests[id(teachers)]] = [vars(inputs) for inputs in teachers]
+            specifications[name]["film"] = digests[id(teachers)]
+    return films
+
+
 def header_of(sample: Sample, specification: Specification, contents: Contents) -> Header:
     def read() -> Header:
         from entroseg.io.read import open_image
@@ -168,7 +187,7 @@ def header_of(sample: Sample, specification: Specification, contents: Contents) 
     return Header(*contents.remembered(question, read))
 
 
-def _check(sample: Sample, config: Config) -> None:
+def _check(sample: Sample, config: Config, saved_model: Path | None) -> None:
     ours = [path.resolve() for path in (config.output / "samples", config.shared_model) if path]
     for path in sample.inputs.files.values():
         if any(map(path.resolve().is_relative_to, ours)):
@@ -176,10 +195,16 @@ def _check(sample: Sample, config: Config) -> None:
                 f"{path} is an input, but lies where this run writes its results. "
                 "Copy it elsewhere, or choose another output folder."
             )
-    if config.shared_model and (sample.inputs.model or sample.settings != config.segmentation):
+    if config.shared_model and (sample.inputs.model, sample.settings) != (saved_model, config.segmentation):
         raise InputError(
             f"{sample.origin or sample.inputs.title}: one model is fitted across the batch, "
-            "so a sample cannot have its own settings or a saved model."
+            "so a sample cannot have its own settings or saved model."
+        )
+    is_taught = sample.inputs.model or sample.inputs.zones or sample.teachers
+    if config.batch.change and not (config.shared_model or is_taught):
+        raise InputError(
+            f"{sample.origin or sample.inputs.title}: to compare dates, a label must mean the same "
+            "in each. Give --shared-model, or --model."
         )
 
 
@@ -211,9 +236,11 @@ def _listing(config: Config, samples: dict[str, Sample], contents: Contents) -> 
     return {
         "samples": [
             {"id": id, "name": sample.name, "notes": list(sample.notes.items())}
+            | {"file": sample.inputs.images[0].name}
             for id, sample in samples.items()
         ],
         "model": "shared" if config.shared_model else "applied" if applied else None,
+        "change": config.batch.change,
         "template": contents.digest(HOME / "workflow/report/batch.html"),
         **code_of("batch.summary"),
     }

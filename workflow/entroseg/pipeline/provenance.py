@@ -49,12 +49,16 @@ class Provenance:
         )
 
     def write(
-        self, id: str, specification: Specification, files: dict[str, str], error: str | None = None
+        self, id: str, specification: Specification, files: dict[str, str], error: str | None = None, empty: dict[str, Any] | None = None
     ) -> None:
-        """`files` holds the digest of each result but the summary."""
+        """`files` holds the digest of each result but the summary.
+
+        `empty` describes a sample that has no pixel to fit a model on, and so no files.
+        """
         record = {"version": 2, "digest": self._digest(specification), **specification}
         record["sha256"] = files
         record["bytes"] = {name: _size(self.results(id) / name) for name in [*files, SUMMARY]}
+        record |= {"empty": empty} if empty else {}
         write_record(self._path(id), record | ({"error": error} if error else {}), indent=1)
 
     def _path(self, id: str) -> Path:

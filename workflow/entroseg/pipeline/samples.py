@@ -19,6 +19,7 @@ from entroseg.io.names import in_natural_order, listed, stem_of
 from entroseg.io.tables.sheet import SHEET_SUFFIXES, read_sheet
 from entroseg.pipeline.config import Config
 from entroseg.pipeline.contents import Contents
+from entroseg.pipeline.films import painted_frames
 from entroseg.pipeline.finding import images_below
 from entroseg.pipeline.records import STATE
 from entroseg.pipeline.section import plain_key
@@ -43,6 +44,8 @@ class Sample:
     notes: dict[str, str] = field(default_factory=dict)
     """The sheet's other columns."""
     origin: str = ""
+    teachers: tuple[Inputs, ...] = ()
+    """The painted frames of its film, which teach the model of all its frames."""
 
 
 def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str, Sample]:
@@ -74,7 +77,30 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
             raise InputError(f"{path}: a batch may have {MAX_SAMPLES:,} samples at most.")
     used = {path for sample in samples for path in sample.inputs.files.values()}
     _report(config.output, tuple(path for path in passed_over if path not in used))
-    return _by_id(_named(samples))
+    return _by_id(_named(_with_tiles_joined(samples)))
+
+
+def _with_tiles_joined(samples: list[Sample]) -> list[Sample]:
+    """Tiles that are listed one by one become one sample. A row of several files is one already."""
+    tiles = [each for each in samples if each.inputs.mosaic and len(each.inputs.images) == 1]
+    if len(tiles) < 2:
+        return samples
+    first = tiles[0]
+
+    def choices(tile: Sample) -> dict[str, Any]:
+        return vars(tile.inputs) | vars(tile.settings) | vars(tile.extras) | {"image": None}
+
+    for tile in tiles:
+        if key := next((k for k, v in choices(tile).items() if v != choices(first)[k]), None):
+            raise InputError(
+                f"{tile.origin or tile.inputs.title}: the tiles of a mosaic are one image, so they "
+                f"need the same `{key}`. Polygons or a VRT can cover them all."
+            )
+    inputs = replace(first.inputs, image=tuple(tile.inputs.images[0] for tile in tiles))
+    notes = {k: v for k, v in first.notes.items() if all(t.notes.get(k) == v for t in tiles)}
+    joined = set(map(id, tiles))
+    others = [each for each in samples if id(each) not in joined]
+    return [replace(first, name="mosaic", inputs=inputs, notes=notes), *others]
 
 
 @cache
@@ -98,17 +124,32 @@ def with_parts(samples: dict[str, Sample], config: Config) -> dict[str, Sample]:
     contents = Contents(config.output / STATE / "contents.json")
     names, split = {sample.name for sample in samples.values()}, []
     for sample in samples.values():
+        films: dict[str, list[Sample]] = {}
         for suffix, choice in _parts_of(sample.inputs, contents):
             name = sample.name + suffix
             if suffix and name in names:
                 name = sample.inputs.images[0].name + suffix
-            split.append(replace(sample, name=name, inputs=replace(sample.inputs, **choice)))
+            part = replace(sample, name=name, inputs=replace(sample.inputs, **choice))
+            films.setdefault(re.sub(r"-(frame|page)\d+$", "", suffix), []).append(part)
+        for frames in films.values():
+            split += _taught(frames, contents) if frames[1:] and sample.inputs.zones else frames
         if len(split) > MAX_SAMPLES:
             raise InputError(
                 f"{sample.inputs.title}: a batch may have {MAX_SAMPLES:,} samples at most."
             )
     contents.save()
     return _by_id(_named(split))
+
+
+def _taught(frames: list[Sample], contents: Contents) -> list[Sample]:
+    painted = painted_frames([frame.inputs for frame in frames], contents)
+    teachers, kept = tuple(frames[at].inputs for at in painted), set(painted)
+    return [
+        replace(frame, teachers=teachers, inputs=replace(frame.inputs, zones=None))
+        if at not in kept
+        else replace(frame, teachers=teachers)
+        for at, frame in enumerate(frames)
+    ]
 
 
 def _parts_of(inputs: Inputs, contents: Contents) -> list[tuple[str, dict[str, Any]]]:

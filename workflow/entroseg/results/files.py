@@ -90,7 +90,7 @@ def write_result(
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
     classes, counts = class_table(inputs, labels, legend)
     scores, doubts = None, list[str]()
-    if inputs.truth:
+    if inputs.truth and classes["pixels"].any():
         scores, doubts = write_scores(folder, inputs, labels, legend, classes)
     warnings = [*fit.warnings, *warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
     if extras.bias_field:
@@ -118,7 +118,7 @@ def write_result(
 
         save_figure(draw_search(model.summary()), folder / "search.png", dpi=130)
     if tree:
-        draw_class_tree(tree, inputs, labelling, labels)
+        draw_class_tree(tree, inputs, labelling, labels, extras.min_size)
     studies = None
     if extras.studies:
         from entroseg.results.studies import run_studies

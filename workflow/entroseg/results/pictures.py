@@ -21,17 +21,9 @@ def write_overview(
     legend: ClassTable,
     classes: "pd.DataFrame",
 ) -> None:
-    draw_overview(
-        path,
-        inputs.source,
-        labels,
-        legend,
-        dict(zip(classes["label"], classes["fraction"], strict=True)),
-        band_numbers=inputs.image.band_labels,
-        dtype=inputs.image.dtype,
-        depth_axis=inputs.image.depth_axis,
-        columns_first=inputs.image.geometry.nifti_header is not None,
-    )
+    fractions = dict(zip(classes["label"], classes["fraction"], strict=True))
+    spectra = classes.filter(regex="^mean(_|$)").to_numpy(float)
+    draw_overview(path, inputs.image, inputs.source, labels, legend, fractions, spectra)
 
 
 def overview_html(

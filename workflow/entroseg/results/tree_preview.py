@@ -1,6 +1,11 @@
-"""A small preview of an image under each count of its model's class tree, for the report."""
+"""An image under other counts of its model's class tree, for the report's slider.
+
+Each count is labelled at full resolution and only then made small, since smoothing and texture
+would give other labels on a small image.
+"""
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,81 +13,99 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from entroseg.colours import class_colours
-from entroseg.figures.planes import MISSING, in_colour, resampled, shown_bands, shown_plane
+from entroseg.compiled.threads import map_threads
+from entroseg.figures.planes import (
+    MISSING,
+    in_colour,
+    planes_of,
+    resampled,
+    shown_bands,
+    shown_plane,
+)
 from entroseg.io.atomic import atomic_file
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import extent
-from entroseg.prediction.labelling import Labelling, fit_bias_field
-from entroseg.source import ArraySource, Source, Window, whole
+from entroseg.prediction.labelling import Labelling
+from entroseg.results.regions import finished
+from entroseg.source import ArraySource, Source, Window
 
-_EDGE = 192
-_MOST_COUNTS = 12
-_SWEEPS = 2
+_EDGE = 256
+_MOST_CLASSES = 12
+# The counts nearest to the chosen one: as many as this many pixels allow, and at least four.
+_PIXELS, _FEWEST_COUNTS = 2_500_000, 4
+# A larger picture is labelled only in its middle, and a volume in the middle of one slice.
+_LARGEST_WHOLE, _MIDDLE = 2048**2, {2: 1024, 3: 256}
 
 
-def draw_class_tree(path: Path, inputs: OpenedInputs, labelling: Labelling, labels: Source) -> None:
-    """Save a row of label maps as PNG, and beside it as JPEG the image that they are of.
-
-    A large image is thinned. Thinning would change a texture, so then a part is shown instead.
-    """
-    model, field = labelling.model, labelling.bias_field
-    counts = [count for count in model.predictor.counts if 1 < count <= _MOST_COUNTS]
-    counts = sorted({*counts, model.n_classes})
+def draw_class_tree(
+    path: Path,
+    inputs: OpenedInputs,
+    labelling: Labelling,
+    labels: Source,
+    min_size: float | str | None,
+) -> None:
+    """Save a row of label maps as PNG, and beside it as JPEG the image that they are of."""
+    model, image, plane = labelling.model, inputs.image, planes_of(inputs.image)[0]
+    others = [n for n in model.predictor.counts if 1 < n <= _MOST_CLASSES and n != model.n_classes]
     path.unlink(missing_ok=True)
-    if len(counts) < 2:
+    if not others:
         return
-    image, source = inputs.image, inputs.source
-    plane = shown_plane(labels, image.depth_axis)
-    textured = model.summary()["texture"]
-    is_part = textured and max(extent(plane)) > _EDGE
-    plane = _middle(plane) if is_part else plane
-    size = np.ceil(np.divide(extent(plane), max(max(extent(plane)) / _EDGE, 1))).astype(int)
-    values, chosen = resampled(source, labels, plane, size.tolist(), list(range(source.n_bands)))
-    flat = [at for at in range(len(plane)) if at != image.depth_axis]
-    values, chosen = values.reshape(-1, *size[flat]), chosen.reshape(size[flat])
+    window = shown_plane(labels, plane.cut)
+    is_whole = plane.cut is None and math.prod(image.shape) <= _LARGEST_WHOLE
+    window = window if is_whole else _middle(window, _MIDDLE[len(window)])
+    others.sort(key=lambda count: abs(count - model.n_classes))
+    work = math.prod(extent(labelling.with_halo(window)[0]))
+    others = others[: max(_PIXELS // work, _FEWEST_COUNTS)]
+    flat = [at for at in range(len(window)) if at != plane.cut]
+    lengths = np.multiply(extent(window), image.spacing or 1)
+    size = np.ones(len(window), int)
+    size[flat] = np.maximum(np.rint(lengths[flat] / lengths[flat].max() * _EDGE), 1)
+    bands = shown_bands(image.band_labels, image.dtype)
+    values, chosen = resampled(inputs.source, labels, window, size.tolist(), bands)
     if not chosen.any():
         return
-    steps = (np.multiply(extent(plane), source.spacing or 1) / size)[flat]
-    if not textured:
-        source = ArraySource(values, chosen > 0, tuple(steps))
-        plane, field = (
-            whole(source.shape),
-            fit_bias_field(model, labelling.adaptation.source(source)),
-        )
+    nearest = np.ix_(*(((np.arange(n) + 0.5) * of / n).astype(int) for n, of in zip(size, extent(window), strict=True)))
+    pictures, shares = [], {}
+    for count in sorted(others):
+        cut = replace(labelling, model=model.with_classes(count))
+        found = _labelled(cut, window)
+        if is_whole:
+            found = finished(ArraySource(found[None]), cut.model.class_table, min_size, inputs).read(window)[0][0]
+        pixels = np.bincount(found.ravel(), minlength=count + 1)[1:]
+        shares[count] = (pixels / max(pixels.sum(), 1)).round(4).tolist()
+        pictures.append(plane.upright(found[nearest].reshape(size[flat])))
 
-    # One palette holds the missing colour, those of the other cuts, and then the legend's.
-    own = np.unique(chosen[chosen > 0])
-    colours = [MISSING, *class_colours(_MOST_COUNTS)[1:], *model.class_table.palette[own]]
-    brief = replace(model, settings=replace(model.settings, max_iterations=_SWEEPS))
-
-    def indexed(count: int) -> np.ndarray:
-        if count == model.n_classes:
-            cut = (_MOST_COUNTS + 1 + np.searchsorted(own, chosen)).astype(np.uint8)
-        else:
-            cut = Labelling(
-                brief.with_classes(count), source, field, None, labelling.adaptation
-            ).labels(plane)
-        return cut.reshape(chosen.shape) * (chosen > 0)
-
-    def upright(picture: np.ndarray) -> np.ndarray:
-        return picture.swapaxes(0, 1)[::-1] if columns_first else picture
-
-    columns_first = image.geometry.nifti_header is not None
     is_photo = image.n_bands == 3 and image.dtype == np.uint8
-    shown = in_colour(values[shown_bands(image.band_labels, image.dtype)], chosen > 0, is_photo)
-    shown[chosen == 0] = MISSING
-    down, across = (steps * size[flat])[:: -1 if columns_first else 1]
+    counted = plane.upright(chosen.reshape(size[flat])) > 0
+    shown = in_colour(plane.upright(values.reshape(-1, *size[flat])), counted, is_photo)
+    part = None if is_whole else math.prod(extent(window)) / math.prod(image.shape)
+    facts = {"shares": shares, "chosen": model.n_classes, "part": part}
     text = PngImagePlugin.PngInfo()
-    facts = {"counts": counts, "chosen": model.n_classes, "part": is_part, "aspect": across / down}
-    text.add_text("tree", json.dumps(facts))
+    text.add_text("tree", json.dumps(facts | {"aspect": counted.shape[1] / counted.shape[0]}))
     with atomic_file(path.with_suffix(".jpg")) as draft:
-        Image.fromarray(upright(shown)).save(draft, quality=75)
+        Image.fromarray(shown).save(draft, quality=70)
     with atomic_file(path) as draft:
-        row = Image.fromarray(np.hstack([upright(indexed(count)) for count in counts]))
-        row.putpalette(np.array(colours, np.uint8).tobytes())
+        row = Image.fromarray(np.hstack(pictures))
+        row.putpalette(np.array([MISSING, *class_colours(_MOST_CLASSES)[1:]], np.uint8).tobytes())
         row.save(draft, pnginfo=text)
 
 
-def _middle(plane: Window) -> Window:
-    starts = [max((part.start + part.stop - _EDGE) // 2, part.start) for part in plane]
-    return tuple(slice(at, min(at + _EDGE, p.stop)) for at, p in zip(starts, plane, strict=True))
+def _labelled(labelling: Labelling, window: Window) -> np.ndarray:
+    """By the image's own tiles, as the files are."""
+    found = np.zeros(extent(window), np.uint8)
+
+    def label(tile: Window) -> None:
+        pairs = list(zip(tile, window, strict=True))
+        part = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
+        if min(extent(part)) > 0:
+            sides = zip(part, window, strict=True)
+            target = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in sides)
+            found[target] = labelling.labels(part)
+
+    map_threads(label, labelling.windows)
+    return found
+
+
+def _middle(window: Window, edge: int) -> Window:
+    starts = [max((part.start + part.stop - edge) // 2, part.start) for part in window]
+    return tuple(slice(at, min(at + edge, p.stop)) for at, p in zip(starts, window, strict=True))

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from entroseg.errors import InputError
-from entroseg.schema import Schema
+from entroseg.schema import Range, Schema
 from entroseg.settings import Extras, Settings
 
 DEFAULTS, NO_EXTRAS = Settings(), Extras()
 
 _COMPANIONS = ("mask", "truth", "zones", "model", "legend", "trained_on")
-_READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit")
+_READING = ("bands", "subimage", "frame", "axes", "nodata", "spacing", "unit", "mosaic")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,8 @@ class Inputs(Schema):
     """The value that stands for "unlabelled" in the truth, such as 255."""
     zones: Path | None = None
     """Training zones: a label map in which 0 is unlabelled, or polygons, lines or points."""
+    zones_frame: Annotated[int, Range(1)] | Literal["all"] | None = None
+    """In a batch, the frame of a film that one flat map of zones was drawn on, counted from 1."""
     model: Path | None = None
     """A saved model.json, to apply in place of fitting. Zones then correct it."""
     trained_on: Path | None = None
@@ -60,6 +62,8 @@ class Inputs(Schema):
     """The pixel's size along each axis, in place of the file's, such as 2,0.5,0.5."""
     unit: str | None = None
     """The unit of the spacing, such as m, mm or um."""
+    mosaic: bool | None = None
+    """The files are the tiles of one map, to be segmented as one image."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

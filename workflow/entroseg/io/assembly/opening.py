@@ -29,10 +29,13 @@ class Reading:
     nodata: float | None = None
     volume: bool = False
     """Whether the image is known to be a volume."""
+    mosaic: bool = False
 
 
 def open_paths(paths: Sequence[Path], reading: Reading, scratch: Scratch) -> ImageFile:
     path = paths[0]
+    if reading.mosaic:
+        return _open_mosaic(paths, replace(reading, mosaic=False), scratch)
     with blamed_on(path):
         if len(paths) == 1 and format_of(path) is not None:
             return _open_file(path, reading, scratch)
@@ -70,6 +73,22 @@ def open_slices_of(
     if not (files := images_in(folder)):
         raise InputError("this folder holds no images.")
     return stack_slices(slices_among(files), "Z", _plane_opener(scratch, prepare))
+
+
+def _open_mosaic(paths: Sequence[Path], reading: Reading, scratch: Scratch) -> ImageFile:
+    from entroseg.io.assembly.mosaic import join_tiles
+
+    place = paths[0]
+    with blamed_on(place, *paths):
+        if len(paths) == 1 and format_of(place) is None:
+            paths = images_in(place) or paths
+        if len(files := [open_paths([path], reading, scratch) for path in paths]) == 1:
+            return files[0]
+        image = ImageFile(place, join_tiles(files), scratch)
+    image.position = files[0].position
+    if reading.bands:
+        image.label_bands_as(files[0])
+    return image
 
 
 def _open_file(path: Path, reading: Reading, scratch: Scratch) -> ImageFile:

@@ -1,0 +1,35 @@
+"""`entroseg recount`."""
+
+from pathlib import Path
+
+import click
+
+from entroseg.cli.segment import describe
+
+
+@click.command()
+@click.argument("batch", type=click.Path(path_type=Path))
+@click.argument("sample")
+@click.option("--classes", required=True, type=int, metavar="N", help="The number of classes.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The folder for the results.",
+)
+def recount(batch: Path, sample: str, classes: int, output: Path) -> None:
+    """Write one sample of a batch with another number of classes.
+
+    BATCH is the output folder of `entroseg run`, and SAMPLE an id from its summary.csv. The
+    result is the one that the report's slider shows.
+
+    \b
+    Example:
+      entroseg recount results coast --classes 4 -o coast-4
+    """
+    from entroseg.batch.recount import recount
+
+    describe(sample, recount(batch, sample, classes, output))
+    click.echo(f"Wrote {output}.")
