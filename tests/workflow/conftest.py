@@ -9,7 +9,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from entroseg.batch.change import compare_dates
+from entroseg.batch.group import segment_samples
+from entroseg.batch.shared_model import fit_shared_model
+from entroseg.batch.summary import summarise_batch
+from entroseg.pipeline.config import load_config
 from entroseg.pipeline.home import HOME
+from entroseg.pipeline.plan import EVERY_SAMPLE, JOBS, make_plan
+from entroseg.pipeline.samples import gather_samples, with_parts
 
 
 def pytest_collection_modifyitems(items):
@@ -68,6 +75,24 @@ class Project:
         self.said = self.run(*arguments, **how)
         return {name for name, stamp in stamps().items() if before.get(name) != stamp}
 
+    def run_steps(self, samples="images", **sections):
+        """The jobs of a batch of small images in this process, which is quicker than Snakemake."""
+        given = {"samples": [str(samples)], "output": str(self.out), **sections}
+        config = load_config(given, folder=self.root)
+        plan = make_plan(config, with_parts(gather_samples(config), config), set())
+        jobs, model = self.out / JOBS, config.shared_model
+        if model:
+            fit_shared_model(job=jobs / f"{EVERY_SAMPLE}.json", model=model)
+        for name in plan.groups:
+            files = {"job": jobs / f"{name}.json", "outcomes": jobs / f"{name}.done"}
+            segment_samples(**files, folder=self.out, model=model, stages=[])
+        batch = {"listing": jobs / "listing.json", "folder": self.out}
+        if config.batch.change:
+            compare_dates(**batch, table=self.out / "change/change.csv")
+        tables = {"table": self.out / "summary.csv", "measured": self.out / "measurements.csv"}
+        summarise_batch(**batch, **tables, report=self.out / "report.html")
+        return self.summary()
+
     def summary(self):
         with (self.out / "summary.csv").open(encoding="utf-8", newline="") as file:
             return {row["name"]: row for row in csv.DictReader(file)}
@@ -98,6 +123,11 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("module"))
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,10 @@ reserve_names(
 )
 
 if workflow.is_main_process and not workflow.output_settings.dryrun:
-    keep_edits(CONFIG.output, ["summary.csv", "measurements.csv", "pooled_confusion.csv", *["model.json"] * len(MODEL)])
+    keep_edits(
+        CONFIG.output,
+        ["summary.csv", "measurements.csv", "pooled_confusion.csv", *["model.json"] * len(MODEL)],
+    )
 
 
 include: "functions/segment.smk"

@@ -31,6 +31,10 @@ properties:
         description: Take the files of each folder as the slices or bands of one image.
         type: boolean
         default: false
+      change:
+        description: 'Compare the samples that lie on one grid, in their order: from-to tables and maps.'
+        type: boolean
+        default: false
       memory:
         anyOf:
         - type: string
@@ -83,6 +87,16 @@ properties:
         - type: string
         - type: 'null'
         description: 'Training zones: a label map in which 0 is unlabelled, or polygons, lines or points.'
+        default: null
+      zones_frame:
+        anyOf:
+        - minimum: 1
+          type: integer
+        - const: all
+          type: string
+        - type: 'null'
+        description: In a batch, the frame of a film that one flat map of zones was drawn on, counted
+          from 1.
         default: null
       model:
         anyOf:
@@ -186,6 +200,12 @@ properties:
         - type: string
         - type: 'null'
         description: The unit of the spacing, such as m, mm or um.
+        default: null
+      mosaic:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        description: The files are the tiles of one map, to be segmented as one image.
         default: null
     type:
     - object

@@ -82,7 +82,9 @@ class _Transitions(Derived):
 
 def _compare(earlier: Row, later: Row, folder: Path) -> dict[str, Any]:
     names = [{r["label"]: class_name(r) for r in each["classes"]} for each in (earlier, later)]
-    if any(name_key(names[1].get(label, name)) != name_key(name) for label, name in names[0].items()):
+    if any(
+        name_key(names[1].get(label, name)) != name_key(name) for label, name in names[0].items()
+    ):
         raise InputError(
             f"{earlier['name']} and {later['name']} give one label to different classes, so they "
             "cannot be compared. Give --shared-model."
@@ -90,7 +92,10 @@ def _compare(earlier: Row, later: Row, folder: Path) -> dict[str, Any]:
     scratch = Scratch(folder)
     before, after = (LabelFile(each["path"], scratch) for each in (earlier, later))
     dtype = "<u2" if _FROM * (max(names[0]) + 1) < 2**16 else "<u4"
-    image, moves = before.file, _Transitions(before, _on_grid(after, later, earlier) or after, dtype)
+    image, moves = (
+        before.file,
+        _Transitions(before, _on_grid(after, later, earlier) or after, dtype),
+    )
 
     def count(window: Window) -> np.ndarray:
         one, other = moves.both(window)

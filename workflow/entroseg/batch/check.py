@@ -17,7 +17,9 @@ def check_samples(*, table: Path, passed: Path) -> None:
     failed = [row for row in rows if row["status"] == "failed"]
     report = table.absolute().with_name("report.html")
     empty = sum(row["status"] == "empty" for row in rows)
-    tally = f"{len(rows) - len(failed) - empty} of {len(rows)}" + f", with {empty} empty" * bool(empty)
+    tally = f"{len(rows) - len(failed) - empty} of {len(rows)}" + f", with {empty} empty" * bool(
+        empty
+    )
     print(f"Segmented {tally}. Open {report}")
     if failed:
         causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]

@@ -16,8 +16,21 @@ Row = dict[str, Any]
 """A sample's id, name and notes, with its error or its summary."""
 
 _COLUMNS = ["sample", "frame", "label", "class", "pixels", "fraction", "area", "volume", "unit"]
-_COLUMNS += ["masked_pixels", "masked_area", "masked_volume", "estimated_area", "estimated_area_margin"]
-_COLUMNS += ["regions", "regions_at_edge", "mean_size", "median_size", "minimum_size", "maximum_size"]
+_COLUMNS += [
+    "masked_pixels",
+    "masked_area",
+    "masked_volume",
+    "estimated_area",
+    "estimated_area_margin",
+]
+_COLUMNS += [
+    "regions",
+    "regions_at_edge",
+    "mean_size",
+    "median_size",
+    "minimum_size",
+    "maximum_size",
+]
 _ALWAYS = ("sample", "label", "class", "pixels", "fraction")
 _FEWEST_SAMPLES = 4
 # The usual limit for a z-score that is made from the median and the MAD.
@@ -57,10 +70,16 @@ def pooled_confusion(samples: list[Row], folder: Path, same_classes: bool) -> pd
 
     for sample in (each for each in segmented(samples) if each["truth"]):
         scores = rows_of(sample, "accuracy.csv")
-        truths = {r["truth"]: re.sub("^'(?=[=+@-])", "", r.get("name") or r["truth"]) for r in scores}
+        truths = {
+            r["truth"]: re.sub("^'(?=[=+@-])", "", r.get("name") or r["truth"]) for r in scores
+        }
         names = {str(row["label"]): class_name(row) for row in sample["classes"]}
         if not same_classes:
-            names = {label: truths[str(truth)] for label, truth in sample["truth"]["matching"].items() if str(truth) in truths}
+            names = {
+                label: truths[str(truth)]
+                for label, truth in sample["truth"]["matching"].items()
+                if str(truth) in truths
+            }
         for row in rows_of(sample, "confusion.csv"):
             mapped = spelt(names.get(row["label"], "(unmatched)"))
             for truth, name in truths.items():
@@ -102,7 +121,9 @@ def measurements(samples: list[Row]) -> pd.DataFrame:
 def unlike_the_rest(samples: list[Row], same_classes: bool) -> dict[str, tuple[float, str]]:
     """By id, how many robust deviations a sample lies from the median, and in what."""
     done = segmented(samples)
-    found = {s["id"]: (_BLANK, "It is blank: every pixel has one value.") for s in done if _is_blank(s)}
+    found = {
+        s["id"]: (_BLANK, "It is blank: every pixel has one value.") for s in done if _is_blank(s)
+    }
     done = [sample for sample in done if sample["id"] not in found]
     measures = pd.DataFrame([_measures(sample, same_classes) for sample in done], dtype=float)
     for name, values in measures.dropna(axis="columns", thresh=_FEWEST_SAMPLES).items():

@@ -1,6 +1,7 @@
 """The samples that share a job. One that fails, or crashes its decoder, does not stop the rest."""
 
 import logging
+import math
 import multiprocessing
 import signal
 import time
@@ -12,15 +13,15 @@ from typing import Any
 
 from entroseg.batch.huge_sample import is_done
 from entroseg.batch.job import Task, read_job
-from entroseg.batch.thumbnails import thumbnails_of, tree_path
 from entroseg.batch.shared_model import teach_film
+from entroseg.batch.thumbnails import thumbnails_of, tree_path
 from entroseg.errors import EmptyImageError, InputError
 from entroseg.io.read import open_image
-from entroseg.results.summary import masked_size
 from entroseg.io.result_folder import SUMMARY, ResultFolder
 from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import write_record
+from entroseg.results.masked import masked_size
 from entroseg.steps.segment_image import segment_image
 from entroseg.steps.segment_in_parts import assemble_stage
 
@@ -58,7 +59,7 @@ def segment_samples(
         except EmptyImageError:
             _remove_result(provenance.results(task.id))
             image = open_image(task.inputs.image, **task.inputs.reading)
-            empty = masked_size(image, 0, 0, 0) | {"reading": task.inputs.reading}
+            empty = masked_size(image, math.prod(image.shape))
             provenance.write(task.id, task.specification, {}, empty=empty)
         except InputError as error:
             fail(task, str(error))

@@ -74,7 +74,9 @@ def _charts(samples: list[Row], same_classes: bool) -> dict[str, Any]:
             "name": sample["name"],
             "notes": sample["notes"],
             "shares": [(class_name(r), round(r["fraction"], 5)) for r in sample["classes"]],
-            "masked": round(sample["masked_pixels"] / (sample["masked_pixels"] + sample["pixels"]), 4),
+            "masked": round(
+                sample["masked_pixels"] / (sample["masked_pixels"] + sample["pixels"]), 4
+            ),
             "unit": _unit(size.partition("_")[2] or size),
             "sizes": [(names[r["label"]], r["histogram"]) for r in sample.get("regions") or ()],
         }
@@ -140,7 +142,9 @@ def _chart(lines: list[tuple[str, Any]], ticks: dict[int, str]) -> dict[str, Any
 
     def drawn(points: list[tuple[float, float]]) -> str:
         kept = points[: -1 : 1 + len(points) // _MOST_POINTS] + points[-1:]
-        return " ".join(f"{x(a)},{_CHART[1] * (top - b) / (top - bottom or 1):.0f}" for a, b in kept)
+        return " ".join(
+            f"{x(a)},{_CHART[1] * (top - b) / (top - bottom or 1):.0f}" for a, b in kept
+        )
 
     return {
         "lines": [(colour, drawn(points)) for colour, points in lines],

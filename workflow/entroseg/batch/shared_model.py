@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from entroseg.batch.job import Task, read_job
 from filelock import FileLock
-from entroseg.fitting.applying import apply_model
-from entroseg.steps.segment_image import saved_model
+
+from entroseg.batch.job import Task, read_job
 from entroseg.errors import InputError
+from entroseg.fitting.applying import apply_model
 from entroseg.fitting.new_model import common_bands, fit_batch, in_band_order
 from entroseg.io.atomic import write_text
 from entroseg.io.inputs import OpenedInputs
@@ -23,6 +23,7 @@ from entroseg.settings import Settings
 from entroseg.steps.budget import fitting_budget, labelling_budget
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
+from entroseg.steps.segment_image import saved_model
 from entroseg.tiles import tiles
 
 _OTHER_SCALE = 4
@@ -81,10 +82,14 @@ def _of_one_depth(batch: list[OpenedInputs]) -> list[OpenedInputs]:
     def largest(inputs: OpenedInputs) -> float:
         windows = tiles(inputs.image.shape, bands=inputs.image.n_bands)
         parts = map(inputs.source.read, windows[:: 1 + len(windows) // 8])
-        return max(abs(p[:, ... if m is None else m].astype(float)).max(initial=0) for p, m in parts)
+        return max(
+            abs(p[:, ... if m is None else m].astype(float)).max(initial=0) for p, m in parts
+        )
 
     usual = types.most_common(1)[0][0]
-    tops = [largest(inputs) for inputs in [each for each in batch if each.image.dtype == usual][:20]]
+    tops = [
+        largest(inputs) for inputs in [each for each in batch if each.image.dtype == usual][:20]
+    ]
     low, high = min(filter(None, tops), default=0) / _OTHER_SCALE, max(tops) * _OTHER_SCALE
     return [i for i in batch if i.image.dtype == usual or i.zones or low <= largest(i) <= high]
 

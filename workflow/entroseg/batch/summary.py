@@ -1,8 +1,6 @@
 """A batch's tables, and the rows of its report."""
 
 import csv
-import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +9,9 @@ import pandas as pd
 from entroseg.batch.comparison import (
     Row,
     class_name,
+    measurements,
     pooled_confusion,
     segmented,
-    measurements,
     unlike_the_rest,
 )
 from entroseg.batch.report import render_report
@@ -24,7 +22,6 @@ from entroseg.io.names import in_natural_order
 from entroseg.io.result_folder import SUMMARY
 from entroseg.io.tables.writer import write_csv
 from entroseg.pipeline.folder import note_written, retire
-from entroseg.pipeline.home import HOME
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import read_record
 
@@ -140,5 +137,3 @@ def _fractions(samples: list[Row]) -> list[dict[str, float]]:
         }
         for sample in samples
     ]
-
-

@@ -10,7 +10,16 @@ from entroseg.cli.options import given, options_of, resource_options
 from entroseg.errors import InputError
 from entroseg.steps.request import Inputs
 
-_NOT_FOR_ENTROPY = ("image", "truth", "truth_ignore", "zones", "zones_frame", "model", "spacing", "unit")
+_NOT_FOR_ENTROPY = (
+    "image",
+    "truth",
+    "truth_ignore",
+    "zones",
+    "zones_frame",
+    "model",
+    "spacing",
+    "unit",
+)
 _HEADERS = tuple(b"%slabel,pixels,radiometric,spatial,joint" % lead for lead in (b"", b"band,"))
 
 

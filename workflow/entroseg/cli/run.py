@@ -14,7 +14,9 @@ from entroseg.steps.request import Inputs
 @click.command(cls=Launcher)
 @click.argument("samples", metavar="INPUT...", nargs=-1, type=click.Path(path_type=Path))
 @launch_options
-@click.option("--shared-model", is_flag=True, help="Fit one model across all samples, or correct --model.")
+@click.option(
+    "--shared-model", is_flag=True, help="Fit one model across all samples, or correct --model."
+)
 @click.option(
     "--stack-folders", is_flag=True, help="Take each folder as the slices or bands of one image."
 )

@@ -17,8 +17,8 @@ from entroseg.classes.table import ClassTable
 from entroseg.figures.planes import (
     MISSING,
     Plane,
-    planes_of,
     in_colour,
+    planes_of,
     resampled,
     shown_bands,
     shown_plane,
@@ -101,14 +101,20 @@ def _with_spectra(
     for share in (0, 0.5, 1):
         level = top + _CHART * (1 - share)
         pen.line((left, level, left + width, level), (215, 215, 215))
-        value = f"{low + share * (high - low):.4g}" if high < 1e4 else f"{low + share * (high - low):.0f}"
+        value = (
+            f"{low + share * (high - low):.4g}"
+            if high < 1e4
+            else f"{low + share * (high - low):.0f}"
+        )
         write((left - 6, level), value, anchor="rm")
     texts = [str(name)[:12] for name in names]
     step = int((max(map(_font().getlength, texts)) + _GAP) // (across[1] - across[0])) + 1
     for at in range(0, len(names), step):
         write((across[at], top + _CHART + _GAP), texts[at], anchor="ma")
     for label, means in zip(legend.names, spectra, strict=True):
-        points = np.c_[across, top + _CHART * (high - means) / (high - low or 1)][np.isfinite(means)]
+        points = np.c_[across, top + _CHART * (high - means) / (high - low or 1)][
+            np.isfinite(means)
+        ]
         pen.line(points.ravel().tolist(), legend.colour(label), 3, "curve")
     return page
 

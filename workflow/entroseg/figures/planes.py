@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-
 from itertools import permutations
 from typing import NamedTuple
+
 import numpy as np
 
 from entroseg.io.image_file import ImageFile
@@ -55,7 +55,13 @@ def planes_of(image: ImageFile) -> list[Plane]:
         cuts = [depth, *(at for at in range(3) if depth not in (None, at))]
         words = {"X": "column", "Y": "row", "Z": "slice"}
         return [
-            Plane(cut, "" if cut is None else words[image.letters[cut]], "", is_nifti, (-2,) * is_nifti)
+            Plane(
+                cut,
+                "" if cut is None else words[image.letters[cut]],
+                "",
+                is_nifti,
+                (-2,) * is_nifti,
+            )
             for cut in cuts
         ]
     # For each of right, anterior and superior, the axis of the array that is nearest to it.

@@ -23,6 +23,8 @@ _DEPTHS = {2: (16, 64, 256), 3: (8, 16, 48)}
 _BLUR, _BLUR_REACH = 1.4, 3
 # A pass is a neck if it lies under the lower peak by this share of it, and by this many pixels.
 _NECK_SHARE, _NECK_PIXELS = 0.02, 0.05
+_FEWEST = 5
+"""Pixels. A smaller piece is a spur of the outline."""
 
 
 class _Basins(NamedTuple):
@@ -31,6 +33,7 @@ class _Basins(NamedTuple):
     numbers: np.ndarray
     heights: np.ndarray
     peaks: np.ndarray
+    pixels: np.ndarray
     passes: np.ndarray
 
 
@@ -62,13 +65,18 @@ def split(
     label: int,
     spacing: tuple[float, ...] | None = None,
     keep: Callable[[np.ndarray], Any] = np.asarray,
+    least: float = 0,
     tile_size: int | None = None,
 ) -> Source:
-    """A map for `find_regions`, in which that class is parted. `keep` stores a tile for later."""
+    """A map for `find_regions`, in which that class is parted into pieces of `least` pixels or more.
+
+    `keep` stores a tile for later.
+    """
     ndim = len(labels.shape)
     size, steps = tile_size or _TILE[ndim], np.array(spacing or [1.0] * ndim)
     steps, windows = steps / steps.min(), tiles(labels.shape, size)
     kept, peaks, passes, count = {}, [np.zeros(1, np.float32)], [], 0
+    pixels = [np.zeros(1, np.int64)]
     waiting: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
     for start in range(0, len(windows), get_threads()):
         some = windows[start : start + get_threads()]
@@ -90,11 +98,12 @@ def split(
                     waiting[after] = far, own.heights.take(-1, axis)
             passes.append(own.passes + np.array([count, count, 0]))
             peaks.append(own.peaks)
+            pixels.append(own.pixels)
             count += len(own.peaks)
     edges, objects = np.concatenate(passes), np.arange(count + 1)
     levels = (edges[:, 2] >> 32).astype(np.int32).view(np.float32)
     order = np.argsort(-edges[:, 2], kind="stable")
-    _join(order, edges, levels, np.concatenate(peaks), _NECK_SHARE, _NECK_PIXELS, objects)
+    _join(order, edges, levels, np.concatenate(peaks), np.concatenate(pixels), least, objects)
     return _Parted(labels, kept, objects, size)
 
 
@@ -109,7 +118,8 @@ def _basins(labels: Source, label: int, window: Window, steps: np.ndarray) -> _B
     for axis in range(numbers.ndim):
         ids, levels = np.moveaxis(numbers, axis, 0), np.moveaxis(heights, axis, 0)
         passes.append(_passes(ids[:-1], ids[1:], levels[:-1], levels[1:]))
-    return _Basins(numbers, heights, peaks[:count].copy(), np.concatenate(passes))
+    pixels = np.bincount(numbers.ravel(), minlength=count + 1)[1:]
+    return _Basins(numbers, heights, peaks[:count].copy(), pixels, np.concatenate(passes))
 
 
 def _heights(labels: Source, label: int, window: Window, steps: np.ndarray) -> np.ndarray:
@@ -175,8 +185,8 @@ def _join(
     edges: np.ndarray,
     levels: np.ndarray,
     peaks: np.ndarray,
-    share: float,
-    pixels: float,
+    pixels: np.ndarray,
+    least: float,
     objects: np.ndarray,
 ) -> None:
     """From the highest pass down, the lower peak joins the higher unless the pass is a neck."""
@@ -184,7 +194,9 @@ def _join(
         low, high = root(objects, edges[edge, 0]), root(objects, edges[edge, 1])
         if peaks[low] > peaks[high]:
             low, high = high, low
-        if peaks[low] - levels[edge] < max(share * peaks[low], pixels):
+        is_neck = peaks[low] - levels[edge] >= max(_NECK_SHARE * peaks[low], _NECK_PIXELS)
+        if low != high and (not is_neck or min(pixels[low], pixels[high]) < max(least, _FEWEST)):
             objects[low] = high
+            pixels[high] += pixels[low]
     for basin in range(len(objects)):
         objects[basin] = root(objects, basin)

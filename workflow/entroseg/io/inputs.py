@@ -296,7 +296,9 @@ class OpenedInputs:
         masks = (getattr(self.source, "read_bands", self.source.read)(w)[1] for w in windows)
         if not any(mask is None or mask.any() for mask in masks):
             outside = f", or outside the mask {self.paths['mask']}" if "mask" in self.paths else ""
-            raise EmptyImageError(f"{self.title}: every pixel is nodata, NaN or transparent{outside}.")
+            raise EmptyImageError(
+                f"{self.title}: every pixel is nodata, NaN or transparent{outside}."
+            )
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:

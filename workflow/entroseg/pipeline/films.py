@@ -22,7 +22,9 @@ def painted_frames(frames: Sequence[Inputs], contents: Contents) -> list[int]:
     named = re.search(r"(?:frame|page)[ _-]?(\d+)", first.zones.name, re.IGNORECASE)
     number = first.zones_frame or (int(named[1]) if named else 1)
     if not 1 <= number <= len(frames):
-        raise InputError(f"{first.zones}: {first.title} has no frame {number}, but 1 to {len(frames)}.")
+        raise InputError(
+            f"{first.zones}: {first.title} has no frame {number}, but 1 to {len(frames)}."
+        )
     if not first.zones_frame and not named:
         logging.getLogger("entroseg").warning(
             f"Taking {first.zones.name} as drawn on the first frame. --zones-frame names another."

@@ -195,7 +195,10 @@ def _check(sample: Sample, config: Config, saved_model: Path | None) -> None:
                 f"{path} is an input, but lies where this run writes its results. "
                 "Copy it elsewhere, or choose another output folder."
             )
-    if config.shared_model and (sample.inputs.model, sample.settings) != (saved_model, config.segmentation):
+    if config.shared_model and (sample.inputs.model, sample.settings) != (
+        saved_model,
+        config.segmentation,
+    ):
         raise InputError(
             f"{sample.origin or sample.inputs.title}: one model is fitted across the batch, "
             "so a sample cannot have its own settings or saved model."

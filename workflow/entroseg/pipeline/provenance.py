@@ -49,7 +49,12 @@ class Provenance:
         )
 
     def write(
-        self, id: str, specification: Specification, files: dict[str, str], error: str | None = None, empty: dict[str, Any] | None = None
+        self,
+        id: str,
+        specification: Specification,
+        files: dict[str, str],
+        error: str | None = None,
+        empty: dict[str, Any] | None = None,
     ) -> None:
         """`files` holds the digest of each result but the summary.
 

@@ -81,7 +81,10 @@ def write_regions(
     """With the table, return the count and sizes of each class's regions."""
     image = inputs.image
     if extras.split is not None:
-        labels = split(labels, _label_of(extras.split, legend), image.spacing, inputs.scratch.keep)
+        least, sizes = _least(image, extras.min_size or 0)
+        middle = tuple(slice(n // 2, n // 2 + 1) for n in image.shape)
+        label, pixels = _label_of(extras.split, legend), least / np.sum(sizes(middle))
+        labels = split(labels, label, image.spacing, inputs.scratch.keep, float(pixels))
     with _workspace(inputs) as space:
         regions = find_regions(labels, image.pixel_sizes, space=space)
         numbers, dtype = (

@@ -12,6 +12,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.io.result_folder import FORMAT
 from entroseg.measure.counts import SiteCounts
 from entroseg.prediction.fitted import Fitted
+from entroseg.results.masked import masked_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ def summarise(
         "stop_reason": ending.stop_reason,
         **found,
         "pixels": pixels,
-        "masked_pixels": np.prod(image.shape) - pixels - found["unclassified_pixels"],
+        **masked_size(image, int(np.prod(image.shape)) - pixels - found["unclassified_pixels"], inputs.source),
         "entropy": _mean_entropies(counts),
         "classes": classes.to_dict("records"),
         "zone_labels": model.zone_labels,

@@ -64,13 +64,20 @@ def draw_class_tree(
     values, chosen = resampled(inputs.source, labels, window, size.tolist(), bands)
     if not chosen.any():
         return
-    nearest = np.ix_(*(((np.arange(n) + 0.5) * of / n).astype(int) for n, of in zip(size, extent(window), strict=True)))
+    nearest = np.ix_(
+        *(
+            ((np.arange(n) + 0.5) * of / n).astype(int)
+            for n, of in zip(size, extent(window), strict=True)
+        )
+    )
     pictures, shares = [], {}
     for count in sorted(others):
         cut = replace(labelling, model=model.with_classes(count))
         found = _labelled(cut, window)
         if is_whole:
-            found = finished(ArraySource(found[None]), cut.model.class_table, min_size, inputs).read(window)[0][0]
+            found = finished(
+                ArraySource(found[None]), cut.model.class_table, min_size, inputs
+            ).read(window)[0][0]
         pixels = np.bincount(found.ravel(), minlength=count + 1)[1:]
         shares[count] = (pixels / max(pixels.sum(), 1)).round(4).tolist()
         pictures.append(plane.upright(found[nearest].reshape(size[flat])))

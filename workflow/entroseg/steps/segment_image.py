@@ -7,6 +7,7 @@ from entroseg.fitting.applying import apply_model
 from entroseg.fitting.new_model import fit_image
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import Scratch
+from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.storage import read_model
 from entroseg.prediction.trace import Trace
@@ -46,11 +47,15 @@ def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Lab
         inputs.check_not_empty()
         with fitting_budget(memory, [inputs], settings):
             return fit_image(inputs, settings)
+    model = saved_model(path, inputs, settings)
+    with labelling_budget(memory, inputs.image, model):
+        return apply_model(model, inputs, f"the model {path}")
+
+
+def saved_model(path: Path, inputs: OpenedInputs, settings: Settings) -> Fitted:
+    """With those of the settings that need no new fit."""
     model = read_model(path).adapting(None if settings.adapt == "auto" else settings.adapt)
     if settings.classes not in ("auto", model.settings.classes):
         model = model.with_classes(settings.classes)
         inputs.legend.check_count(model.class_table, is_searched=False)
-    if settings.beta is not None:
-        model = model.with_beta(settings.beta)
-    with labelling_budget(memory, inputs.image, model):
-        return apply_model(model, inputs, f"the model {path}")
+    return model if settings.beta is None else model.with_beta(settings.beta)

@@ -30,7 +30,7 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
     dtype = np.result_type(*{file.dtype for file in files})
 
     def read(window: Window) -> np.ndarray:
-        pixels = np.ma.MaskedArray(np.zeros(extent(window), dtype), True)
+        pixels, missing = np.zeros(extent(window), dtype), np.ones(extent(window), bool)
         corner = [part.start for part in window[1:]]
         lows, highs = np.maximum(starts, corner), np.minimum(stops, [p.stop for p in window[1:]])
         for at in np.flatnonzero((lows < highs).all(axis=1))[::-1]:
@@ -40,9 +40,9 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
             )
             values, known = files[at].read_bands(own)
             known = np.broadcast_to(True if known is None else known, values.shape)[window[0]]
-            np.copyto(pixels.data[:, *target], values[window[0]], where=known)
-            pixels.mask[:, *target] &= ~known
-        return pixels
+            np.copyto(pixels[:, *target], values[window[0]], where=known)
+            missing[:, *target] &= ~known
+        return np.ma.MaskedArray(pixels, missing)
 
     transform = first.geometry.transform @ Affine.translation(*origin[::-1].tolist())
     stored = replace(
@@ -62,7 +62,9 @@ def _place(file: ImageFile, first: ImageFile) -> np.ndarray:
     """The row and column of the first tile at which this one starts."""
     file.keep_all_bands()
     if file.letters != "YX" or file.geometry.transform is None:
-        raise InputError(f"{file.path}: a tile of a mosaic must be flat, and have a place on a map.")
+        raise InputError(
+            f"{file.path}: a tile of a mosaic must be flat, and have a place on a map."
+        )
     names = file.band_names, first.band_names
     if file.max_bands != first.max_bands or (all(names) and names[0] != names[1]):
         raise InputError(f"{file.path}: its bands are not those of {first.path.name}.")
