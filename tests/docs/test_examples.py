@@ -118,6 +118,18 @@ def test_the_guide_to_stain(tmp_path):
     assert shares.tolist() == pytest.approx([1 / 4, 2 / 3], abs=0.03)
 
 
+@pytest.mark.slow
+def test_the_guide_to_change(folder):
+    with rasterio.open(folder / "scene.tif") as file:
+        profile, bands, covers = file.profile, file.read(), parcels((96, 96), 4, 8)
+    bands[:, covers == 0] = np.resize(bands[:, covers == 1].T, (np.sum(covers == 0), 5)).T
+    with rasterio.open(folder / "later.tif", "w", **profile) as file:
+        file.write(bands)
+    run_examples(ROOT / "docs/guides/change.md", folder)
+    moves = pd.read_csv(folder / "years/change/change.csv", index_col="value")["pixels"]
+    assert moves[1002] == pytest.approx(np.sum(covers == 0), rel=0.1)
+
+
 def test_the_guide_to_areas(folder):
     rows, columns = np.random.default_rng(0).integers(0, 96, (2, 300))
     points = shapely.to_wkb(shapely.points(5e5 + 10 * columns + 5, 5e6 - 10 * rows - 5))

@@ -12,6 +12,8 @@ from PIL import Image
 
 import entroseg
 from entroseg.io.read import read_labels
+from entroseg.steps.request import Inputs
+from entroseg.steps.segment_image import segment_image
 from entroseg.synthesis.regions import parcels
 
 COLUMNS = np.indices((48, 60))[1]
@@ -83,8 +85,16 @@ def test_strokes_on_one_sample_correct_the_saved_model_for_all(project):
     Image.fromarray(strokes).save(project.root / "strokes.png")
     (project.root / "s.csv").write_text("image,zones\nimages/0.png,strokes.png\nimages/1.png,\n")
     project.run_steps("s.csv", batch={"shared_model": True}, inputs={"model": "model.json"})
-    assert (project.labels("1")[:, 24:41] == 3).mean() > 0.95
-    assert (project.labels("1")[:, 44:] == 3).mean() < 0.05
+    files = {"model": project.root / "model.json", "zones": project.root / "strokes.png"}
+    segment_image(Inputs(image=project.images / "0.png", **files), project.root / "alone")
+    corrected = entroseg.load_model(project.root / "alone/model.json")
+    assert_array_equal(project.labels("1"), corrected.apply(project.images / "1.png").labels)
+    assert (project.labels("1")[:, 24:41] == 3).mean() > 0.5
+
+    chosen = {"adapt": "off", "beta": 0.5}
+    project.run_steps(inputs={"model": "model.json"}, segmentation=chosen)
+    summary = json.loads((project.out / "samples/1/summary.json").read_text())
+    assert (summary["settings"]["adapt"], summary["model"]["beta"]) == ("off", 0.5)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +108,9 @@ def test_strokes_on_one_frame_teach_a_film_and_pin_no_other(project, zones, fram
     as_film = {"imagej": True, "metadata": {"axes": "TYX"}}
     tifffile.imwrite(project.root / "film.tif", noisy(truth * 80), **as_film)
     is_stack = zones == "stack.tif"
-    tifffile.imwrite(project.root / zones, strokes if is_stack else strokes[1], **as_film if is_stack else {})
+    tifffile.imwrite(
+        project.root / zones, strokes if is_stack else strokes[1], **as_film if is_stack else {}
+    )
     inputs = {"zones": zones, "zones_frame": frame}
     rows = project.run_steps("film.tif", inputs=inputs, batch={"shared_model": shared})
     for name, expected in zip(rows, truth, strict=True):

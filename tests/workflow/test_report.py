@@ -2,19 +2,19 @@
 
 import io
 import re
-import nibabel
-import pytest
-from click.testing import CliRunner
-from entroseg.cli import main
-from entroseg.figures.overview import panels_of
-from selenium.webdriver.support.wait import WebDriverWait
 
+import nibabel
 import numpy as np
 import pandas as pd
+import pytest
+from click.testing import CliRunner
 from PIL import Image
+from selenium.webdriver.support.wait import WebDriverWait
 
 from entroseg.batch.report import POOR_FIT, render_report
 from entroseg.batch.summary import outcome_of
+from entroseg.cli import main
+from entroseg.figures.overview import panels_of
 from entroseg.pipeline.provenance import Provenance
 
 LEFT, RIGHT = "\ue012", "\ue014"
@@ -117,7 +117,9 @@ def find(card, selector):
 
 
 @pytest.mark.parametrize(("keys", "count"), [(LEFT, 2), (RIGHT, 4)])
-def test_the_slider_shows_the_files_that_its_command_makes(browser, mixed, monkeypatch, keys, count):
+def test_the_slider_shows_the_files_that_its_command_makes(
+    browser, mixed, monkeypatch, keys, count
+):
     visit(browser, mixed.out / "report.html")
     card = find(browser, "#sample-a")
     assert "3, as in the files" in card.text and not find(card, ".cut").is_displayed()

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from entroseg.batch.job import Task, read_job
 from entroseg.errors import InputError
-from entroseg.fitting.applying import apply_model
+from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.new_model import common_bands, fit_batch, in_band_order
 from entroseg.io.atomic import write_text
 from entroseg.io.inputs import OpenedInputs
@@ -23,7 +23,6 @@ from entroseg.settings import Settings
 from entroseg.steps.budget import fitting_budget, labelling_budget
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
-from entroseg.steps.segment_image import saved_model
 from entroseg.tiles import tiles
 
 _OTHER_SCALE = 4

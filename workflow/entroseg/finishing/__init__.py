@@ -1,1 +1,1 @@
-"""The regions of a label map, and their minimum size."""
+"""The regions of a label map: their minimum size, their parting and their properties."""

@@ -68,7 +68,7 @@ def split(
     least: float = 0,
     tile_size: int | None = None,
 ) -> Source:
-    """A map for `find_regions`, in which that class is parted into pieces of `least` pixels or more.
+    """A map for `find_regions`, with that class parted into pieces of `least` pixels or more.
 
     `keep` stores a tile for later.
     """

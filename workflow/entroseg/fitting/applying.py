@@ -1,6 +1,7 @@
 """A model from elsewhere, made ready for one image: adapted, checked, and corrected by zones."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from entroseg.adaptation.adapted import Adaptation, adapt_to
 from entroseg.adaptation.blocks import Blocks
@@ -9,6 +10,8 @@ from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
+from entroseg.prediction.storage import read_model
+from entroseg.settings import Settings
 from entroseg.supervised.correction import corrected
 
 
@@ -47,3 +50,12 @@ def adapted(model: Fitted, inputs: OpenedInputs) -> tuple[Adaptation, Blocks | N
             "The model is of release 0.2 or earlier, or of too small an image to adapt."
         )
     return adapt_to(model.reference, inputs.source, model.settings.adapt, order, inputs.metres)
+
+
+def saved_model(path: Path, inputs: OpenedInputs, settings: Settings) -> Fitted:
+    """With those of the settings that need no new fit."""
+    model = read_model(path).adapting(None if settings.adapt == "auto" else settings.adapt)
+    if settings.classes not in ("auto", model.settings.classes):
+        model = model.with_classes(settings.classes)
+        inputs.legend.check_count(model.class_table, is_searched=False)
+    return model if settings.beta is None else model.with_beta(settings.beta)

@@ -36,7 +36,9 @@ def summarise(
         "stop_reason": ending.stop_reason,
         **found,
         "pixels": pixels,
-        **masked_size(image, int(np.prod(image.shape)) - pixels - found["unclassified_pixels"], inputs.source),
+        **masked_size(
+            image, int(np.prod(image.shape)) - pixels - found["unclassified_pixels"], inputs.source
+        ),
         "entropy": _mean_entropies(counts),
         "classes": classes.to_dict("records"),
         "zone_labels": model.zone_labels,

@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from entroseg.fitting.applying import apply_model
+from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.new_model import fit_image
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import Scratch
-from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
-from entroseg.prediction.storage import read_model
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
 from entroseg.settings import Extras, Settings
@@ -50,12 +48,3 @@ def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Lab
     model = saved_model(path, inputs, settings)
     with labelling_budget(memory, inputs.image, model):
         return apply_model(model, inputs, f"the model {path}")
-
-
-def saved_model(path: Path, inputs: OpenedInputs, settings: Settings) -> Fitted:
-    """With those of the settings that need no new fit."""
-    model = read_model(path).adapting(None if settings.adapt == "auto" else settings.adapt)
-    if settings.classes not in ("auto", model.settings.classes):
-        model = model.with_classes(settings.classes)
-        inputs.legend.check_count(model.class_table, is_searched=False)
-    return model if settings.beta is None else model.with_beta(settings.beta)
