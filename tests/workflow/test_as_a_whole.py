@@ -72,6 +72,14 @@ def test_tiles_give_the_map_and_the_totals_of_the_whole(project, overlap):
     assert list(project.run_steps(inputs={"mosaic": True}, extras={"regions": True})) == ["mosaic"]
     for name in ("labels.tif", "classes.csv", "regions.csv"):
         assert (project.out / "samples/mosaic" / name).read_bytes() == (whole / name).read_bytes()
+    for band, values in enumerate(scene):
+        for left in (0, 40):
+            save_map(
+                project.root / f"bands/{left}_B{band}.tif", values[:, left : left + 40], 0, left
+            )
+    project.run_steps("bands", inputs={"mosaic": True})
+    made = project.out / "samples/mosaic/labels.tif"
+    assert made.read_bytes() == (whole / "labels.tif").read_bytes()
     save_map(project.images / "shifted.tif", scene, 0.5)
     assert "not in line" in project.run_steps(inputs={"mosaic": True})["mosaic"]["error"]
 

@@ -16,7 +16,7 @@ from entroseg.steps.request import Inputs
 _FILE = click.Path(path_type=Path)
 _OUTPUTS = ("output", "table", "curves")
 _TABLE_STARTS = (b"level,dark", b"rule,", b"run,")
-_NOT_FOR_STAGES = ("image", "truth", "truth_ignore", "zones", "model")
+_NOT_FOR_STAGES = ("zones_frame", "image", "truth", "truth_ignore", "zones", "model")
 _METHODS = ("otsu", "isodata", "li", "triangle", "yen")
 _say = logging.getLogger("entroseg").info
 

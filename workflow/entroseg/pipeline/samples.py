@@ -77,12 +77,17 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
             raise InputError(f"{path}: a batch may have {MAX_SAMPLES:,} samples at most.")
     used = {path for sample in samples for path in sample.inputs.files.values()}
     _report(config.output, tuple(path for path in passed_over if path not in used))
-    return _by_id(_named(_with_tiles_joined(samples)))
+    return _by_id(_named(_with_tiles_joined(samples, bool(config.inputs.get("mosaic")))))
 
 
-def _with_tiles_joined(samples: list[Sample]) -> list[Sample]:
-    """Tiles that are listed one by one become one sample. A row of several files is one already."""
-    tiles = [each for each in samples if each.inputs.mosaic and len(each.inputs.images) == 1]
+def _with_tiles_joined(samples: list[Sample], of_the_batch: bool) -> list[Sample]:
+    """Tiles become one sample. A row that alone is marked, and lists its tiles, is one already."""
+    marked = [each for each in samples if each.inputs.mosaic]
+    tiles = [
+        s
+        for s in marked
+        if of_the_batch or not (s.inputs.images[1:] or s.inputs.images[0].is_dir())
+    ]
     if len(tiles) < 2:
         return samples
     first = tiles[0]
@@ -96,7 +101,9 @@ def _with_tiles_joined(samples: list[Sample]) -> list[Sample]:
                 f"{tile.origin or tile.inputs.title}: the tiles of a mosaic are one image, so they "
                 f"need the same `{key}`. Polygons or a VRT can cover them all."
             )
-    inputs = replace(first.inputs, image=tuple(tile.inputs.images[0] for tile in tiles))
+    inputs = replace(
+        first.inputs, image=tuple(path for tile in tiles for path in tile.inputs.images)
+    )
     notes = {k: v for k, v in first.notes.items() if all(t.notes.get(k) == v for t in tiles)}
     joined = set(map(id, tiles))
     others = [each for each in samples if id(each) not in joined]

@@ -16,6 +16,13 @@ from entroseg.source import Window
 _TOLERANCE = 0.1  # Pixels.
 
 
+def footprint(file: ImageFile) -> tuple[str, ...]:
+    """Two opposite corners, without the rounding errors of a header."""
+    if file.letters != "YX" or (transform := file.geometry.transform) is None:
+        raise InputError(f"{file.path}: a tile of a mosaic must be flat, and lie on a map.")
+    return tuple(f"{value:.9g}" for at in ((0, 0), file.shape[::-1]) for value in transform @ at)
+
+
 def join_tiles(files: Sequence[ImageFile]) -> Stored:
     """Where tiles overlap, the first that has a value gives it. Ground in no tile is missing."""
     from entroseg.io.ground import measure_on_map
@@ -25,8 +32,6 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
     origin = starts.min(axis=0)
     starts -= origin
     stops = starts + [file.shape for file in files]
-    if len(np.unique(np.c_[starts, stops], axis=0)) == 1:
-        raise InputError("its files all cover the same ground, so they are no tiles of a mosaic.")
     dtype = np.result_type(*{file.dtype for file in files})
 
     def read(window: Window) -> np.ndarray:
@@ -52,7 +57,7 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
         geometry=replace(first.geometry, transform=transform, ground=None, pyramid=None),
         band_names=first.band_names or (),
         parts=[file.stored for file in files],
-        notes=[f"It is a mosaic of {len(files)} tiles."],
+        notes=[f"It is a mosaic of {len(files)} tiles.", *first.notes[1:]],
     )
     measure_on_map(stored)
     return stored
@@ -61,10 +66,6 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
 def _place(file: ImageFile, first: ImageFile) -> np.ndarray:
     """The row and column of the first tile at which this one starts."""
     file.keep_all_bands()
-    if file.letters != "YX" or file.geometry.transform is None:
-        raise InputError(
-            f"{file.path}: a tile of a mosaic must be flat, and have a place on a map."
-        )
     names = file.band_names, first.band_names
     if file.max_bands != first.max_bands or (all(names) and names[0] != names[1]):
         raise InputError(f"{file.path}: its bands are not those of {first.path.name}.")

@@ -76,13 +76,26 @@ def open_slices_of(
 
 
 def _open_mosaic(paths: Sequence[Path], reading: Reading, scratch: Scratch) -> ImageFile:
-    from entroseg.io.assembly.mosaic import join_tiles
+    from entroseg.io.assembly.mosaic import footprint, join_tiles
 
     place = paths[0]
     with blamed_on(place, *paths):
         if len(paths) == 1 and format_of(place) is None:
             paths = images_in(place) or paths
-        if len(files := [open_paths([path], reading, scratch) for path in paths]) == 1:
+        # Files that cover the same ground are the bands of one tile.
+        by_ground: dict[object, list[Path]] = {}
+        opened = {path: open_paths([path], replace(reading, bands=None), scratch) for path in paths}
+        for path, file in opened.items():
+            by_ground.setdefault(footprint(file), []).append(path)
+        if len(by_ground) == 1 < len(opened):
+            raise InputError(
+                "its files all cover the same ground, so they are no tiles of a mosaic."
+            )
+        files = [
+            open_paths(group, reading, scratch) if group[1:] or reading.bands else opened[group[0]]
+            for group in by_ground.values()
+        ]
+        if len(files) == 1:
             return files[0]
         image = ImageFile(place, join_tiles(files), scratch)
     image.position = files[0].position
