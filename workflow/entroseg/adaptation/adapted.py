@@ -53,11 +53,11 @@ def adapt_to(
     adapt: str,
     order: list[int] | None,
     metres: float | None,
-) -> tuple[Adaptation, Blocks | None]:
+) -> tuple[Adaptation, Blocks]:
     """`metres` is the size of the unit of the image's spacing, if that is known."""
-    if reference is None:
-        return Adaptation(order), None
     blocks = sample_blocks(Adaptation(order).source(image))
+    if reference is None:
+        return Adaptation(order), blocks
     ratios = None if adapt == "off" else _pixel_ratios(reference, image, metres)
     identity = reference.picture_of(blocks)
     if known := reference.known(blocks):

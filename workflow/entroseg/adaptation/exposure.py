@@ -38,7 +38,7 @@ class Exposure:
 
     def _restoring(self, quantiles: np.ndarray, target: np.ndarray) -> Self:
         """With each clipped end sent to the target's mean over the same quantiles."""
-        ends = quantiles[:, [0, -1]].T
+        ends = quantiles[:, [0, -1]].T.astype(np.float32).astype(float)
         at_end = np.abs(quantiles - ends[..., None]) <= 1e-6 * np.ptp(quantiles, axis=1)[:, None]
         is_clipped = (at_end.sum(axis=2) > 1) & ~at_end.all(axis=2)
         if not is_clipped.any():
@@ -75,8 +75,8 @@ class Exposure:
         adapted = pixels * self.gain.astype(work).reshape(shape)
         adapted += self.offset.astype(work).reshape(shape)
         for ends, means in zip(*self.clipped, strict=True) if self.clipped else ():
-            at_end = np.abs(pixels - ends.astype(work).reshape(shape)) <= 1e-6 * np.abs(ends).max()
-            np.copyto(adapted, means.astype(work).reshape(shape), where=at_end)
+            for band in np.flatnonzero(means != self.gain * ends + self.offset):
+                adapted[band, ...][pixels[band] == pixels.dtype.type(ends[band])] = means[band]
         return adapted
 
 

@@ -81,7 +81,7 @@ class Reference:
     @classmethod
     def of(cls, samples: Sequence[tuple[Blocks, Exposure]], logarithms: bool) -> Self:
         adapted = [exposure.applied(blocks.pixels) for blocks, exposure in samples]
-        pooled = np.concatenate([pixels[:, :, :2] for pixels in adapted], axis=1)
+        pooled = np.concatenate([pixels[:, :, :1] for pixels in adapted], axis=1)
         everywhere = np.ones(pooled.shape[1:], bool)
         floor = log_floor(pooled, everywhere) if logarithms else None
         features = choose_features(pooled, everywhere, floor, 0.0, _FEATURES)

@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from entroseg.adaptation.adapted import Adaptation, adapt_to
 from entroseg.adaptation.blocks import Blocks
+from entroseg.adaptation.exposure import Exposure
 from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
@@ -31,8 +34,10 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
     adaptation, blocks = adapted(model, inputs)
     whole = replace(adaptation, unknown_to=None)
     if model.training_range:
-        source, bands = whole.source(inputs.source), model.features.bands
-        model.training_range.check(source, bands, model.fill, only_units=bool(model.reference))
+        exposure = adaptation.exposure or Exposure.unchanged(model.n_bands)
+        is_bytes = inputs.image.dtype == np.uint8 and not exposure.changes
+        pixels, bands = exposure.applied(blocks.pixels), model.features.bands
+        model.training_range.check(pixels, bands, is_bytes, only_units=bool(model.reference))
     field = fit_bias_field(model, adaptation.source(inputs.source))
     if inputs.zones:
         model = corrected(Labelling(model, inputs.source, field, None, whole), inputs.zones, blocks)
@@ -43,7 +48,7 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
     return Labelling(model, inputs.source, field, inputs.trained, adaptation)
 
 
-def adapted(model: Fitted, inputs: OpenedInputs) -> tuple[Adaptation, Blocks | None]:
+def adapted(model: Fitted, inputs: OpenedInputs) -> tuple[Adaptation, Blocks]:
     order = model.band_order(inputs.image.band_names, inputs.bands_by_number)
     if model.reference is None and model.settings.adapt == "on":
         raise InputError(

@@ -12,6 +12,7 @@ from entroseg.adaptation.reference import Reference
 from entroseg.errors import InputError
 from entroseg.fitting.model import Model
 from entroseg.prediction.fitted import Fit
+from entroseg.prediction.training_range import training_range
 from entroseg.search.fit import search_classes
 from entroseg.search.published_rule import search_by_entropy_kl
 from entroseg.search.tuning import TUNED, Tuning
@@ -68,16 +69,17 @@ def fit_sources(
             aligned, settings, tuning
         )
         samples = {n: sample_blocks(sources[n]) for n in spread_evenly(used)}
-    if not (
-        usable := [(blocks, exposures[n]) for n, blocks in samples.items() if blocks.is_enough]
-    ):
+    every = (samples.get(n) or sample_blocks(sources[n]) for n in used)
+    known = training_range(exposures[n].applied(b.pixels) for n, b in zip(used, every, strict=True))
+    if known is None:
         return model, fields
-    reference = Reference.of(usable, model.features.log_floor is not None)
-    typical = reference.images[0].quantiles.mean(axis=1)
-    reference = reference.with_values(model.features.pixels_at(model.predictor.centres.T, typical))
-    return replace(
-        model, reference=replace(reference, pixel_size=size, in_metres=in_metres)
-    ), fields
+    # A sample of a large image could miss a rare class.
+    centres = model.features.pixels_at(model.predictor.centres.T, (known.lows + known.highs) / 2)
+    model = replace(model, training_range=known.including(centres))
+    if usable := [(blocks, exposures[n]) for n, blocks in samples.items() if blocks.is_enough]:
+        reference = Reference.of(usable, model.features.log_floor is not None).with_values(centres)
+        model = replace(model, reference=replace(reference, pixel_size=size, in_metres=in_metres))
+    return model, fields
 
 
 def _pixel_sizes(

@@ -1,7 +1,7 @@
 """What a model remembers of its data, to refuse an image in other units or with other bands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +9,8 @@ import numpy as np
 from entroseg.classes.table import listed, name_key
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
-from entroseg.features.bands import Features
-from entroseg.features.noise import whole_blocks
-from entroseg.source import Source
-from entroseg.tiles import tiles
 
-_TILES = 16
-_VALUES = 1 << 17
-_PIXELS = 1 << 14
+_NOISE_BLOCKS = 256
 # A band fits as far beyond the known range as this share of its width or its farthest end.
 _MARGIN = 0.5
 # A band that was positive may fall to this share of its lowest value.
@@ -38,7 +32,7 @@ class TrainingRange:
     lows: Array
     highs: Array
     least_spans: Array
-    """The least that an image must span: a third of the faintest noise, or one grey level."""
+    """The least that an image must span: nearly half of the faintest noise, or one grey level."""
     names: tuple[str, ...] | None = None
 
     def including(self, values: np.ndarray) -> "TrainingRange":
@@ -47,13 +41,13 @@ class TrainingRange:
         return replace(self, lows=np.fmin(self.lows, lows), highs=np.fmax(self.highs, highs))
 
     def check(
-        self, source: Source, bands: Sequence[int], fill: np.ndarray | None, only_units: bool
+        self, blocks: np.ndarray, bands: Sequence[int], is_bytes: bool, only_units: bool
     ) -> None:
-        """Refuse an image whose `bands` can be none of the model's classes.
+        """Refuse an image, from (bands, blocks, pixels), whose `bands` can be none of the classes.
 
         With `only_units`, one that may be in the right units passes: it could be all cloud.
         """
-        values = _sample(source, fill)[0]
+        values = _values(blocks)
         if not values.size:
             return
         used = np.isin(np.arange(len(values)), bands)
@@ -65,12 +59,11 @@ class TrainingRange:
         fitting = ~far & (outside.mean(axis=0) <= 0.5)
         narrow = used & (_span(np.sort(values)) < self.least_spans)
         narrow[narrow] = [len(np.unique(band)) >= _LEVELS for band in values[narrow]]
-        dtype = source.read(tuple(slice(0, 1) for _ in source.shape))[0].dtype
         if fitting.mean() < _LEAST_SHARE or far.mean() > 0.5:
             band = np.flatnonzero(used)[np.median(beyond, axis=1).argmax()]
         elif narrow.sum() > used.sum() / 2:
             band = narrow.argmax()
-        elif dtype == np.uint8 and self.highs[used].min() > 4 * 255:
+        elif is_bytes and self.highs[used].min() > 4 * 255:
             band = used.argmax()
         else:
             return
@@ -102,31 +95,22 @@ class TrainingRange:
         )
 
 
-def training_range(
-    sources: Sequence[Source], features: Features, means: np.ndarray, fill: np.ndarray | None = None
-) -> TrainingRange | None:
-    """One that each of these images passes. None if they hold nothing but zeros and fill.
-
-    It holds the classes' (K, features) `means` too, which a sample of a large image could miss.
-    """
+def training_range(samples: Iterable[np.ndarray]) -> TrainingRange | None:
+    """One that each image passes, from its (bands, blocks, pixels). None if all are 0."""
     parts = []
-    for source in sources:
-        values, blocks = _sample(source, fill)
-        if values.size:
+    for blocks in samples:
+        if (values := _values(blocks)).size:
             ordered = np.sort(values, axis=1)
-            cut = ordered.shape[1] // 1000
             gaps = np.diff(ordered, axis=1)
             levels = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
-            noise = [np.sort(band[band > 0]) for band in blocks.std(axis=2)]
+            noise = [np.sort(band[band > 0]) for band in blocks[:, :_NOISE_BLOCKS].std(axis=2)]
             faintest = np.array([band[len(band) // 50] if len(band) else 0 for band in noise])
-            least_spans = np.minimum(np.maximum(levels, faintest / 3), _span(ordered))
-            parts.append([ordered[:, cut], ordered[:, -1 - cut], least_spans])
+            least_spans = np.minimum(np.maximum(levels, faintest * 0.45), _span(ordered))
+            parts.append([ordered[:, 0], ordered[:, -1], least_spans])
     if not parts:
         return None
     lows, highs, least_spans = np.swapaxes(parts, 0, 1)
-    values = features.pixels_at(means.T, np.full(sources[0].n_bands, np.nan))
-    sampled = TrainingRange(lows.min(axis=0), highs.max(axis=0), least_spans.min(axis=0))
-    return sampled.including(values)
+    return TrainingRange(lows.min(axis=0), highs.max(axis=0), least_spans.min(axis=0))
 
 
 def band_order(known: Sequence[str], given: Sequence[str]) -> list[int] | None:
@@ -154,24 +138,7 @@ def _span(ordered: np.ndarray) -> np.ndarray:
     return ordered[:, -1 - cut] - ordered[:, cut]
 
 
-def _sample(source: Source, fill: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Some pixels as (bands, N), and some blocks. Zeros and fill say nothing of the units."""
-    grid = tiles(source.shape, bands=source.n_bands)
-    budget = min(_PIXELS, _VALUES // source.n_bands) / min(len(grid), _TILES)
-    values, blocks = [np.empty((source.n_bands, 0))], [np.empty((source.n_bands, 0, 64))]
-    for index in np.random.default_rng(0).permutation(len(grid)):
-        pixels, valid = source.read(grid[index])
-        counts = (pixels != 0).any(axis=0) if valid is None else (pixels != 0).any(axis=0) & valid
-        if fill is not None:
-            counts &= (np.moveaxis(pixels, 0, -1) != fill).any(axis=-1)
-        if not (sites := np.flatnonzero(counts)).size:
-            continue
-        sites = np.random.default_rng(index).choice(sites, min(len(sites), int(budget) + 1))
-        values.append(pixels[:, *np.array(np.unravel_index(sites, counts.shape))].astype(float))
-        flat = counts.reshape(-1, counts.shape[-1])
-        rows = np.arange(len(flat)) // 8 % (counts.sum() // int(2 * budget + 1) + 1) == 0
-        strips = pixels.reshape(len(pixels), *flat.shape)[:, rows].astype(float)
-        blocks.append(whole_blocks(strips, flat[rows]))
-        if len(values) > _TILES:
-            break
-    return np.hstack(values), np.hstack(blocks)
+def _values(blocks: np.ndarray) -> np.ndarray:
+    """Three pixels of each block, as (bands, N). Zeros say nothing of the units."""
+    values = blocks[..., ::7].reshape(len(blocks), -1)
+    return values[:, values.any(axis=0)]

@@ -9,7 +9,6 @@ import numpy as np
 from entroseg.errors import InputError
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.searched import Cut, Searched
-from entroseg.prediction.training_range import training_range
 from entroseg.sampling.orientation import upright
 from entroseg.sampling.patches import sample_patches
 from entroseg.search.candidates import Candidate, refined, score_spaces
@@ -48,14 +47,12 @@ def search_classes(sources: Sequence[Source], settings: Settings, tuning: Tuning
         turn.restored(texture) if turn and texture else texture,
         _record(best) | {"spaces": list(map(_space_record, rivals, scores))},
     )
-    means = predictor.cut.classifier.densities.means
     model = Fitted(
         n_bands=sources[0].n_bands,
         features=space.features,
         predictor=predictor,
         settings=settings,
         shading=best.shading,
-        training_range=training_range(sources, space.features, means),
     )
     # The field of a turned copy lies on other cells than the image's own.
     return model, {} if turn and turn.turns else space.fields

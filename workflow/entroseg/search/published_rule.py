@@ -7,7 +7,6 @@ from entroseg.features.noise import rounding_variance
 from entroseg.mixture.em import EM
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.searched import Searched
-from entroseg.prediction.training_range import training_range
 from entroseg.published.entropy_kl import Search, entropy_kl
 from entroseg.published.segmenter import PUBLISHED, FuzzySegmenter
 from entroseg.sampling.patches import sample_patches
@@ -63,6 +62,5 @@ def search_by_entropy_kl(sources: Sequence[Source], settings: Settings, tuning: 
         predictor=Searched({len(cut): cut}, len(cut), texture, {"published_moves": moves}),
         settings=settings,
         shading=shading,
-        training_range=training_range(sources, space.features, cut.classifier.densities.means),
     )
     return model, space.fields

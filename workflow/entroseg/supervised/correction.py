@@ -24,7 +24,7 @@ _SLIP, _SLIP_PIXELS = 0.05, 10
 _KEPT = 500
 
 
-def corrected(labelling: Labelling, zones: Source, blocks: Blocks | None) -> Fitted:
+def corrected(labelling: Labelling, zones: Source, blocks: Blocks) -> Fitted:
     """The model, corrected on the image that it labels. `blocks` are a sample of that."""
     model, image = labelling.model, labelling.image
     annotations = Annotations([image.source], [zones], model.labels)
@@ -37,7 +37,7 @@ def corrected(labelling: Labelling, zones: Source, blocks: Blocks | None) -> Fit
         else:
             paint = Paint(annotations, marked, others, before, moves)
             predictor = with_correction(model, predictor, paint, image.identity, len(numbers))
-    if reference and blocks:
+    if reference:
         exposure = labelling.adaptation.exposure or Exposure.unchanged(model.n_bands)
         reference = reference.with_image(blocks, exposure).with_values(marked.pixels)
     return replace(

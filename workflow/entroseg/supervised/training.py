@@ -19,7 +19,6 @@ from entroseg.prediction.bias_correction import BiasField, BiasModel, Overview
 from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.supervised import Supervised
-from entroseg.prediction.training_range import training_range
 from entroseg.settings import Settings
 from entroseg.supervised.annotations import MOST_PER_CLASS, Annotations, apart, lowest_lots
 from entroseg.supervised.learner import (
@@ -90,7 +89,6 @@ def train(
         training.kept(identities),
         local_votes(training, classifier, identities, weights),
     )
-    means = _densities(training.planes[0][: training.features], labels).means
     model = Fitted(
         n_bands=first.n_bands,
         features=features,
@@ -98,7 +96,6 @@ def train(
         settings=settings,
         shading=shading,
         classes=ClassTable.of_codes(numbers),
-        training_range=training_range([sources[n] for n in annotations.images], features, means),
     )
     return model, fields
 

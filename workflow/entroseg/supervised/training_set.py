@@ -27,7 +27,7 @@ _WHOLE_TILES, _THINNING = 8, 4
 _KEPT_PER_CLASS = 300
 # Importance: the pixels and the examples that are compared, the side of the squares of examples
 # that share one, and what is added to it.
-_PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 2000, 400, 32, 0.1
+_PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 1000, 250, 32, 0.1
 
 Thinned = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
