@@ -13,7 +13,8 @@ from entroseg.pipeline.code_digest import code_of, reach
 PACKAGE = Path(entroseg.__file__).parent
 # From the top down. Every other module of the package's own folder is the base, under them all.
 LAYERS = """
-    __main__ cli papers experiments batch pipeline steps fitting results figures io search
+    __main__ cli viewer
+    papers experiments batch pipeline steps fitting results figures io search
     published supervised prediction adaptation sampling mixture solvers finishing measure models
     features synthesis local compiled classes
 """.split()  # noqa: SIM905

@@ -66,6 +66,11 @@ def test_the_library_page(folder):
     assert summary(folder / "result")["n_classes"] == 4
 
 
+def test_the_teaching_guide(tmp_path):
+    run_examples(ROOT / "docs/guides/teaching.md", tmp_path)
+    assert (tmp_path / "coins/zones/coins.png").exists()
+
+
 def test_the_tutorial(tmp_path):
     run_examples(ROOT / "docs/guides/tutorial.md", tmp_path)
     april, page = summary(tmp_path / "april"), summary(tmp_path / "page")

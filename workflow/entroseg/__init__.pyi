@@ -9,5 +9,6 @@ from .io.read import read_image as read_image
 from .measure.entropy import spatial_entropy as spatial_entropy
 from .settings import Settings as Settings
 from .solvers.annealing import anneal as anneal
+from .viewer.teacher import Teacher as Teacher
 
 __version__: str

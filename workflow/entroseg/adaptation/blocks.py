@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from entroseg.memo import remembered
 from entroseg.source import Source, Window, whole
 
 _SIDE = 4
@@ -51,6 +52,7 @@ class Blocks:
         return np.add.reduceat(ordered, starts, axis=1) / np.diff([*starts, ordered.shape[1]])
 
 
+@remembered
 def sample_blocks(source: Source) -> Blocks:
     random = np.random.default_rng(0)
     wanted = min(_BLOCKS, max(_VALUES // (source.n_bands * _SIDE**2), 4 * _FEWEST_BLOCKS))

@@ -14,6 +14,7 @@ from entroseg.adaptation.exposure import Exposure
 from entroseg.adaptation.support import Support
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features, choose_features, log_floor
+from entroseg.memo import remembered
 
 MOST_IMAGES = 8
 _FEATURES = 4
@@ -79,6 +80,7 @@ class Reference:
     in_metres: bool = False
 
     @classmethod
+    @remembered
     def of(cls, samples: Sequence[tuple[Blocks, Exposure]], logarithms: bool) -> Self:
         adapted = [exposure.applied(blocks.pixels) for blocks, exposure in samples]
         pooled = np.concatenate([pixels[:, :, :1] for pixels in adapted], axis=1)

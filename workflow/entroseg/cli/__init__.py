@@ -17,7 +17,8 @@ from entroseg import __version__
 from entroseg.errors import InputError
 
 _COMMANDS = {
-    name: name for name in ("segment", "entropy", "points", "run", "recount", "reproduce", "job")
+    name: name
+    for name in ("segment", "teach", "entropy", "points", "run", "recount", "reproduce", "job")
 }
 _COMMANDS |= dict.fromkeys(("noise", "filter", "threshold", "anneal", "classes"), "stages")
 

@@ -42,6 +42,7 @@ def fit_sources(
     zones: Sequence[Source | None],
     tuning: Tuning = TUNED,
     metres: Sequence[float | None] = (),
+    coarser: bool = True,
 ) -> Fit:
     """`metres` is the size of the unit of each image's spacing, where that is known."""
     _check_alike(sources)
@@ -59,7 +60,7 @@ def fit_sources(
         annotations.expose(exposures)
         seen = {n: replace(b, pixels=exposures[n].applied(b.pixels)) for n, b in samples.items()}
         model, fields = train(
-            annotations, settings, seen, None if settings.adapt == "off" else ratios
+            annotations, settings, seen, None if settings.adapt == "off" else ratios, coarser
         )
     else:
         exposures = dict(enumerate(align(sources, settings.adapt)))

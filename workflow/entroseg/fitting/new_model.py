@@ -33,8 +33,11 @@ def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
     return Labelling(model, inputs.source, field, inputs.trained, adaptation)
 
 
-def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
-    """One model, so that a label means the same in every image."""
+def fit_batch(batch: Sequence[OpenedInputs], settings: Settings, *, coarser: bool = True) -> Fitted:
+    """One model, so that a label means the same in every image.
+
+    Without `coarser`, zones teach it only their own pixel size, in a third of the time.
+    """
     if not batch:
         raise InputError("There is no image to fit a model on.")
     widest = max(batch, key=lambda inputs: inputs.image.n_bands)
@@ -47,7 +50,7 @@ def fit_batch(batch: Sequence[OpenedInputs], settings: Settings) -> Fitted:
         with inputs.named_in_errors():
             needed = np.setdiff1d(range(widest.image.n_bands), everywhere).tolist()
             inputs.check_has_bands(needed, "other images have it. Fit without this one, then apply")
-    return _fit(batch, settings, common_bands(batch), batch[0].legend)[0]
+    return _fit(batch, settings, common_bands(batch), batch[0].legend, coarser)[0]
 
 
 def common_bands(batch: Sequence[OpenedInputs]) -> tuple[str, ...] | None:
@@ -72,7 +75,11 @@ def in_band_order(inputs: OpenedInputs, names: tuple[str, ...] | None) -> Source
 
 
 def _fit(
-    batch: Sequence[OpenedInputs], settings: Settings, names: tuple[str, ...] | None, legend: Legend
+    batch: Sequence[OpenedInputs],
+    settings: Settings,
+    names: tuple[str, ...] | None,
+    legend: Legend,
+    coarser: bool = True,
 ) -> Fit:
     if any(inputs.teaches_fill for inputs in batch):
         settings = replace(settings, fill="off")
@@ -81,7 +88,11 @@ def _fit(
         inputs.use_classes(zones)
     sources = [in_band_order(inputs, names) for inputs in batch]
     model, fields = fit_sources(
-        sources, settings, [each.zones for each in batch], metres=[each.metres for each in batch]
+        sources,
+        settings,
+        [each.zones for each in batch],
+        metres=[each.metres for each in batch],
+        coarser=coarser,
     )
     known = model.training_range and replace(model.training_range, names=names)
     table = ClassTable.of(model.labels, zones).ranked()

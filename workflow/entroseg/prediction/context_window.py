@@ -10,6 +10,7 @@ from entroseg.features.context.kind import CELL
 from entroseg.features.texture import places_among_cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated
+from entroseg.memo import remembered
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.feature_image import FeatureImage
@@ -31,7 +32,7 @@ class ContextWindow:
         valid = as_volume(tile.valid)
         lattice = Lattice(valid, relative_weights(spacing, shape))
         fine, self.coarse = context.of(tile.values(), lattice)
-        self.fine, self.valid = fine[:, *inner], valid[inner]
+        self.fine, self.valid = np.ascontiguousarray(fine[:, *inner]), valid[inner]
         self._features, self._weights = len(image.features), lattice.weights
         self._places = places_among_cells(lattice, inner)
 
@@ -40,9 +41,10 @@ class ContextWindow:
         return self.fine[blurred_planes(self._features)]
 
     def costs(self, classifier: PixelClassifier) -> np.ndarray:
-        fine = np.ascontiguousarray(self.fine)
         grid = Lattice(self.valid, self._weights)
-        return classifier.costs(fine, self.coarse, partial(interpolated, places=self._places), grid)
+        return classifier.costs(
+            self.fine, self.coarse, partial(interpolated, places=self._places), grid
+        )
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""
@@ -65,3 +67,15 @@ class ContextWindow:
         for axis, places in enumerate(self._places, 1):
             coarse = coarse.take(np.rint(places[::step]).astype(int), axis, mode="clip")
         return np.ascontiguousarray(self.fine[:, *taken]), coarse, self.valid[taken]
+
+
+def context_window(context: Context, image: FeatureImage, window: Window) -> ContextWindow:
+    """No stroke changes the features, so a memo may keep them, by all that decides them."""
+    return _context_window(
+        context, FeatureImage(image.source, image.features, image.bias_field), window
+    )
+
+
+@remembered
+def _context_window(context: Context, image: FeatureImage, window: Window) -> ContextWindow:
+    return ContextWindow(context, image, window)

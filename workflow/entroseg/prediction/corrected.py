@@ -10,7 +10,7 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.features.bands import Features
 from entroseg.local.lattice import Lattice
 from entroseg.models.pixel_classifier import PixelClassifier
-from entroseg.prediction.context_window import ContextWindow
+from entroseg.prediction.context_window import context_window
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.predictor import FORBIDDEN, Ending, Halo, Predictor, Smoothing
@@ -38,7 +38,9 @@ class Correction:
 
     def change(self, costs: np.ndarray, source: Source, tile: FeatureTile) -> None:
         classifier, shape = self.pixel_classifier, tile.valid.shape
-        around = ContextWindow(classifier.context, FeatureImage(source, self.features), tile.window)
+        around = context_window(
+            classifier.context, FeatureImage(source, self.features), tile.window
+        )
         own_costs = around.costs(classifier).reshape(-1, *shape)
         found = mean_field(own_costs, self.beta, mask=tile.valid, spacing=source.spacing)
         assert found.memberships is not None

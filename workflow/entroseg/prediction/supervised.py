@@ -11,7 +11,7 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import local_mean
 from entroseg.models.pixel_classifier import PixelClassifier
-from entroseg.prediction.context_window import ContextWindow
+from entroseg.prediction.context_window import context_window
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.local_votes import LocalVotes
@@ -77,7 +77,7 @@ class Supervised(Predictor):
         classifier = (self.pixel_classifier, *self.coarser)[level]
 
         def costs_of(image: FeatureImage, window: Window) -> np.ndarray:
-            context = ContextWindow(classifier.context, image, window)
+            context = context_window(classifier.context, image, window)
             costs = context.costs(classifier)
             if not level and (votes := self.local_votes.get(image.identity)):
                 costs += votes.costs(context.blurred, window)

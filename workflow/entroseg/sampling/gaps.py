@@ -14,6 +14,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 from entroseg.features.slow_axes import covariance
+from entroseg.memo import remembered
 from entroseg.mixture.kmeans import kmeans
 from entroseg.source import Derived, Source, Window
 from entroseg.tiles import tiles
@@ -119,6 +120,7 @@ class Completed(Derived):
         return pixels, None if valid.all() else valid
 
 
+@remembered
 def example_pixels(source: Source) -> np.ndarray | None:
     """A few pixels as (bands, N), which show how the bands go together."""
     if source.n_bands == 1:

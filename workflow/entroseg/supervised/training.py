@@ -45,6 +45,7 @@ def train(
     settings: Settings,
     samples: Mapping[int, Blocks],
     pixel_ratios: Mapping[int, tuple[float, ...] | None] | None,
+    other_sizes: bool,
 ) -> Fit:
     """`samples` are of some painted images. `pixel_ratios` is None if their size is unknown."""
     sources, examples = annotations.sources, annotations.examples
@@ -85,7 +86,7 @@ def train(
         settings.solver,
         (),
         error._asdict(),
-        tuple(coarser(level) for level in (2, 4) if pixel_ratios is not None),
+        tuple(coarser(level) for level in (2, 4) if other_sizes and pixel_ratios is not None),
         training.kept(identities),
         local_votes(training, classifier, identities, weights),
     )

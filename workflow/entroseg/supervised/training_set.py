@@ -13,7 +13,7 @@ from entroseg.features.context import KINDS, Context
 from entroseg.features.texture import directions_of
 from entroseg.models.logistic import Linear
 from entroseg.models.potts import relative_weights
-from entroseg.prediction.context_window import ContextWindow
+from entroseg.prediction.context_window import context_window
 from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.rescaling import rescaled
@@ -193,7 +193,7 @@ def gather(
             image, (window, places) = larger.image, larger.window_of(window)
             for axis, along in enumerate(places, 3 - axes):
                 sites[axis] = np.rint(along[sites[axis]])
-        around = ContextWindow(context, image, window)
+        around = context_window(context, image, window)
         points[:, own] = around.at(sites)
         return [around.thinned(_THINNING)] if tile in whole else []
 

@@ -1,0 +1,145 @@
+"""How soon a stroke shows in the labels, and what painting where the teacher points is worth.
+
+python -m benchmarks.teaching latency
+ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import skimage.data
+import tifffile
+from scipy import ndimage
+
+import entroseg
+from benchmarks.peers.forest import TREES, WIDEST
+from benchmarks.quality.strokes import (
+    by_part,
+    first_strokes,
+    mean_iou,
+    middle_images,
+    truth_of,
+    zones_of,
+)
+
+SCENE, VIEW = 10_000, 1024
+STROKE_RADIUS = 6
+
+
+def slide_strokes(image, count):
+    """Dashes of 5 by 40 pixels on three classes of the slide, as windows and their paint."""
+    classes = entroseg.segment(image, 3, channel_axis=-1).labels
+    random = np.random.default_rng(0)
+    for at in range(count):
+        inside = ndimage.binary_erosion(classes == at % 3 + 1, iterations=3)[:-5, :-40]
+        y, x = random.choice(np.argwhere(inside))
+        window = np.s_[y : y + 5, x : x + 40]
+        yield window, (classes[window] == at % 3 + 1) * np.uint8(at % 3 + 1)
+
+
+def forest_seconds(image, zones):
+    """To fit and predict, with the features already computed."""
+    from skimage.feature import multiscale_basic_features
+    from sklearn.ensemble import RandomForestClassifier
+
+    planes = multiscale_basic_features(image, sigma_max=WIDEST[2], channel_axis=-1, workers=1)
+    flat, times = np.ascontiguousarray(planes.reshape(-1, planes.shape[-1])), []
+    for _ in range(3):
+        start = time.process_time()
+        trees = RandomForestClassifier(TREES, random_state=0)
+        trees.fit(planes[zones > 0], zones[zones > 0]).predict(flat)
+        times.append(time.process_time() - start)
+    return np.median(times)
+
+
+def stroke_seconds(teacher, strokes, origin):
+    """The median from `paint` to the labels, once each class has five strokes."""
+    times = []
+    for at, (window, marks) in enumerate(strokes):
+        moved = tuple(slice(part.start + origin, part.stop + origin) for part in window)
+        start = time.process_time()
+        teacher.paint(marks, moved)
+        if at >= 14:
+            teacher.view()
+            times.append(time.process_time() - start)
+    return np.median(times[1:])
+
+
+def latency(folder):
+    entroseg.set_threads(1)
+    slide, rows = skimage.data.immunohistochemistry(), []
+    mirrored = np.pad(slide, [(0, 512), (0, 512), (0, 0)], "symmetric")
+    tifffile.imwrite(folder / "slide.tif", slide)
+    tiles = (
+        mirrored[y % 1024 :, x % 1024 :][:512, :512]
+        for y in range(0, SCENE, 512)
+        for x in range(0, SCENE, 512)
+    )
+    layout = {"shape": (SCENE, SCENE, 3), "dtype": "u1", "tile": (512, 512)}
+    tifffile.imwrite(folder / "scene.tif", tiles, **layout, compression="zlib")
+    seen = {}
+    for name, image, origin in (("slide", slide, 0), ("scene", mirrored, 4096)):
+        strokes = list(slide_strokes(image, 24))
+        seen[name] = image, np.zeros(image.shape[:2], np.uint8)
+        for window, marks in strokes:
+            seen[name][1][window] = marks
+        for way in ("from scratch", "correcting"):
+            with entroseg.Teacher(
+                folder / f"{name}.tif", folder / name / way, classes=3
+            ) as teacher:
+                teacher.from_scratch = way == "from scratch"
+                seconds = stroke_seconds(teacher, strokes, origin)
+                labelled = teacher.view().labels.shape
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+            rows.append((name, way, labelled, seconds, peak))
+    table = pd.DataFrame(rows, columns=["image", "way", "labelled", "seconds", "peak MiB"])
+    table["forest"] = table.image.map({name: forest_seconds(*each) for name, each in seen.items()})
+    print(table.assign(times_as_fast=table.forest / table.seconds).round(3).to_string())
+
+
+def scores_after_strokes(case, folder, count, random):
+    """After each further stroke: a dab of the true class where the teacher points, or at random."""
+    truth, mask = truth_of(case), folder.with_suffix(".npy")
+    np.save(mask, case.reading["mask"].astype(np.uint8))
+    with entroseg.Teacher(case.files["path"], folder, mask=mask, classes=case.classes) as teacher:
+        teacher.from_scratch, scores = True, []
+        for label in set(np.unique(truth[truth > 0]).tolist()) - {*teacher.classes.labels}:
+            teacher.add_class(label=label)
+        teacher.paint(first_strokes(zones_of(case), 2))
+        known = (truth > 0) & case.reading["mask"]
+        # A user who cannot tell the class at a place paints at the nearest one where they can.
+        nearest = ndimage.distance_transform_edt(~known, return_indices=True)[1]
+        while True:
+            view = teacher.view()
+            scores.append(mean_iou(view.labels, truth[view.window]))
+            if len(scores) > count:
+                return scores
+            place = random.choice(np.argwhere(known)) if random else view.most_doubtful()
+            y, x = nearest[:, *place]
+            rows, columns = np.ogrid[: truth.shape[0], : truth.shape[1]]
+            dab = (np.hypot(rows - y, columns - x) <= STROKE_RADIUS) & (truth == truth[y, x])
+            teacher.paint(np.where(dab, truth, teacher.strokes()))
+
+
+def pointing(folder):
+    rows = {}
+    for at, case in enumerate(middle_images()):
+        pointed = scores_after_strokes(case, folder / f"{at}", 6, None)
+        chance = [
+            scores_after_strokes(case, folder / f"{at}-{seed}", 12, np.random.default_rng(seed))
+            for seed in range(3)
+        ]
+        rows[case.kind] = {"start": pointed[0]} | {f"{n} pointed": pointed[n] for n in (3, 4, 5, 6)}
+        rows[case.kind] |= {f"{n} at random": np.mean(chance, axis=0)[n] for n in (5, 12)}
+    table = pd.DataFrame(rows).T
+    print(pd.concat([table, pd.DataFrame(by_part(table)).T]).round(3).to_string())
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        {"latency": latency, "pointing": pointing}[sys.argv[1]](Path(scratch))

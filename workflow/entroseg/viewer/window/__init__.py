@@ -1,0 +1,1 @@
+"""The napari widget. Nothing else imports napari or Qt."""
