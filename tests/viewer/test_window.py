@@ -94,6 +94,9 @@ def reopen():
     assert panel.layers.labels.data.shape == (40, 50)
     click(panel, panel.save)
     assert panel.command.text().startswith("entroseg run t/samples.csv --model t/model.json")
+    viewer.window.remove_dock_widget(chooser)
+    assert [layer.name for layer in viewer.layers] == ["b"]
+    entroseg.Teacher([], "t")  # The folder is free again.
     viewer.close()
 
 

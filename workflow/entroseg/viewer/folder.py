@@ -27,6 +27,8 @@ from entroseg.viewer.strokes import Strokes
 _VERSION = 1
 _STATE = "teaching.json"
 _OURS = ("samples.csv", "legend.csv", "model.json", "start.json", "zones", "strokes")
+# These inputs have become part of the teaching.
+_TAKEN_IN = ("zones", "zones_frame", "zones_layer", "trained_on", "model", "legend")
 
 
 class Folder:
@@ -107,8 +109,9 @@ class Folder:
 
         rows = []
         for id, sample in samples.items():
-            given = replace(sample.inputs, zones=None, model=None, legend=None, trained_on=None)
-            cells = {key: value for key, value in vars(given).items() if value is not None}
+            cells = {
+                k: v for k, v in vars(sample.inputs).items() if v is not None and k not in _TAKEN_IN
+            }
             row = {
                 key: cell(_texts(v), " + " if key == "image" else ",") for key, v in cells.items()
             }

@@ -14,7 +14,7 @@ from entroseg.adaptation.alignment import spread_evenly
 from entroseg.classes.table import Class, ClassTable
 from entroseg.colours import hex_colour
 from entroseg.errors import InputError
-from entroseg.fitting.applying import apply_model
+from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.model import Model
 from entroseg.fitting.new_model import fit_batch
 from entroseg.io.atomic import write_text
@@ -265,7 +265,7 @@ class Teacher:
     def _begin(self) -> None:
         first = self._samples[self.images[0]].inputs
         if first.model:
-            self._start = read_model(first.model)
+            self._start = saved_model(first.model, self.canvas(), self._settings)
             self._settings = self._start.settings
         else:
             some = [self.images[n] for n in spread_evenly(range(len(self.images)))]

@@ -1,6 +1,7 @@
 """The entry in napari's menu: choose a layer that is open and a folder, and then teach."""
 
 import re
+import weakref
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import napari
 import numpy as np
 import tifffile
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -48,26 +49,35 @@ class Chooser(QWidget):
         chosen = [layer for layer in selected if isinstance(layer, napari.layers.Image)]
 
         def opened(teacher: Teacher) -> None:
-            def close() -> None:
-                panel.worker.stop()
-                with suppress(InputError):  # Too few strokes for a model. They are saved.
-                    teacher.close()
-
             for each in (self.status, self._button):
                 each.hide()
             for layer in chosen:
                 layer.visible = False
             self.panel = panel = Panel(self.viewer, teacher)
             self.layout().addWidget(panel)
-            panel.destroyed.connect(close)
-            QApplication.instance().aboutToQuit.connect(close)
+            self._finish = weakref.finalize(self, _finish, panel.worker, teacher)
+            QApplication.instance().aboutToQuit.connect(lambda: self._finish())
 
         self.status.setText("Fitting the classes.")
         self.worker.start("open", lambda: _teacher_of(chosen, folder), opened)
 
+    def event(self, event: QEvent) -> bool:
+        """Once napari has closed this widget, no stroke would be saved, so the layers go too."""
+        if event.type() == QEvent.Type.ParentChange and not self.parent() and self.panel:
+            if self.panel.layers:
+                self.panel.layers.remove()
+            self._finish()
+        return super().event(event)
+
     def _ask(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "A folder for the strokes"):
             self.start(Path(folder))
+
+
+def _finish(worker: Worker, teacher: Teacher) -> None:
+    worker.stop()
+    with suppress(InputError):  # There are too few strokes for a model. They are saved.
+        teacher.close()
 
 
 def _teacher_of(layers: list[Any], folder: Path) -> Teacher:
