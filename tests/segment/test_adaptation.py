@@ -87,6 +87,13 @@ def test_tiles_of_one_cover_each_are_not_taken_for_exposures():
     assert [np.median(shared.apply(tile, **BANDS).labels) for tile in tiles] == [1, 2, 3]
 
 
+def test_two_parts_of_a_scene_with_one_cover_in_common_keep_all_three():
+    truth = np.tile(np.repeat([1, 2, 3], 32), (96, 1))
+    image = 60 * truth + np.random.default_rng(0).normal(0, 20, truth.shape)
+    shared = fit(halves := np.hsplit(image, 2))
+    assert (np.hstack([shared.apply(half).labels for half in halves]) == truth).mean() > 0.98
+
+
 def test_a_cloud_is_unclassified_and_counted_apart_from_the_mask(model, tmp_path):
     image, truth = scene(1)
     image[20:60, 20:60], image[100, 100], image[:, :4] = 500, 500, np.nan

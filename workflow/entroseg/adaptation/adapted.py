@@ -65,7 +65,7 @@ def adapt_to(
         return Adaptation(order, known.exposure, ratios, identity, 0.0, unknown_to), blocks
     if not blocks.is_enough:
         return Adaptation(order, None, ratios, identity, None, reference), blocks
-    exposure, divergence = reference.choose(blocks, adapt, contrast=ratios is None)
+    exposure, divergence, _ = reference.choose(blocks, adapt, contrast=ratios is None)
     return Adaptation(order, exposure, ratios, identity, divergence, reference), blocks
 
 

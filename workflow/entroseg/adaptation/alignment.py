@@ -13,6 +13,9 @@ from entroseg.source import Source
 _STRAY = 20
 # In nats. Without strokes, only an image that then matches this closely is given a new exposure.
 _CLOSE = 0.4
+# Its mix of covers must be like the anchor's too. Otherwise water and forest could be taken for a
+# dim picture of forest and town, and the model would lose a class.
+_SAME_MIX = 0.1
 # The anchor's blocks differ this many times as much from each other as within themselves. An image
 # of one class matches any other of one class, whatever the two hold.
 _STRUCTURED = 2
@@ -42,8 +45,8 @@ def align(sources: Sequence[Source], adapt: str) -> list[Exposure]:
         if adapt == "on" or _is_stray(blocks, usual):
             return reference.choose(blocks, "on").exposure
         choice = reference.choose(blocks, adapt)
-        is_safe = choice.divergence < _CLOSE and _structure(anchor) > _STRUCTURED
-        return choice.exposure if is_safe else unchanged
+        is_alike = choice.divergence < _CLOSE and choice.mix < _SAME_MIX
+        return choice.exposure if is_alike and _structure(anchor) > _STRUCTURED else unchanged
 
     return [exposure(sample_blocks(source)) for source in sources]
 

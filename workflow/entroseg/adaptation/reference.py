@@ -67,6 +67,12 @@ class Choice(NamedTuple):
     exposure: Exposure
     divergence: float
     """From the training images, in nats, with any mix of their covers allowed."""
+    mix: float
+    """The nats that are added if the mix must be theirs."""
+
+    @classmethod
+    def of(cls, exposure: Exposure, found: CrossEntropy) -> Self:
+        return cls(exposure, found.free, found.fixed - found.free)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +154,7 @@ class Reference:
 
         kept, exposure = min(map(divergence, known), key=lambda pair: pair[0].fixed)
         if adapt == "off" or (adapt == "auto" and kept.free == 0):
-            return Choice(exposure, kept.free)
+            return Choice.of(exposure, kept)
         left, match = refined = min(map(divergence, matched), key=lambda pair: pair[0].fixed)
         for _ in range(_REFINEMENTS if left.free > _LOOSE else 0):
             refined = divergence(self._matching_shares(blocks, refined[0].shares))
@@ -158,8 +164,8 @@ class Reference:
         is_needed = kept.free >= _OTHER_SHARES * left.fixed
         explains = left.free < np.clip(_MOST_SHARE_LEFT * kept.free, *_MOST_LEFT)
         if adapt == "on" or (is_better and is_needed and explains):
-            return Choice(match, left.free)
-        return Choice(exposure, kept.free)
+            return Choice.of(match, left)
+        return Choice.of(exposure, kept)
 
     def _matching_shares(self, blocks: Blocks, shares: np.ndarray) -> Exposure:
         """To the mean and deviation that the training images would have with these shares."""
