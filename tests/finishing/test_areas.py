@@ -9,7 +9,7 @@ import shapely
 from numpy.testing import assert_allclose
 
 from entroseg import InputError
-from entroseg.measure.areas import allocate, stratified_estimate
+from entroseg.measure.areas import allocate, area_limits, stratified_estimate
 from entroseg.settings import Extras, Settings
 from entroseg.steps.draw_points import draw_points
 from entroseg.steps.request import Inputs
@@ -37,6 +37,14 @@ def test_the_intervals_cover_the_truth_95_times_in_100():
     samples = rng.multinomial(allocate(500, pixels), shares, (1000, 3))
     found = np.array([np.column_stack(stratified_estimate(each, pixels)) for each in samples])
     covered = (abs(found[:, 0] - truth) <= found[:, 1]).mean(axis=0)
+    assert 0.92 <= covered.min() <= covered.max() <= 0.98
+
+
+def test_the_limits_cover_rare_classes_too():
+    shares = COUNTS / COUNTS.sum(axis=1, keepdims=True)
+    samples = np.random.default_rng(0).multinomial(COUNTS.sum(axis=1), shares, (1000, 4))
+    low, high = np.stack([area_limits(each, PIXELS * 1.0) for each in samples], axis=1)
+    covered = ((low <= PIXELS @ shares) & (high >= PIXELS @ shares)).mean(axis=0)
     assert 0.92 <= covered.min() <= covered.max() <= 0.98
 
 

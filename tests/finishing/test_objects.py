@@ -96,6 +96,11 @@ def test_measurements_are_those_of_regionprops(shape, spacing, tile_size):
     assert_array_equal(found.at_edge, np.isin(rows + 1, ids[beside_nothing]))
 
 
+def test_no_piece_is_under_the_minimum_size():
+    labels = ArraySource(balls((40, 50), [(20, 15), (20, 30)], 9)[None] + np.uint8(1))
+    assert [len(find_regions(split(labels, 2, least=n))) for n in (200, 300)] == [3, 2]
+
+
 def test_nuclei_are_counted_in_one_channel_and_measured_in_another(tmp_path):
     nuclei = balls((64, 64), [(20, 20), (20, 35), (60, 50)], 9)
     stain = np.where(np.arange(64) < 28, 10, 30) * np.ones((64, 1))

@@ -16,21 +16,10 @@ Row = dict[str, Any]
 """A sample's id, name and notes, with its error or its summary."""
 
 _COLUMNS = ["sample", "frame", "label", "class", "pixels", "fraction", "area", "volume", "unit"]
-_COLUMNS += [
-    "masked_pixels",
-    "masked_area",
-    "masked_volume",
-    "estimated_area",
-    "estimated_area_margin",
-]
-_COLUMNS += [
-    "regions",
-    "regions_at_edge",
-    "mean_size",
-    "median_size",
-    "minimum_size",
-    "maximum_size",
-]
+_COLUMNS += ["masked_pixels", "masked_area", "masked_volume"]
+_COLUMNS += [f"estimated_area{end}" for end in ("", "_margin", "_low", "_high")]
+_COLUMNS += ["regions", "regions_at_edge"]
+_COLUMNS += [f"{name}_size" for name in ("mean", "median", "minimum", "maximum")]
 _ALWAYS = ("sample", "label", "class", "pixels", "fraction")
 _FEWEST_SAMPLES = 4
 # The usual limit for a z-score that is made from the median and the MAD.

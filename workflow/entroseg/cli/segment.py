@@ -116,9 +116,11 @@ def _estimates(estimate: dict[str, Any]) -> list[str]:
         f"accuracy {estimate['accuracy']:.1%} ± {estimate['accuracy_margin']:.1%}"
     ]
     for row in estimate["classes"]:
-        sizes = [row[key] * scale for key in ("area", "area_margin", "mapped_area")]
-        area, margin, mapped = (f"{size:,.0f}" if size >= 100 else f"{size:.3g}" for size in sizes)
+        keys = "area", "area_margin", "area_low", "area_high", "mapped_area"
+        sizes = (row[key] * scale for key in keys)
+        area, margin, low, high, mapped = (f"{n:,.0f}" if n >= 100 else f"{n:.3g}" for n in sizes)
         lines.append(
-            f"  {row['name'] or row['truth']}: {area} ± {margin} {unit} (mapped: {mapped})"
+            f"  {row['name'] or row['truth'] or row['label']}: {area} ± {margin} {unit} "
+            f"(limits {low} to {high}; mapped {mapped})"
         )
     return lines

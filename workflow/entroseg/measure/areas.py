@@ -28,8 +28,7 @@ def stratified_estimate(counts: np.ndarray, mapped: np.ndarray) -> Estimate:
     `mapped` is each class's area in the map. A class with no point is taken as mapped. One with
     fewer than two has no variance of its own, and gets the largest that a share can have.
     """
-    points = counts.sum(axis=1, keepdims=True)
-    shares = np.where(points, counts / np.maximum(points, 1), np.eye(len(counts)))
+    points, shares = counts.sum(axis=1, keepdims=True), _shares(counts)
     variances = np.where(points > 1, shares * (1 - shares) / np.maximum(points - 1, 1), 0.25)
     areas, spread = mapped[:, None] * shares, mapped[:, None] ** 2 * variances
     true, right, own = areas.sum(axis=0), areas.diagonal(), spread.diagonal()
@@ -45,6 +44,26 @@ def stratified_estimate(counts: np.ndarray, mapped: np.ndarray) -> Estimate:
         (found, found_variance),
     )
     return Estimate(*(np.array([value, _Z * np.sqrt(variance)]) for value, variance in pairs))
+
+
+def area_limits(counts: np.ndarray, mapped: np.ndarray) -> np.ndarray:
+    """The lower and upper 95% limits of each area, which hold for rare classes too.
+
+    A margin takes a share that no point showed as surely 0. Here each share has its Jeffreys
+    interval, and the distances to their ends are added in quadrature, on each side apart.
+    """
+    from scipy.special import betaincinv
+
+    others, shares = counts.sum(axis=1, keepdims=True) - counts, _shares(counts)
+    low = np.where(counts, betaincinv(counts + 0.5, others + 0.5, 0.025), 0)
+    high = np.where(others, betaincinv(counts + 0.5, others + 0.5, 0.975), 1)
+    below, above = (np.sqrt(mapped**2 @ (end - shares) ** 2) for end in (low, high))
+    return mapped @ shares + np.array([-below, above])
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    points = counts.sum(axis=1, keepdims=True)
+    return np.where(points, counts / np.maximum(points, 1), np.eye(len(counts)))
 
 
 def allocate(total: int, pixels: np.ndarray) -> np.ndarray:

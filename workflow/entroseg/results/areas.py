@@ -11,7 +11,7 @@ from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.tables.writer import write_csv
 from entroseg.measure.agreement import Confusion
-from entroseg.measure.areas import stratified_estimate
+from entroseg.measure.areas import area_limits, stratified_estimate
 from entroseg.results.class_table import size_column
 from entroseg.source import Source
 
@@ -80,6 +80,7 @@ def write_areas(
     )
     for name, (values, margins) in found.items():
         table[name], table[f"{name}_margin"] = values, margins
+    table["area_low"], table["area_high"] = area_limits(counts, mapped)
     write_csv(table, path)
     few = [label for label, n, area in zip(of_label, points, mapped, strict=True) if area and n < 2]
     warning = (
