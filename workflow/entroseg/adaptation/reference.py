@@ -24,8 +24,9 @@ _MARGIN = 0.4
 _OTHER_SHARES = 0.5
 # It explains the image if it leaves under this part of what there was, within these nats.
 _MOST_SHARE_LEFT, _MOST_LEFT = 0.4, (1.8, 3.0)
-# A match that leaves more nats is fitted again to the shares that the image seems to have. That is
-# kept if it halves the divergence, and the new shares cost less than as many nats.
+# A match that leaves more nats is fitted again to the shares that the image seems to have. A refit
+# can explain much away, so it is evidence for adapting only if it halves the divergence, and the
+# new shares cost less than as many nats.
 _LOOSE, _REFINEMENTS = 0.5, 4
 
 
@@ -158,8 +159,10 @@ class Reference:
         left, match = refined = min(map(divergence, matched), key=lambda pair: pair[0].fixed)
         for _ in range(_REFINEMENTS if left.free > _LOOSE else 0):
             refined = divergence(self._matching_shares(blocks, refined[0].shares))
+        if refined[0].fixed + min(_MARGIN, refined[0].fixed) < left.fixed:
+            match = refined[1]
         if refined[0].fixed < left.fixed / 2 and refined[0].fixed - refined[0].free < _LOOSE:
-            left, match = refined
+            left = refined[0]
         is_better = left.fixed + min(_MARGIN, left.fixed) < kept.fixed
         is_needed = kept.free >= _OTHER_SHARES * left.fixed
         explains = left.free < np.clip(_MOST_SHARE_LEFT * kept.free, *_MOST_LEFT)
