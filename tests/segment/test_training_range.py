@@ -28,8 +28,10 @@ def test_other_units_are_adapted_to_or_else_refused_with_their_cause(bands, chan
     assert (model.apply(change(image)).labels == model.apply(image).labels).all()
 
 
-def test_decibels_and_linear_values_are_told_apart(truth):
-    linear = 0.02 * 5.0**truth * np.random.default_rng(0).gamma(4, 1 / 4, truth.shape) / 5
+@pytest.mark.parametrize(("contrast", "looks"), [(5.0, 4), (1.5, 30)])
+def test_decibels_and_linear_values_are_told_apart(truth, contrast, looks):
+    speckle = np.random.default_rng(0).gamma(looks, 1 / looks, truth.shape)
+    linear = 0.02 * contrast ** (truth - 1.0) * speckle
     decibels = 10 * np.log10(linear)
     with pytest.raises(InputError, match="fitted on decibels"):
         segment(decibels, 3).model.apply(linear)

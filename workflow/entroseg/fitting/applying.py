@@ -17,6 +17,9 @@ from entroseg.prediction.storage import read_model
 from entroseg.settings import Settings
 from entroseg.supervised.correction import corrected
 
+# An exposure that leaves fewer nats is an exact conversion, as of decibels to stored integers.
+_EXACT = 0.1
+
 
 def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -> Labelling:
     inputs.match_bands(model.n_bands, title)
@@ -37,6 +40,8 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
         exposure = adaptation.exposure or Exposure.unchanged(model.n_bands)
         is_bytes = inputs.image.dtype == np.uint8 and not exposure.changes
         pixels, bands = exposure.applied(blocks.pixels), model.features.bands
+        if exposure.changes and (adaptation.divergence or 0) > _EXACT:
+            model.training_range.check_scale(blocks.pixels, bands)
         model.training_range.check(pixels, bands, is_bytes, only_units=bool(model.reference))
     field = fit_bias_field(model, adaptation.source(inputs.source))
     if inputs.zones:

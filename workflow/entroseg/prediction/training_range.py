@@ -70,15 +70,27 @@ class TrainingRange:
         if refusal := self._refusal(band, values[band], only_units):
             raise InputError(refusal)
 
+    def check_scale(self, blocks: np.ndarray, bands: Sequence[int]) -> None:
+        """Refuse decibels for linear values, or the reverse: no gain and offset converts them."""
+        values = _values(blocks)
+        if values.size and all(self._other_scale(band, values[band]) for band in bands):
+            raise InputError(self._refusal(bands[0], values[bands[0]], only_units=False))
+
+    def _other_scale(self, band: int, values: np.ndarray) -> str | None:
+        known, found = (self.lows[band], self.highs[band]), np.quantile(values, [0.001, 0.999])
+        # Decibels are mostly negative, and span some tens.
+        was, now = (-100 < low < -5 and high < -low for low, high in (known, found))
+        if was and found[0] >= 0:
+            return "Was the model fitted on decibels, and is this image linear?"
+        if now and known[0] >= 0:
+            return "Is this image in decibels, and was the model fitted on linear values?"
+        return None
+
     def _refusal(self, band: int, values: np.ndarray, only_units: bool) -> str | None:
         low, high = np.quantile(values, [0.001, 0.999])
         known_low, known_high = self.lows[band], self.highs[band]
-        # Decibels are mostly negative, and span some tens.
-        was, now = (-100 < a < -5 and b < -a for a, b in ((known_low, known_high), (low, high)))
-        if was and low >= 0:
-            cause = "Was the model fitted on decibels, and is this image linear?"
-        elif now and known_low >= 0:
-            cause = "Is this image in decibels, and was the model fitted on linear values?"
+        if other_scale := self._other_scale(band, values):
+            cause = other_scale
         elif not 1 / 3 < (ratio := (high - low) / (known_high - known_low + 1e-300)) < 3 and ratio:
             size = f"{max(ratio, 1 / ratio):.3g} times as {'wide' if ratio > 1 else 'narrow'}"
             cause = f"That range is {size}: is it in other units, or of another bit depth?"
