@@ -8,6 +8,7 @@ from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from entroseg.io.read import read_image, read_labels
 from entroseg.synthesis import degrade
@@ -83,6 +84,19 @@ def texture_cases(seed, count):
     return cases
 
 
+def woven_cases(seed, count):
+    """Two patterns of fibres with one histogram. The cells on their border look like a third."""
+    cases = []
+    for index in range(count):
+        random = np.random.default_rng([seed, index])
+        truth = parcels((256, 256), 2, int(random.integers(2, 5)), random)
+        noise, length = random.normal(size=truth.shape), random.uniform(1, 3)
+        fibres = [ndimage.gaussian_filter1d(noise, length, axis) for axis in (0, 1)]
+        name = f"woven, seed {seed}-{index}"
+        cases.append(_scene_case(name, "woven", np.choose(truth, fibres), truth))
+    return cases
+
+
 def shaded_cases(seed, count):
     """Blank paper, print and vessels, each under uneven light and with its own noise."""
     cases = []
@@ -111,6 +125,54 @@ def shaded_brain_cases(seed, count):
         strength, random = 0.5 + index / count, np.random.default_rng([seed, index])
         image = degrade.shade(brain.image, strength, multiplicative=True, seed=random)
         cases.append(replace(brain, name=f"brain, seed {seed}-{index}", kind="brain", image=image))
+    return cases
+
+
+def brain_slice_cases(seed):
+    """Masked slices of the simulated brain across each of its axes, enlarged to pixels of 1 mm."""
+    cases, random = [], np.random.default_rng(seed)
+    brains = (case for case in real_cases() if case.kind == "mri")
+    for brain, axis, shift in product(brains, range(3), (-15, -9, -3, 3, 9, 15)):
+        at = int(np.argwhere(brain.reading["mask"])[:, axis].mean()) + shift
+        image = ndimage.zoom(
+            brain.image.take(at, axis).astype(float), 2, grid_mode=True, mode="reflect"
+        )
+        image = degrade.gaussian_noise(image, random.uniform(0, 0.03) * image.max(), random)
+        truth = brain.truth.take(at, axis).repeat(2, 0).repeat(2, 1)
+        name = f"slice {shift} across axis {axis}, seed {seed}"
+        cases.append(Case(name, "slices", image, 3, truth, {"mask": truth != UNLABELLED}))
+    return cases
+
+
+def object_cases(seed, count):
+    """Large objects with soft edges and a relief of their own, as clouds and lesions have.
+
+    The light is uneven, and so is its colour.
+    """
+    cases = []
+    for index in range(count):
+        random = np.random.default_rng([seed, index])
+        shape = (int(random.integers(200, 400)),) * 2
+        relief = sum(s**0.8 * degrade.smooth_field(shape, s, random) for s in (1, 2, 4, 8, 16, 32))
+        relief /= relief.std()
+        height = relief
+        if index % 2:  # One round object.
+            centre = random.uniform(0.4, 0.6, (2, 1, 1))
+            height = 0.3 * relief - 8 * np.hypot(*(np.indices(shape) / shape[0] - centre))
+        height = height - np.quantile(height, random.uniform(0.4, 0.8))
+        cover = (1 + np.tanh(height / random.uniform(0.2, 1))) / 2
+        detail = sum(s**0.8 * degrade.smooth_field(shape, s, random) for s in (1, 2, 4, 8)) / 6
+        lit = degrade.shade(
+            1 + random.uniform(0, 0.12) * detail * cover, random.uniform(0, 0.5), seed=random
+        )
+        dark = random.uniform(0.2, 0.7, 3)
+        ground, body = random.permutation([dark, dark + random.uniform(0.15, 0.5, 3)])
+        image = ground + (body - ground) * cover[..., None]
+        casts = [degrade.shade(np.ones(shape), random.uniform(0, 0.25), seed=random) for _ in dark]
+        image *= np.stack(casts, axis=-1)
+        noisy = degrade.gaussian_noise(image * lit[..., None], random.uniform(0.002, 0.012), random)
+        truth = (height > 0).astype(np.uint8)
+        cases.append(_scene_case(f"objects, seed {seed}-{index}", "objects", noisy, truth))
     return cases
 
 

@@ -17,16 +17,15 @@ from entroseg.search.score import (
     Levels,
     SpaceStatistics,
     cut_scores,
+    leaves_marks,
     pair_scores,
 )
 from entroseg.search.spaces import Spaces
-from entroseg.search.tuning import TUNED
+from entroseg.search.tuning import Tuning
 from entroseg.source import as_source, as_volume
 
 _COUNTS, _WEAKEST_PAIRS = 16, 2
-# A space that is longer than the best by this much is not searched, and scores 0.
-_HOPELESS = 0.8
-_BY_OVERLAP = ("real", "cropped", "textures", "brains")
+_BY_OVERLAP = ("real", "textures", "brains", "objects")
 
 
 def reward(case, group, found, given):
@@ -47,18 +46,18 @@ def trees_of(row):
         parts = [turned[patch.window][sample.sites(patch)] for patch in sample.patches]
         truth = sample.mosaic(parts) - np.uint8(1)
     on_sample, trees = replace(case, truth=truth), []
-    spaces = Spaces(sample, [source], "auto", TUNED)
-    rivals, lengths = score_spaces(spaces, Settings())
+    spaces = Spaces(sample, [source], "auto", Tuning())
+    rivals = score_spaces(spaces, Settings())[0]
     intensity = rivals[0].tree.intensity
-    for first, length in zip(rivals, lengths, strict=True):
-        if length > min(lengths) + _HOPELESS:
+    for first in rivals:
+        fails = first.statistics.median and not leaves_marks(first.statistics)
+        if fails or (rival := refined(spaces, first)).follows_classes:
             trees.append((first.statistics, intensity, 0, {1: (None, 0, 0)}))
             continue
-        rival = refined(spaces, first)
 
         def score(count, rival=rival):
             partition = rival.tree.partition(count)
-            if group in _BY_OVERLAP and count in (2, 3, 4, case.classes):
+            if group in _BY_OVERLAP and count in (2, 3, case.classes):
                 partition = fit_level(rival, partition.n_classes, brief)[1]
             return scored(on_sample, rival.space.pixel_labels(partition))
 
@@ -102,6 +101,7 @@ class Forest:
         self.places = tuple(np.transpose(places))
         self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
         self.excess[self.places] = self.pairs.excess.min(axis=1)
+        self.allowed = np.nansum(self.rewards, axis=2) > 0
         self.exists, self.rewards = np.isfinite(self.rewards), np.nan_to_num(self.rewards)
 
     def chances(self, tuning, sharpness):

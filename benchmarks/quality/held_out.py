@@ -1,11 +1,10 @@
-"""For each real set, the criterion's numbers as they were fitted without it."""
+"""For each real set, the learned weights as they were fitted without it."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.quality.cases import real_cases
-from entroseg.search.tuning import TUNED
+from entroseg.search.tuning import Tuning
 
 FOLDS = 5
 RECORDS = Path(__file__).with_name("held_out.json")
@@ -17,4 +16,4 @@ def fold_of(kind):
 
 
 def tuned_without(kind):
-    return replace(TUNED, **json.loads(RECORDS.read_text())[fold_of(kind)])
+    return Tuning(**json.loads(RECORDS.read_text())[fold_of(kind)])

@@ -1,15 +1,15 @@
-"""Fit the numbers of search/tuning.py, and print them.
+"""Fit the weights of the search's learned scores, and write them to search/weights.py.
 
-The criterion's numbers are fitted to the trees of the real images and of scenes with other seeds
-than those reported: they maximise the expected score of the cut that is chosen. The fit is repeated
-with each fifth of the real sets left out, and those records go to held_out.json. The trees depend
-on the present numbers, so after pasting the result into tuning.py, judge it with the benchmark.
+The weights start at the defaults of `Tuning`, and the class trees are grown under those, so a run
+does not depend on the last one. They maximise the expected score of the space and the cut that are
+chosen, on the real images and on scenes with other seeds than those reported. The fit is repeated
+with each fifth of the real sets left out, and those weights go to held_out.json.
 """
 
 import argparse
 import json
 import pickle
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,60 +21,41 @@ from benchmarks.quality import cases
 from benchmarks.quality.forest import Forest, trees_of
 from benchmarks.quality.held_out import FOLDS, RECORDS, fold_of
 from benchmarks.quality.parts.pictures import picture_cases
-from benchmarks.quality.parts.stability import changed
-from benchmarks.quality.trials import Trial, segmented, workers
-from entroseg.search.score import space_score
-from entroseg.search.tuning import TUNED
+from benchmarks.quality.trials import workers
+from entroseg.search import weights as written
+from entroseg.search.score import RULED_OUT, space_score
+from entroseg.search.tuning import Tuning
 
-SEEDS = (1, 2)
+SEEDS = (1, 2, 3)
 # What each group of cases weighs in the fit. Within a group, every kind weighs the same.
 WEIGHTS = {
-    "real": 0.5,
-    "cropped": 0.5,
-    "synthetic": 1.5,
-    "covers": 0.1,
-    "mosaics": 0.12,
+    "real": 2.0,
+    "synthetic": 3.0,
+    "covers": 0.15,
+    "mosaics": 0.2,
     "textures": 0.1,
     "shaded": 0.3,
-    "brains": 0.04,
+    "brains": 0.05,
+    "slices": 0.3,
+    "objects": 0.3,
     "pictures": 0.1,
+    "rims": 0.1,
 }
 # The families in which one cover is easily taken for two.
 _UNEVEN = ("correlated noise", "textures", "shading")
 # These sets are what many users bring, and their truth leaves no doubt.
-_STRESSED = {"document": 2, "angiogram": 2, "prague_grey": 8, "randen": 3}
-# The numbers of a cut start here, and are drawn towards here: each one's value and its play.
-CUT = {
-    "border": (2, 0.35),
-    "parameters": (150, 28),
-    "offset": (-5, 1),
-    "size": (3, 1),
-    "gain": (4, 1),
-    "contrast": (0.5, 1),
-    "step": (1.5, 1),
-    "interleaving": (-3, 1),
-    "correlation": (-1.5, 1),
-    "texture_offset": (0, 1),
-    "exact": (2, 0.4),
-    "single": (1.5, 0.3),
-}
-# Those of a space start at 0, and all but the first three are drawn towards it.
-SPACE = (
-    "polynomial_field",
-    "median_field",
-    "texture",
-    "roughness",
-    "marks",
-    "persistence",
-    "pattern",
-    "variety",
-    "plain_gain",
-    "plain_lasting",
-    "plain_entropy",
+_STRESSED = {"document": 2, "angiogram": 2, "prague_grey": 4, "prague_colour": 4, "randen": 3}
+# The weights of a cut are drawn towards their defaults. This is the play of each.
+CUT = {"border": 0.35, "parameters": 28, "exact": 0.4, "rim": 8} | dict.fromkeys(
+    ("offset", "texture_offset", "size", "gain", "contrast", "step", "interleaving", "correlation"),
+    1,
 )
-# What it is worth that an image keeps its count when it is cropped.
-_STEADINESS = 0.12
-_CUT_PULL, _SPACE_PULL = 5e-4, 1e-2
+SPACE = (
+    *("polynomial_field", "median_field", "texture", "saving", "roughness"),
+    *("persistence", "pattern", "variety", "plain_gain", "plain_covariance", "plain_entropy"),
+)
+_SPACE_STEPS = 6
+_CUT_PULL, _SPACE_PULL = 5e-4, 3e-3
 # Choices are soft at first: that has fewer local optima, and rewards a margin.
 _CUT_SHARPNESS, _SPACE_SHARPNESS = (3, 6), 14
 
@@ -82,14 +63,16 @@ _CUT_SHARPNESS, _SPACE_SHARPNESS = (3, 6), 14
 def tuning_cases():
     groups = {
         "real": cases.real_cases(),
-        "cropped": [changed(case, "cropped") for case in cases.real_cases()],
         "synthetic": cases.synthetic_cases(SEEDS),
         "covers": [cases.synthetic_case(f, 1, 3, seed) for f in _UNEVEN for seed in range(3, 11)],
-        "mosaics": cases.mosaic_cases(SEEDS),
+        "mosaics": cases.mosaic_cases(SEEDS[:1]),
         "textures": cases.texture_cases(SEEDS[0], 48),
         "shaded": cases.shaded_cases(SEEDS[0], 20),
         "brains": cases.shaded_brain_cases(SEEDS[0], 6),
+        "slices": cases.brain_slice_cases(SEEDS[0]),
+        "objects": cases.object_cases(SEEDS[0], 24),
         "pictures": picture_cases(),
+        "rims": cases.woven_cases(SEEDS[0], 12),
     }
     rows = []
     for group, members in groups.items():
@@ -101,26 +84,23 @@ def tuning_cases():
     return rows
 
 
-def fit_criterion(forest, groups, weights):
-    """The numbers of a space and those of a cut, in turn."""
-    tuning = replace(TUNED, **{name: start for name, (start, _) in CUT.items()})
+def fit_weights(forest, weights):
+    """Those of a space and those of a cut, in turn."""
+    tuning = Tuning()
     for _ in range(2):
         tuning, chances = _fit_spaces(forest, weights, tuning)
-        tuning = _fit_cuts(forest, groups, weights, chances, tuning)
+        tuning = _fit_cuts(forest, weights, chances, tuning)
     return {name: float(f"{getattr(tuning, name):.3g}") for name in (*CUT, *SPACE)}
 
 
-def _fit_cuts(forest, groups, weights, spaces, tuning):
+def _fit_cuts(forest, weights, spaces, tuning):
     def tuning_at(steps):
         pairs = zip(CUT.items(), steps, strict=True)
-        return replace(tuning, **{name: x + play * step for (name, (x, play)), step in pairs})
+        return replace(tuning, **{n: getattr(Tuning, n) + play * step for (n, play), step in pairs})
 
     def loss(steps, sharpness):
         chances = spaces[..., None] * forest.chances(tuning_at(steps), sharpness)
-        expected = weights @ (chances * forest.rewards).sum(axis=(1, 2))
-        whole, cropped = (chances[groups == name].sum(axis=1) for name in ("real", "cropped"))
-        agreement = weights[groups == "real"] @ (whole * cropped).sum(axis=1)
-        return _CUT_PULL * steps @ steps - expected - _STEADINESS * agreement
+        return _CUT_PULL * steps @ steps - weights @ (chances * forest.rewards).sum(axis=(1, 2))
 
     steps, options = np.zeros(len(CUT)), {"maxiter": 20, "eps": 1e-4}
     for sharpness in _CUT_SHARPNESS:
@@ -130,71 +110,39 @@ def _fit_cuts(forest, groups, weights, spaces, tuning):
 
 
 def _fit_spaces(forest, weights, tuning):
-    """The tuning, and each space's chance under it. A space's length is linear in its numbers."""
+    """The tuning, and each space's chance under it. A space's score is linear in its numbers."""
 
     def tuning_at(numbers):
         return replace(tuning, **dict(zip(SPACE, numbers, strict=True)))
 
-    def lengths(numbers):
+    def scores(numbers):
         return space_score(forest.statistics, forest.intensity, tuning_at(numbers))
 
     def odds(numbers):
-        return -_SPACE_SHARPNESS * lengths(numbers)
-
-    def ranking_loss(numbers):
-        """Of the best space against each other one. It is convex, so it needs no good start."""
-        ahead = np.take_along_axis(odds(numbers), rewards.argmax(axis=1)[:, None], 1) - odds(
-            numbers
-        )
-        regrets = rewards.max(axis=1, keepdims=True) - rewards
-        return pulls @ numbers**2 + weights @ (regrets * np.logaddexp(0, -ahead)).sum(axis=1)
+        return -_SPACE_SHARPNESS * (scores(numbers) + RULED_OUT * ~allowed)
 
     def loss(numbers):
         return pulls @ numbers**2 - weights @ (softmax(odds(numbers), 1) * rewards).sum(axis=1)
 
     rewards = (forest.chances(tuning, _CUT_SHARPNESS[-1]) * forest.rewards).sum(axis=2)
-    numbers = np.zeros(len(SPACE))
-    terms = [lengths(unit) - lengths(numbers) for unit in np.eye(len(SPACE))]
+    allowed, units = forest.allowed, np.eye(len(SPACE))
+    terms = [(scores(unit) - scores(0 * unit))[allowed] for unit in units]
     pulls = _SPACE_PULL * np.array([term[np.abs(term) > 1e-9].var() for term in terms])
-    numbers = minimize(loss, minimize(ranking_loss, numbers).x).x
+    numbers = np.array([getattr(tuning, name) for name in SPACE])
+    for _ in range(_SPACE_STEPS):  # One long step could reach weights that never choose a space.
+        bounds = np.column_stack([numbers - 0.15, numbers + 0.15])
+        numbers = minimize(loss, numbers, bounds=bounds, options={"maxiter": 15}).x
     return tuning_at(numbers), softmax(odds(numbers), 1)
-
-
-def fit_field(pool, rows):
-    """Move each of the other numbers down and up, and keep a clear gain. It takes many minutes."""
-    rows = [row for row in rows if row[0].truth is not None]
-
-    def total(tuning):
-        trials = [
-            Trial(c, partial(segmented, classes=c.classes, tuning=tuning)) for c, _, _ in rows
-        ]
-        scores = zip(rows, pool.map(Trial.run, trials), strict=True)
-        return np.average([row["iou"] for _, row in scores], weights=[w for _, _, w in rows])
-
-    best, most = TUNED, total(TUNED)
-    print(f"As they are: {most:.3f}", flush=True)
-    for name in (field.name for field in fields(TUNED) if field.name not in (*CUT, *SPACE)):
-        value = getattr(best, name)
-        for factor in (0.7, 1.4):
-            limit = 0.98 if name == "whitening" else np.inf
-            tried = replace(best, **{name: min(value * factor, limit)})
-            if (score := total(tried)) > most + 0.005:
-                best, most = tried, score
-            print(f"{name} = {getattr(tried, name):.3g}: {score:.3f}", flush=True)
-    return {name: value for name, value in asdict(best).items() if name not in (*CUT, *SPACE)}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality.tune", description=__doc__)
-    parser.add_argument("--field", type=int, metavar="N", help="fit the others, on every Nth case")
     parser.add_argument(
         "--trees", type=Path, help="keep the trees in this file, or take them from it"
     )
-    parser.add_argument("--no-folds", action="store_true", help="leave held_out.json as it is")
+    parser.add_argument("-j", "--workers", type=int, default=2)
     options, rows = parser.parse_args(), tuning_cases()
-    with workers(2) as pool:
-        if options.field:
-            return print(json.dumps(fit_field(pool, rows[:: options.field]), indent=1))
+    with workers(options.workers) as pool:
         if options.trees and options.trees.exists():
             trees = pickle.loads(options.trees.read_bytes())
         else:
@@ -204,12 +152,13 @@ def main():
         weights = np.array([weight for _, _, weight in rows])
         sets = {case.kind for case in cases.real_cases()}
         folds = np.array([fold_of(case.kind) if case.kind in sets else -1 for case, _, _ in rows])
-        without = [weights * (folds != fold) for fold in range(0 if options.no_folds else FOLDS)]
-        fit = partial(fit_criterion, Forest(trees), np.array([group for _, group, _ in rows]))
-        fitted, *held_out = pool.map(fit, [weights, *without])
-    if held_out:
-        RECORDS.write_text(json.dumps(held_out, indent=1) + "\n")
-    print(json.dumps(fitted, indent=1))
+        without = [weights * (folds != fold) for fold in range(FOLDS)]
+        fitted, *held_out = pool.map(partial(fit_weights, Forest(trees)), [weights, *without])
+    RECORDS.write_text(json.dumps(held_out, indent=1) + "\n")
+    lines = "".join(f'    "{name}": {value},\n' for name, value in fitted.items())
+    heading = '"""Written by `python -m benchmarks.quality.tune`. Do not edit."""'
+    Path(written.__file__).write_text(f"{heading}\n\nWEIGHTS = {{\n{lines}}}\n")
+    print(lines)
 
 
 if __name__ == "__main__":

@@ -19,8 +19,7 @@ ABLATIONS = {
     "estimating lambda": {"tuning": replace(TUNED, fuzziness_power=0.0)},
     "whitening the bands": {"tuning": replace(TUNED, whitening=0.0)},
     "widening for mixed pixels": {"tuning": replace(TUNED, mixing=0.0)},
-    "nearness in the merges": {"tuning": replace(TUNED, nearness=0.0)},
-    "the penalty for lasting variation": {"tuning": replace(TUNED, offset=100.0)},
+    "the learned penalty": {"tuning": replace(TUNED, offset=100.0)},
 }
 
 

@@ -1,6 +1,6 @@
 """Real images. An image's score is the IoU of each true class after one-to-one matching (0 if it
 has no match), averaged over the classes. Images are averaged within a set, and then the sets.
-Unlabelled pixels are left out. "Held out" takes the criterion as it was fitted without the image's
+Unlabelled pixels are left out. "Held out" takes the weights as they were fitted without the image's
 set. The label maps are in real_1.png and on: look at them.
 """
 
@@ -67,9 +67,9 @@ def _or_blank(row):
 
 
 def _draw(folder, cases, rows):
-    """The first image of each set: itself, its truth, and our labels without and with the count."""
+    """The worst image of each set: itself, its truth, and our labels without and with the count."""
     groups = []
-    for name in rows.groupby("kind")["case"].first():
+    for name in rows.sort_values("iou").groupby("kind")["case"].first():
         case, own = cases[name], rows[rows["case"] == name]
         grey = case.image if case.reading["channel_axis"] is None else case.image.mean(axis=-1)
         panels = [

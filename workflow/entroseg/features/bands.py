@@ -1,6 +1,6 @@
 """From an image's bands to the few standardised features in which classes are described."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,13 +76,19 @@ class Features:
 
 
 def choose_features(
-    pixels: np.ndarray, inliers: np.ndarray, floor: np.ndarray | None, whitening: float, most: int
+    pixels: np.ndarray,
+    inliers: np.ndarray,
+    floor: np.ndarray | None,
+    whitening: float,
+    most: int,
+    left_out: Sequence[int] = (),
 ) -> Features:
     """At most `most` features of float64 (bands, y, x) pixels, in logarithms if there is a `floor`.
 
     `whitening`, from 0 to 1, is how far a direction is judged against its own noise.
     """
     bands = independent_bands(pixels, inliers)
+    bands = [band for band in bands if band not in left_out] or bands
     if not bands:
         return Features((0,), None, pixels[0, inliers][:1], np.ones((1, 1)))
     standard = pixels[bands]  # A copy, which is standardised in place to spare memory.
@@ -119,6 +125,21 @@ def independent_bands(pixels: np.ndarray, valid: np.ndarray) -> list[int]:
             kept.append(band)
             left = left - np.outer(left[place], left[place]) / left[place, place]
     return kept or varied[:1].tolist()
+
+
+def coarse_bands(pixels: np.ndarray, valid: np.ndarray) -> list[int]:
+    """Those whose pixels were repeated three times or more, unless they outnumber the others.
+
+    Beside finer bands they would put the borders on their own grid.
+    """
+    both = valid[:, 1:] & valid[:, :-1]
+    pairs, coarse = both.sum(axis=0), []
+    for number, band in enumerate(pixels if len(pixels) > 1 else ()):
+        changes = ((band[:, 1:] != band[:, :-1]) & both).sum(axis=0)[pairs > 0] / pairs[pairs > 0]
+        # Most columns equal their neighbours, and the rest are new nearly throughout, as noise is.
+        if len(new := changes[changes > 0]) > 8 and len(new) < 0.4 * len(changes):
+            coarse += [number] * bool(np.median(new) > 0.5)
+    return coarse if 2 * len(coarse) <= len(pixels) else []
 
 
 def log_floor(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray | None:

@@ -77,3 +77,56 @@ def _gradients(values: Any, valid: Any, strides: Any, lengths: Any, used: Any, f
             out = found[band, start:]
             for x in range(width):
                 out[x] *= total[x]
+
+
+def without_rims(
+    costs: np.ndarray, values: np.ndarray, valid: np.ndarray, margin: float
+) -> np.ndarray:
+    """A pixel whose value lies between those of two opposite neighbours is a mixture of the two.
+
+    So no class costs less there than at the neighbour that it suits better, less `margin`. That
+    keeps a third class, whose mean lies between two others, from lining their border.
+    """
+    raised, (_, height, width) = costs.copy(), volume_shape(valid.shape)
+    for stride, length in zip((height * width, width, 1), volume_shape(valid.shape), strict=True):
+        if length > 2:
+            flat = (np.ascontiguousarray(a).reshape(len(a), -1) for a in (values, costs, raised))
+            _raise_between(
+                *flat, valid.reshape(-1).view(np.uint8), stride, length, width, f32(margin)
+            )
+    return raised
+
+
+@kernel
+def _raise_between(
+    values: Any,
+    costs: Any,
+    raised: Any,
+    valid: Any,
+    stride: Any,
+    length: Any,
+    width: Any,
+    margin: Any,
+) -> None:
+    edge = int(stride == 1 and length == width)
+    run = width - 2 * edge
+    lowered = np.empty(run, f32)
+    for start in range(edge, len(valid), width):
+        if not edge and not 0 < start // stride % length < length - 1:
+            continue
+        lowered[:] = 0
+        for row in values:
+            before, here, after = row[start - stride :], row[start:], row[start + stride :]
+            for x in range(run):
+                lowered[x] += (here[x] - before[x]) * (after[x] - here[x])
+        first, last = valid[start - stride :], valid[start + stride :]
+        for x in range(run):
+            lowered[x] = margin if (lowered[x] > 0) & (first[x] & last[x] > 0) else f32(1e30)
+        for k in range(len(costs)):
+            before, after, own = (
+                costs[k, start - stride :],
+                costs[k, start + stride :],
+                raised[k, start:],
+            )
+            for x in range(run):
+                own[x] = greater(own[x], lesser(before[x], after[x]) - lowered[x])

@@ -41,7 +41,7 @@ def _draw_spaces(axes: Axes, spaces: list[dict[str, Any]]) -> None:
     colours = [MUTED if more else ACCENT for more in excess]
     axes.scatter(excess, range(len(spaces)), color=colours, zorder=2)
     axes.set_yticks(range(len(spaces)), map(_name, spaces))
-    axes.set(title="Feature spaces", xlabel="Longer than the best by")
+    axes.set(title="Feature spaces", xlabel="Score above the best")
     axes.set_ylim(len(spaces) - 0.5 if spaces else 0.5, -0.5)
 
 

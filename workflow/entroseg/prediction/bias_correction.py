@@ -9,10 +9,11 @@ from entroseg.features.bands import Features
 from entroseg.features.bias_field import FieldFit, Kind, cell_places, correct
 from entroseg.models.classifier import Classifier
 from entroseg.sampling.blocks import overview, overview_stride
+from entroseg.sampling.orientation import Orientation, upright
 from entroseg.solvers.mean_field import mean_field
 from entroseg.source import Source, Window, as_volume
 
-_ROUNDS: dict[Kind, int] = {"polynomial": 4, "median": 2}
+ROUNDS: dict[Kind, int] = {"polynomial": 4, "median": 2}
 _SWEEPS = 3
 
 
@@ -23,6 +24,14 @@ class BiasModel:
     kind: Kind
     classifier: Classifier
     """The classes that the field makes uniform across the image."""
+    upright: bool = False
+    """Whether the field is fitted on the image turned upright, as the search fitted it."""
+
+    def field_of(self, source: Source, features: Features) -> "BiasField":
+        if not self.upright:
+            return Overview(source, features).fit(self)
+        turned, turn = upright(source)
+        return Overview(turned, features).fit(self).turned_back(turn, source.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +41,23 @@ class BiasField:
     """As `features/bias_field.py` describes them."""
     stride: int
     """That of the overview on which it was fitted."""
+    mirrors: tuple[int, ...] = (0, 0, 0)
+    """For z, y and x: the last pixel, if the cells start from there, and otherwise 0."""
+
+    def turned_back(self, turn: Orientation, shape: tuple[int, ...]) -> "BiasField":
+        """For the image of this shape, as it lay before the turn."""
+        spare = 3 - len(shape)
+        cells = self.cells.transpose(*range(1 + spare), *(np.argsort(turn.order) + 1 + spare))
+        mirrors = ((n - 1) * (sign < 0) for n, sign in zip(shape, turn.signs, strict=True))
+        return replace(self, cells=np.ascontiguousarray(cells), mirrors=(*[0] * spare, *mirrors))
 
     def correct(self, values: np.ndarray, window: Window) -> np.ndarray:
         """Take it out of the (features, z, y, x) values of a window."""
         parts = (slice(0, 1),) * (3 - len(window)) + window
-        sites = [np.arange(part.start, part.stop, part.step) for part in parts]
+        sites = [
+            np.abs(mirror - np.arange(part.start, part.stop, part.step))
+            for mirror, part in zip(self.mirrors, parts, strict=True)
+        ]
         return correct(values, self.cells, [cell_places(s, self.stride, self.kind) for s in sites])
 
 
@@ -62,7 +83,7 @@ class Overview:
     def fit(self, model: BiasModel, start: BiasField | None = None) -> BiasField:
         """Label the overview and fit the field to those labels, in turn. The classes stay."""
         field = start or self.start(model.kind)
-        for _ in range(_ROUNDS[model.kind]):
+        for _ in range(ROUNDS[model.kind]):
             field = self.refit(field, model)
         return field
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from entroseg.adaptation.adapted import Adaptation
 from entroseg.measure.trace import EntropyStop
-from entroseg.prediction.bias_correction import BiasField, Overview
+from entroseg.prediction.bias_correction import BiasField
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.predictor import FORBIDDEN
@@ -26,7 +26,7 @@ def fit_bias_field(model: Fitted, source: Source) -> BiasField | None:
     if model.shading is None:
         return None
     scene = source if model.fill is None else WithoutFill(source, model.fill)
-    return Overview(scene, model.features).fit(model.shading)
+    return model.shading.field_of(scene, model.features)
 
 
 class Costs(NamedTuple):

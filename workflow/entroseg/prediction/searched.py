@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.features.gradients import gradients
+from entroseg.features.gradients import gradients, without_rims
 from entroseg.features.texture import Texture, cells, descriptor_count, places_among_cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated, local_mean
@@ -45,6 +45,8 @@ class Cut:
     warnings: tuple[str, ...]
     second_differences: Classifier | None = None
     """With texture, the same classes in each pixel's second differences."""
+    rim_margin: float | None = None
+    """That of `without_rims`, which the published rule and releases up to 0.2 do not use."""
 
     def __len__(self) -> int:
         return len(self.classifier) + (self.fill_label is not None)
@@ -93,7 +95,7 @@ class Searched(Predictor):
         return _HALO[axes]
 
     def bytes_per_pixel(self, features: int) -> int:
-        return 56 + 20 * features + 14 * len(self) if self.texture else 0
+        return 56 + 20 * features + 14 * len(self) if self.texture else 4 * len(self)
 
     def costs(self, image: FeatureImage, tile: FeatureTile) -> np.ndarray:
         if self.texture and (larger := rescaled(image)):
@@ -112,6 +114,8 @@ class Searched(Predictor):
         cut, texture, values, lattice = self.cut, self.texture, tile.values(), tile.lattice
         slopes = gradients(values, lattice.valid, lattice.weights)
         costs = cut.classifier.densities.costs(values, slopes, cut.classifier.fuzziness)
+        if cut.rim_margin is not None and len(costs) > 2:
+            costs = without_rims(costs, values, lattice.valid, cut.rim_margin)
         if texture and cut.cells and cut.second_differences:
             costs += _difference_costs(texture, cut.second_differences, values, lattice)
             halo, shape = _TEXTURE_HALO[len(tile.window)], image.source.shape

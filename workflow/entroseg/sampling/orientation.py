@@ -20,10 +20,6 @@ class Orientation:
     signs: tuple[int, ...]
     """For each axis of the image as it lies, -1 if it is flipped."""
 
-    @property
-    def turns(self) -> bool:
-        return -1 in self.signs or list(self.order) != sorted(self.order)
-
     def applied(self, array: np.ndarray) -> np.ndarray:
         """To the last axes of `array`."""
         first = array.ndim - len(self.order)

@@ -10,22 +10,15 @@ from typing import Any
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bias_field import Kind
 from entroseg.mixture.em import Partition
-from entroseg.prediction.bias_correction import BiasModel
-from entroseg.search.score import SpaceStatistics, space_score
+from entroseg.models.moments import class_moments
+from entroseg.prediction.bias_correction import ROUNDS, BiasModel
+from entroseg.search.score import RULED_OUT, SpaceStatistics, space_score
 from entroseg.search.space_statistics import long_range_variance, measure_space
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tree import Tree
-from entroseg.search.tuning import Tuning
+from entroseg.search.tuning import FIELD_CLASSES, FIELD_OVERLAP, LEAVES, NEARLY_WHITE, Tuning
 from entroseg.settings import MAX_CLASSES, Settings
 
-_LEAVES, _TEXTURE_LEAVES = 14, 16
-# A first guess of a field is searched only for the classes that will refine it.
-_FIRST_LEAVES = {"polynomial": 12, "median": 8}
-# Thin marks are what a median field is for, and a strong prior would erase them.
-_MEDIAN_BETA = 1.0
-_ALTERNATIONS = {"polynomial": 4, "median": 2}
-# A median field is fitted with at least three classes, or it would absorb a missing one.
-_FIELD_CLASSES = {"polynomial": 1, "median": 3}
 _FIELDS: dict[str, list[Kind | None]] = {
     "off": [None],
     "auto": [None, "polynomial", "median"],
@@ -50,14 +43,13 @@ class Candidate:
 
     @cached_property
     def tree(self) -> Tree:
-        space, em = self.space, self.space.em
-        leaves = _TEXTURE_LEAVES if space.cells else _LEAVES
-        if space.kind and not space.cells:
-            em = em.using(beta=_MEDIAN_BETA) if space.kind == "median" else em
-            leaves = leaves if self.shading else _FIRST_LEAVES[space.kind]
-        leaves = max(leaves, self.least_leaves, self.settings.initial_classes)
+        space, leaves = self.space, max(LEAVES, self.least_leaves, self.settings.initial_classes)
         while True:
-            tree = Tree(em, space.leaves(leaves), bool(space.cells), self.tuning)
+            start, em = space.em.describe(space.leaves(leaves)), space.em
+            if not space.cells:  # The full beta would erase thin regions before they are judged.
+                beta = self.tuning.beta / 2 + space.suitable_beta(start, self.tuning)
+                em = em.using(beta=min(beta, self.tuning.beta))
+            tree = Tree(em, start, bool(space.cells), self.tuning)
             if leaves >= 2 * MAX_CLASSES or not tree.crowded:
                 return tree
             leaves = min(3 * leaves, 2 * MAX_CLASSES)
@@ -69,6 +61,16 @@ class Candidate:
     @cached_property
     def scores(self) -> dict[int, float]:
         return self.tree.scores(self.long_range_variance, self.settings.detail)
+
+    @property
+    def follows_classes(self) -> bool:
+        """Whether its polynomial is high on one class and low on another, as light is not."""
+        space = self.space
+        if space.kind != "polynomial" or space.taken is None:
+            return False
+        partition = self.tree.partition(self.found)
+        field = class_moments(space.taken, space.pixel_labels(partition), partition.n_classes)
+        return bool(field.between.trace() > FIELD_OVERLAP * field.united().within.trace())
 
     @property
     def found(self) -> int:
@@ -101,16 +103,29 @@ def score_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], l
     return rivals, [float(space_score(r.statistics, intensity, spaces.tuning)) for r in rivals]
 
 
-def refined(spaces: Spaces, first: Candidate) -> Candidate:
-    """With its field fitted in full, and with the leaves that a given count needs."""
-    best, wanted, kind = first, first.settings.classes, first.space.kind
-    if kind is not None:
-        partition = first.tree.partition(max(first.found, _FIELD_CLASSES[kind]))
-        space, shading = fit_fields(spaces, first.space, partition)
-        best = replace(first, space=space, shading=shading)
+def best_of(spaces: Spaces, rivals: list[Candidate], scores: list[float]) -> Candidate:
+    """The first by score whose premise holds. Those whose field fails get a score that says so."""
+    while True:
+        place = scores.index(min(scores))
+        best = refined(spaces, rivals[place])
+        if best.settings.shading == "on" or not best.follows_classes:
+            break
+        scores[place] += RULED_OUT
+    wanted = best.settings.classes
     if wanted != "auto" and wanted > best.tree.leaves.n_classes:
         return replace(best, least_leaves=wanted + wanted // 2)
     return best
+
+
+def refined(spaces: Spaces, first: Candidate) -> Candidate:
+    """With its field fitted in full."""
+    if first.space.kind is None:
+        return first
+    count = first.found
+    if first.tree.excess(count) > NEARLY_WHITE:
+        count = max(count, FIELD_CLASSES)
+    space, shading = fit_fields(spaces, first.space, first.tree.partition(count))
+    return replace(first, space=space, shading=shading)
 
 
 def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Space, BiasModel]:
@@ -119,12 +134,12 @@ def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Spac
     assert kind is not None
     overviews = {n: spaces.overview(n, space.features) for n in space.fields}
     starts, labels = space.fields, space.pixel_labels(partition)
-    for turn in range(_ALTERNATIONS[kind] + 1):
+    for turn in range(ROUNDS[kind] + 1):
         # The overview is thinned, and so its regions are smaller than the sample's.
         em = space.pixels.using(beta=space.pixels.method.beta * space.beta_factor / 2)
         partition = em.fit(em.describe(labels), 2 if turn else 0, keep=True)
         labels, shading = partition.labels, BiasModel(kind, em.classifier(partition.moments))
-        if turn < _ALTERNATIONS[kind]:
+        if turn < ROUNDS[kind]:
             fields = {n: view.refit(space.fields[n], shading) for n, view in overviews.items()}
         else:
             fields = {n: view.fit(shading, starts[n]) for n, view in overviews.items()}

@@ -7,26 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.measure.cooccurrence import unlike_neighbours
 from entroseg.mixture.em import EM, Partition
+from entroseg.mixture.kmeans import kmeans
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
 from entroseg.models.moments import Moments, class_moments
+from entroseg.models.potts import potts_energy
 from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
-from entroseg.search.tuning import Tuning
+from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
 # Second differences have heavy tails, and each shares its pixels with those beside it.
 _DIFFERENCE_TAIL, _DIFFERENCE_FUZZINESS, _MIN_VARIANCE = 8.0, 2.5, 1e-3
-# A cut with a pair score under this splits what is plainly one class, and is not refitted.
-_MIN_REFIT_SCORE = -7.0
-# As a share of the mean class size. Beta is halved for a cut that has a smaller class.
-_MIN_CLASS_SIZE = 0.02
 
 
 class LazyCuts(Mapping[int, Cut]):
@@ -60,16 +57,31 @@ def fit_cut(candidate: Candidate, count: int, settings: Settings) -> Cut:
 def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM, Partition]:
     """Estimate the level's own beta, and run EM under it until the classes converge."""
     space, level = candidate.space, candidate.tree.level(count)
-    em, partition = space.em, level.partition
-    if space.cells is None:
-        em = _as_set(candidate, partition, settings)
-        # EM would not converge: the two halves of one class keep exchanging pixels.
-        if level.scores.min(initial=0) < _MIN_REFIT_SCORE:
-            tiny = (
-                settings.beta is None and partition.moments.shares.min() * count < _MIN_CLASS_SIZE
-            )
-            return em.using(beta=em.method.beta / (1 + tiny)), replace(partition, converged=True)
-    # A class that the prior would erase is kept, under a weaker one.
+    if space.cells:
+        return _refitted(space.em, level.partition, settings)
+    # EM would not converge: the two halves of one class keep exchanging pixels.
+    if level.scores.min(initial=0) < BASELESS:
+        return _as_set(candidate, level.partition, settings), replace(
+            level.partition, converged=True
+        )
+    starts, search = [level.partition], candidate.tree.em
+    if (
+        count > 1
+    ):  # Greedy merges can end far from the best classes, so k-means gives a second start.
+        starts.append(search.step(search.describe(kmeans(space.local_means, search.valid, count))))
+    starts = [start for start in starts if start.n_classes == level.partition.n_classes]
+    fits = [_refitted(_as_set(candidate, start, settings), start, settings) for start in starts]
+    return min(fits, key=lambda fit: _energy(search, fit[1])) if fits[1:] else fits[0]
+
+
+def _energy(em: EM, partition: Partition) -> float:
+    """With one beta and one lambda for every partition, so that they compare."""
+    classifier = replace(em.classifier(partition.moments), fuzziness=em.method.fuzziness)
+    return potts_energy(em.costs(classifier), partition.labels, 1.0)
+
+
+def _refitted(em: EM, partition: Partition, settings: Settings) -> tuple[EM, Partition]:
+    """A class that the prior would erase is kept, under a weaker one."""
     while (fitted := _converged(em, partition, settings)) is None:
         em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
     return em, fitted
@@ -79,23 +91,13 @@ def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> E
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
     em, beta = candidate.space.em, settings.beta
     if beta is None:
-        beta = estimate_beta(candidate.space, partition, candidate.tuning)
+        beta = candidate.space.suitable_beta(partition, candidate.tuning)
+    if candidate.space.kind == "median":  # Ink varies more than paper, and would take the rims.
+        em = em.using(pooling=POOLING)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
     if settings.solver != "hmrf-fcm":
         return em
     return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
-
-
-def estimate_beta(space: Space, partition: Partition, tuning: Tuning) -> float:
-    """Beta grows with the share of borders that smoothing removes, and with the regions' width.
-
-    So it is low on an image with no noise, and on one with thin regions that it would erase.
-    """
-    em, solution = space.em, space.em.solve(partition)
-    borders = unlike_neighbours(solution.labels) + 1
-    unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
-    width = space.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
-    return float(np.clip(tuning.beta_slope * (unsmoothed / borders - 1) * width**2, 0, tuning.beta))
 
 
 def _converged(em: EM, partition: Partition, settings: Settings) -> Partition | None:
@@ -147,6 +149,7 @@ def make_cut(
         stop_reason=_stop_reason(partition),
         warnings=() if partition.converged else (capped,),
         second_differences=second_differences and second_differences[order],
+        rim_margin=None if published or cells else RIM_MARGIN,
     )
 
 

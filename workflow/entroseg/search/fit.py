@@ -11,10 +11,11 @@ from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.searched import Cut, Searched
 from entroseg.sampling.orientation import upright
 from entroseg.sampling.patches import sample_patches
-from entroseg.search.candidates import Candidate, refined, score_spaces
+from entroseg.search.candidates import Candidate, best_of, score_spaces
 from entroseg.search.cuts import LazyCuts, fit_cut
+from entroseg.search.score import RULED_OUT
 from entroseg.search.spaces import Spaces
-from entroseg.search.tuning import Tuning
+from entroseg.search.tuning import BASELESS, NEARLY_WHITE, Tuning
 from entroseg.settings import MAX_CLASSES, Settings
 from entroseg.source import Source
 
@@ -26,36 +27,62 @@ def search_classes(sources: Sequence[Source], settings: Settings, tuning: Tuning
         scenes = [scene]
     spaces = Spaces(sample_patches(scenes), scenes, settings.scale, tuning)
     rivals, scores = score_spaces(spaces, settings)
-    best = refined(spaces, rivals[int(np.argmin(scores))])
+    best = best_of(spaces, rivals, scores)
     most = min(best.tree.leaves.n_classes, MAX_CLASSES)
     wanted = best.found if settings.classes == "auto" else settings.classes
     if wanted > most == 1:
         raise InputError(f"{wanted} classes were asked for, but every pixel has the same value.")
 
     def cut_at(count: int) -> Cut:
-        cut = fit_cut(best, count, settings)
+        cut, doubts = fit_cut(best, count, settings), _doubts(best, count)
         if count == most < wanted:
-            short = f"{wanted} classes were asked for, but the values allow only {most}."
-            cut = replace(cut, warnings=(*cut.warnings, short))
-        return cut
+            doubts = [f"{wanted} classes were asked for, but the values allow only {most}."]
+        return replace(cut, warnings=(*cut.warnings, *doubts))
 
     space = best.space
     texture = space.cells.texture if space.cells else None
+    allowed = [(r, s) for r, s in zip(rivals, scores, strict=True) if s < RULED_OUT / 2]
     predictor = Searched(
         LazyCuts(range(1, most + 1), cut_at),
         min(wanted, most),
         turn.restored(texture) if turn and texture else texture,
-        _record(best) | {"spaces": list(map(_space_record, rivals, scores))},
+        _record(best) | {"spaces": [_space_record(*each) for each in allowed]},
     )
     model = Fitted(
         n_bands=sources[0].n_bands,
         features=space.features,
         predictor=predictor,
         settings=settings,
-        shading=best.shading,
+        shading=best.shading and replace(best.shading, upright=turn is not None),
     )
-    # The field of a turned copy lies on other cells than the image's own.
-    return model, {} if turn and turn.turns else space.fields
+    return model, {
+        n: f.turned_back(turn, sources[n].shape) if turn else f for n, f in space.fields.items()
+    }
+
+
+def _doubts(best: Candidate, count: int) -> list[str]:
+    """What speaks against a count that was given."""
+    found, level = best.found, best.tree.level(count)
+    explained = found == 1 or best.tree.excess(found) < NEARLY_WHITE
+    if count > found and (explained or level.scores.min() < BASELESS):
+        return [
+            f"The image does not bear {count} classes: the search finds {found}. "
+            "Some labels only divide one class by its noise or its shading."
+        ]
+    leaves = best.tree.finest
+    if 1 < count < leaves.partition.n_classes and (
+        count != found or best.settings.classes != "auto"
+    ):
+        moments, nearest = leaves.partition.moments, np.full(leaves.partition.n_classes, np.inf)
+        np.minimum.at(nearest, leaves.pairs.classes, leaves.pairs.contrast[:, None])
+        kept = ((moments.means[:, None] - level.partition.moments.means) ** 2).sum(axis=2)
+        apart = np.minimum(nearest, kept.min(axis=1))
+        if apart.max() > level.pairs.contrast.max():
+            return [
+                f"The {count} classes hide one of {moments.shares[apart.argmax()]:.1%} of the "
+                "pixels, which differs more from the rest than they do from each other."
+            ]
+    return []
 
 
 def _record(best: Candidate) -> dict[str, Any]:

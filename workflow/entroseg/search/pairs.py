@@ -6,14 +6,10 @@ import numpy as np
 
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
+from entroseg.search.tuning import FEW_PAIRS, LAG, USUAL_STEP
 
-LAG = 4
-"""Pixels this far apart share a region's level, but not its noise."""
 # Above this many pixels, a fifth of the rows and columns is enough.
 _PLENTY = 30_000
-# An estimate from this many pairs of pixels is shrunk halfway to its prior.
-_FEW = 10
-_USUAL_STEP = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +39,11 @@ class Pairs:
     count: np.ndarray
     """The number of classes in the partition."""
     pixels: np.ndarray
+    fuzziness: np.ndarray
+    """Lambda: this many pixels hold the evidence of one under white noise."""
 
 
-def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
+def measure_pairs(em: EM, partition: Partition, fuzziness: float) -> tuple[Pairs, float]:
     """The pairs, and the lag-4 covariance within all classes."""
     moments, labels = partition.moments, partition.labels
     stride = 5 if labels.size > _PLENTY else 1
@@ -72,7 +70,9 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     within = (shares * variances).sum(axis=0)
     saved = np.log(within + shares.prod(axis=0) * gap**2) - (shares * np.log(variances)).sum(axis=0)
     alike = far.counts.diagonal()[both]
-    lag_covariance = np.minimum(along(far.covariances[both]), variances) * alike / (alike + _FEW)
+    lag_covariance = (
+        np.minimum(along(far.covariances[both]), variances) * alike / (alike + FEW_PAIRS)
+    )
     chance = 3 * variances / np.sqrt(alike + 1)
 
     crossings = far.counts[first, second]
@@ -89,12 +89,13 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
         gain=total * np.maximum(saved, 1e-9) / 2,
         border=entropy * meeting(contacts(labels, stride, len(moments))),
         contrast=(offsets**2).sum(axis=1),
-        step=(weight * jump.clip(0.03, 1.2) + _FEW * _USUAL_STEP) / (weight + _FEW),
+        step=(weight * jump.clip(0.03, 1.2) + FEW_PAIRS * USUAL_STEP) / (weight + FEW_PAIRS),
         interleaving=meeting(far.counts),
         correlation=(shares * lag_covariance.clip(0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
+        fuzziness=np.full(len(size), fuzziness),
     )
     # The absolute value, because a periodic pattern may have a negative covariance.
     return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

@@ -1,6 +1,6 @@
 """The learned scores that choose a feature space, and a cut of its class tree. The lowest wins.
 
-Their weights are in `tuning.py`. Each function takes arrays with any leading axes, so that the
+Their numbers are in `tuning.py`. Each function takes arrays with any leading axes, so that the
 tuner runs this very code on many images at once.
 """
 
@@ -10,23 +10,24 @@ from typing import Any
 import numpy as np
 
 from entroseg.search.pairs import Pairs
-from entroseg.search.tuning import Tuning
+from entroseg.search.tuning import (
+    FAINT_FIELD,
+    FLOOR,
+    INK_SKEW,
+    MARK_DEPTH,
+    MARK_SKEW,
+    MARK_WIDTH,
+    NEARLY_WHITE,
+    ONSET,
+    RIM,
+    SHARED_FIELD,
+    SINGLE,
+    UNEVEN,
+    Tuning,
+)
 
-# At this intraclass correlation above chance, the learned penalty applies by half.
-_ONSET = 0.012
-_NEARLY_WHITE = 0.05
-# Textures that interleave more than this are too thin to be measured.
-_RIM, _RIM_PENALTY = 0.3, 25
-# The power of the penalty under white noise, which sharpens its threshold.
-_DECISIVE = 2
-# With this share of long-range variance, a single class gets its full penalty.
-_UNEVEN = 0.25
-# The most nats that are added to the saving of a first guess of a polynomial field.
-_MAX_BONUS = 0.15
-# The leaves' label entropy is clipped to this range.
-_ENTROPIES = 1.6, 2.6
-# Nats. With a field of its own in each image, one value no longer means one class.
-_SHARED_FIELD = 0.5
+RULED_OUT = 100.0
+"""Added to the score of a space whose premise fails."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,12 @@ class SpaceStatistics:
     """The entropy that the field takes from the histogram of the local means, in nats."""
     roughness: Any = 0.0
     """How far the field moves over a few pixels. One that mimics regions has steps."""
-    contrast: Any = 0.0
-    """The deviation of the local means under the field. Marks on a background keep it high."""
+    skew: Any = 0.0
+    """Of the local means under a median field: 0 if they are symmetric, and 1 if one-sided."""
+    depth: Any = 0.0
+    """How far the farthest hundredth of the pixels lies from it, in its own deviations."""
+    width: Any = 0.0
+    """The autocorrelation, 4 pixels apart, of what it leaves."""
     persistence: Any = 0.0
     """The texture features' autocorrelation at long range."""
     pattern: Any = 0.0
@@ -76,30 +81,40 @@ class Levels:
     """The share of the variance that lies between the classes."""
 
 
+def leaves_marks(statistics: SpaceStatistics) -> Any:
+    """The premise of a median field, which would otherwise level every large object.
+
+    What it leaves is thin, is deeper than what it takes, and lies to one side of it: the more
+    plainly so, the more edges the field has. A faint field is worth taking only from under ink.
+    """
+    skew, depth = statistics.skew, statistics.depth
+    marks = (skew > MARK_SKEW * statistics.roughness) & (statistics.width < MARK_WIDTH)
+    return marks & (depth > MARK_DEPTH) & ((depth < FAINT_FIELD) | (skew > INK_SKEW))
+
+
 def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning: Tuning) -> Any:
-    """In nats per pixel."""
-    entropy = np.clip(plain.entropy, *_ENTROPIES)
-    median = tuning.median_field - tuning.marks * np.log(statistics.contrast + 0.01)
+    """That of the plain space is 0."""
+    shared = SHARED_FIELD * statistics.shared
+    polynomial = (
+        shared
+        + tuning.polynomial_field
+        + tuning.saving * statistics.saving
+        + tuning.roughness * statistics.roughness
+    )
+    median = shared + tuning.median_field + np.where(leaves_marks(statistics), 0, RULED_OUT)
     texture = (
         tuning.texture
-        - tuning.persistence * np.log(statistics.persistence + 0.02)
-        - tuning.pattern * np.log(statistics.pattern + 0.02)
-        - tuning.variety * np.log(statistics.variety + 0.1)
-        + tuning.plain_gain * np.log(plain.gain + 0.05)
-        - tuning.plain_lasting * np.log(plain.lag_covariance + 0.007)
+        + tuning.persistence * _log(statistics.persistence)
+        + tuning.pattern * _log(statistics.pattern)
+        + tuning.variety * _log(statistics.variety)
+        + tuning.plain_gain * _log(plain.gain)
+        + tuning.plain_covariance * _log(plain.lag_covariance)
+        + tuning.plain_entropy * plain.entropy
     )
     return (
-        statistics.polynomial * tuning.polynomial_field
+        statistics.polynomial * polynomial
         + statistics.median * median
         + statistics.texture * texture
-        + statistics.shared * _SHARED_FIELD
-        + tuning.roughness * statistics.roughness
-        # A first guess of low degree saves only part of what the full polynomial will.
-        - statistics.polynomial * np.minimum(statistics.saving, _MAX_BONUS)
-        - statistics.saving
-        - tuning.plain_entropy
-        * entropy
-        * (statistics.polynomial + statistics.median + statistics.texture)
     )
 
 
@@ -109,26 +124,24 @@ def pair_scores(pairs: Pairs, texture: Any, tuning: Tuning) -> np.ndarray:
         tuning.offset
         + tuning.texture_offset * texture
         + tuning.size * np.log(pairs.size * pairs.count)
-        + tuning.gain * np.log(pairs.gain / pairs.size + 0.02)
-        + tuning.contrast * np.log(pairs.contrast + 0.001)
-        + tuning.step * np.log(pairs.step**2)
-        + tuning.interleaving * np.log(pairs.interleaving + 0.05)
-        + tuning.correlation * np.log(pairs.correlation + 0.05)
+        + tuning.gain * _log(pairs.gain / pairs.size)
+        + tuning.contrast * np.log(pairs.contrast + FLOOR**2)
+        + tuning.step * (1 - 1 / pairs.step)
+        + tuning.interleaving * _log(pairs.interleaving)
+        + tuning.correlation * _log(pairs.correlation)
     )
     # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
     # Texture features are never white, and the rim where two textures mix looks like a third.
-    onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + _ONSET**2), texture)
-    evidence -= texture * _RIM_PENALTY * np.maximum(pairs.interleaving - _RIM, 0)
-    return -np.log(noise**_DECISIVE + onset * np.exp(-evidence.clip(-50, 50)))
+    onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + ONSET**2), texture)
+    evidence += texture * tuning.rim * np.maximum(pairs.interleaving - RIM, 0)
+    return -np.log((noise * pairs.fuzziness) ** 2 + onset * np.exp(-evidence.clip(-50, 50)))
 
 
-def first_to_merge(pairs: Pairs, scores: np.ndarray, tuning: Tuning) -> int:
-    """The weakest pair. Once every pair is worth keeping, the nearer ones go first."""
-    if scores.min() > 0:
-        scores = scores + tuning.nearness * np.log(pairs.contrast + 0.001)
-    return int(scores.argmin())
+def first_to_merge(pairs: Pairs, scores: np.ndarray) -> int:
+    """The weakest pair. Once every pair is worth keeping, Ward's rule decides."""
+    return int((scores if scores.min() <= 0 else pairs.size * pairs.contrast).argmin())
 
 
 def cut_scores(
@@ -137,8 +150,12 @@ def cut_scores(
     """For each count. A split that is clearly worth making lowers the score by 1."""
     scores = -np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail))).cumsum(axis=-1)
     # Reward cuts that explain much of the variance and have white residuals.
-    exact = np.nan_to_num(np.exp(-levels.excess / _NEARLY_WHITE)) * levels.explained
+    exact = np.nan_to_num(np.exp(-levels.excess / NEARLY_WHITE)) * levels.explained
     scores -= tuning.exact * min(detail, 1) * exact
     # Penalise a single class unless the image is uniform: a user can merge classes, but not split.
-    scores[..., :1] += tuning.single * detail * np.minimum(long_range_variance / _UNEVEN, 1)
+    scores[..., :1] += SINGLE * detail * np.minimum(long_range_variance / UNEVEN, 1)
     return scores
+
+
+def _log(statistic: Any) -> Any:
+    return np.log(np.maximum(statistic, 0) + FLOOR)

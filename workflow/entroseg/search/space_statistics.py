@@ -6,12 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.search.pairs import LAG
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
+from entroseg.search.tuning import FAR_CELLS, LAG
 
-# Long range, in cells of texture.
-_FAR_CELLS = 8
 _SHARE_OF_SIDE = LAG / 256
 # In the image's deviations: the bins of the histogram, and how far it reaches.
 _BIN, _REACH = 0.02, 50
@@ -22,18 +20,25 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
     statistics = SpaceStatistics()
     if space.kind is not None:
         before, after = (each.local_means[0][each.pixels.valid][::3] for each in (unshaded, space))
-        field = unshaded.pixels.values - space.pixels.values
-        roughness = _roughness(field, space.pixels.valid, LAG)
-        if len(spaces.sample.patches) > 1:  # Patches can miss the steps between large regions.
-            roughness = max(roughness, _roughness_of_whole(spaces, space))
         statistics = SpaceStatistics(
             polynomial=int(space.kind == "polynomial"),
             median=int(space.kind == "median"),
             shared=int(len(space.fields) > 1),
             saving=_entropy(before) - _entropy(after),
-            roughness=roughness,
-            contrast=float(after.std()),
+            roughness=float(np.mean([_roughness(spaces, space, n) for n in space.fields])),
         )
+        if space.kind == "median":
+            raw, left = (
+                each.pixels.values[0][each.pixels.valid][::3] for each in (unshaded, space)
+            )
+            cubes, depths = (after - np.median(after)) ** 3, np.abs(left - np.median(left))
+            plain = replace(space, cells=None)
+            statistics = replace(
+                statistics,
+                skew=float(abs(cubes.sum()) / (np.abs(cubes).sum() + 1e-20)),
+                depth=float(np.quantile(depths, 0.99) / ((raw - left).std() + 1e-20)),
+                width=_persistence(plain, space.pixels.values[:1], LAG)[0],
+            )
     if space.cells:
         cells, means = space.cells, len(space.pixels.values)
         axes, energies = cells.texture.projection[:, means:], cells.sample.descriptors[means:]
@@ -54,7 +59,7 @@ def long_range_variance(space: Space) -> float:
         return 1.0
     # The lag lies beyond the noise's correlation: 4 pixels if it is white, and up to 28.
     reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
-    lag = _FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
+    lag = FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
     share, variance = _persistence(space, space.em.values, lag)
     return share * min(variance, 1)
 
@@ -70,30 +75,25 @@ def _shifts(lag: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
     return [(np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag])]
 
 
-def _roughness(field: np.ndarray, valid: np.ndarray, lag: int) -> float:
-    """The root of a field's variogram along its last two axes."""
-    total = 0.0
+def _roughness(spaces: Spaces, space: Space, number: int) -> float:
+    """The root of one field's variogram, at 4 pixels or at a 64th of the side if that is more.
+
+    It is measured on the whole image, since patches can miss the steps between large regions.
+    """
+    field = space.fields[number]
+    taken, valid = spaces.overview(number, space.features).taken_out(field)
+    reach = max(math.sqrt(valid[0].size) * _SHARE_OF_SIDE, LAG / field.stride)
+    lag, total = max(round(reach), 1), 0.0
     for these, those in _shifts(lag):
         both = valid[..., *these] & valid[..., *those]
-        squares = ((field[..., *these] - field[..., *those]) * both) ** 2
+        squares = ((taken[..., *these] - taken[..., *those]) * both) ** 2
         total += squares.sum(dtype=float) / max(np.count_nonzero(both), 1)
-    return float(np.sqrt(total / 4))
-
-
-def _roughness_of_whole(spaces: Spaces, space: Space) -> float:
-    """Over the same share of each image's side as in a picture that is sampled whole."""
-    found = []
-    for number, field in space.fields.items():
-        taken, valid = spaces.overview(number, space.features).taken_out(field)
-        reach = math.sqrt(valid[0].size) * _SHARE_OF_SIDE
-        lag = max(round(reach), 1)
-        found.append(_roughness(taken, valid, lag) * reach / lag)
-    return float(np.mean(found))
+    return math.sqrt(total / 4) * reach / lag
 
 
 def _far_correlation(space: Space, values: np.ndarray) -> float:
     """The lesser at two lags, since a regular grid of regions may repeat at one of them."""
-    return min(_persistence(space, values, lag)[0] for lag in (_FAR_CELLS, _FAR_CELLS - 3))
+    return min(_persistence(space, values, lag)[0] for lag in (FAR_CELLS, FAR_CELLS - 3))
 
 
 def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.features.bands import (
     Features,
     choose_features,
+    coarse_bands,
     independent_bands,
     log_floor,
     wants_logarithms,
@@ -19,19 +20,17 @@ from entroseg.features.noise import least_variance, noise_correlation, without_s
 from entroseg.features.slow_axes import covariance
 from entroseg.features.texture import STEADY, Texture, fit_texture
 from entroseg.local.smoothing import local_mean
+from entroseg.measure.cooccurrence import unlike_neighbours
 from entroseg.mixture.em import EM, Method, Partition
 from entroseg.mixture.kmeans import kmeans
 from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.sampling.cells import CellSample, sample_cells
 from entroseg.sampling.patches import Patch, PatchMosaic
-from entroseg.search.tuning import Tuning
+from entroseg.search.tuning import FAINT_COLOUR, FEATURES, POOLING, Tuning
 from entroseg.source import Source, Window
 
-_FEATURES, _PRINCIPAL = 4, 3
-# No class is narrower in colour than this many times the least variance of its brightness.
-_FAINT_COLOUR = 4
-# These smooth by 1.6 and 2.6 pixels.
-_NEAR, _WIDE = (1, 1, 1, 1, 1), (1, 1, 2, 2, 2)
+# It smooths by 1.6 pixels.
+_NEAR = (1, 1, 1, 1, 1)
 # Neighbours that typically differ by less, in the image's deviations, need no smoothing.
 _CLEAN = 0.012
 
@@ -64,6 +63,8 @@ class Space:
     kind: Kind | None = None
     fields: dict[int, BiasField] = field(default_factory=dict)
     """Each image's bias field, by its place in the batch."""
+    taken: np.ndarray | None = None
+    """What the fields take from the first feature."""
     cells: Cells | None = None
 
     @property
@@ -80,6 +81,18 @@ class Space:
             return partition.labels
         return partition.labels.ravel()[self.cells.sample.cell_of] * self.pixels.valid
 
+    def suitable_beta(self, partition: Partition, tuning: Tuning) -> float:
+        """Beta grows with the share of borders that smoothing removes, and with the regions' width.
+
+        So it is low on an image with no noise, and on one with thin regions that it would erase.
+        """
+        em, solution = self.em, self.em.solve(partition)
+        borders = unlike_neighbours(solution.labels) + 1
+        unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
+        width = self.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
+        beta = tuning.beta_slope * (unsmoothed / borders - 1) * width**2
+        return float(np.clip(beta, 0, tuning.beta))
+
     def leaves(self, count: int) -> np.ndarray:
         """Many small classes, by k-means on the local means and the local spread."""
         values, valid, grid = self.em.values, self.em.valid, self.em.axis_weights
@@ -91,8 +104,8 @@ class Space:
         means = self.local_means
         residual = np.abs(values[:1] - means[:1])
         noise = f32((residual[0][valid] ** 2).mean())
-        spread = np.log(local_mean(residual, valid, _WIDE, grid) / np.sqrt(noise) + f32(1e-3))
-        # The spread is weighted by the variance that the local means leave unexplained.
+        spread = np.log(local_mean(residual, valid, _NEAR, grid) ** 2 / noise + f32(1e-6))
+        # The logarithm of the local variance is weighted by what the local means leave unexplained.
         return kmeans(np.concatenate([means, spread * noise]), valid, count)
 
 
@@ -107,8 +120,9 @@ class Spaces:
         if not independent_bands(sample.pixels, self._inliers):  # The outliers are all there is.
             self._inliers = sample.valid
         self._floor = None if scale == "linear" else self._log_floor(scale)
+        self._coarse = coarse_bands(*sample.strips)
         self._overviews: dict[tuple[int, Features], Overview] = {}
-        self.plain = self._of_features(tuning.whitening, _FEATURES)
+        self.plain = self._of_features(tuning.whitening)
         """The bands' slowest axes."""
 
     def _log_floor(self, scale: str) -> np.ndarray | None:
@@ -121,14 +135,16 @@ class Spaces:
         """The bands' principal axes, in which faint colour counts for little beside brightness."""
         if len(self.plain.features.bands) == 1:
             return self.plain
-        space = self._of_features(0.0, _PRINCIPAL)
+        space = self._of_features(0.0)
         least = space.pixels.least_variance.copy()
-        least[1:] = np.maximum(least[1:], _FAINT_COLOUR * least[0])
+        least[1:] = np.maximum(least[1:], FAINT_COLOUR * least[0])
         return replace(space, pixels=replace(space.pixels, least_variance=least))
 
-    def _of_features(self, whitening: float, most: int) -> Space:
+    def _of_features(self, whitening: float) -> Space:
         sample, tuning, inliers = self.sample, self.tuning, self._inliers
-        features = choose_features(sample.pixels, inliers, self._floor, whitening, most)
+        features = choose_features(
+            sample.pixels, inliers, self._floor, whitening, FEATURES, self._coarse
+        )
         values = features.of(sample.pixels, inliers)
         correlation = unstrided = noise_correlation(values[0], inliers)
         if sample.stride > 1:
@@ -160,7 +176,9 @@ class Spaces:
         space, sample = replace(space, fields=fields), self.sample
         parts = [self._values(space, patch, sample.sites(patch)) for patch in sample.patches]
         values = sample.mosaic(parts) * self._inliers
-        return replace(space, pixels=replace(space.pixels, values=values))
+        taken = space.pixels.values[:1] - values[:1]
+        taken = taken if space.taken is None else taken + space.taken
+        return replace(space, pixels=replace(space.pixels, values=values), taken=taken)
 
     def textured(self, space: Space) -> Space:
         """With the slowest directions of the texture descriptors as the features of cells."""
@@ -172,7 +190,7 @@ class Spaces:
         cells = sample_cells(sample, values_of, intensity)
         texture, noise = fit_texture(cells.descriptors, cells.valid, intensity, cells.directions)
         values = texture.projected(cells.descriptors) * cells.valid
-        method = Method(tuning.beta, tuning.texture_fuzziness, pooling=0.5)
+        method = Method(tuning.beta, tuning.texture_fuzziness, pooling=POOLING)
         em = EM(values, cells.valid, None, noise / 1000, method)
 
         @cache

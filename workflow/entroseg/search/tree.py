@@ -36,9 +36,9 @@ class Level:
         between, within = self.partition.moments.between, self.partition.moments.within
         return float(between.trace() / (between.trace() + within.trace() + 1e-30))
 
-    def merged(self, tuning: Tuning) -> Partition:
+    def merged(self) -> Partition:
         """With one class less."""
-        kept, gone = self.pairs.classes[first_to_merge(self.pairs, self.scores, tuning)].tolist()
+        kept, gone = self.pairs.classes[first_to_merge(self.pairs, self.scores)].tolist()
         labels, moments = self.partition.labels, self.partition.moments
         labels = labels - (labels == gone + 1) * np.uint8(gone - kept) - (labels > gone + 1)
         order = [len(moments) if k == kept else k for k in range(len(moments)) if k != gone]
@@ -46,11 +46,11 @@ class Level:
 
 
 class Tree:
-    """Searches from the labels `leaves`, which are of cells if `texture` is set."""
+    """Searches from `leaves`, which are of cells if `texture` is set."""
 
-    def __init__(self, em: EM, leaves: np.ndarray, texture: bool, tuning: Tuning) -> None:
+    def __init__(self, em: EM, leaves: Partition, texture: bool, tuning: Tuning) -> None:
         self.em, self.texture, self.tuning = em, texture, tuning
-        self.leaves = em.describe(leaves)
+        self.leaves = leaves
         self.finest = self._level(em.step(em.step(self.leaves)))
         self._between: dict[int, Level] = {}
 
@@ -60,7 +60,7 @@ class Tree:
         level, refitted = self.finest, self.finest.partition.n_classes
         levels = {refitted: level}
         while level.partition.n_classes > 1:
-            partition = level.merged(self.tuning)
+            partition = level.merged()
             if 1 < partition.n_classes <= max(refitted * 5 / 6, _FEW):
                 partition = self.em.step(partition)
                 refitted = partition.n_classes
@@ -73,12 +73,17 @@ class Tree:
             return self.levels[count]
         if count not in self._between:
             top = count >= self.leaves.n_classes
-            partition = self.leaves if top else self.level(count + 1).merged(self.tuning)
+            partition = self.leaves if top else self.level(count + 1).merged()
             self._between[count] = self._level(partition)
         return self._between[count]
 
     def partition(self, count: int) -> Partition:
         return self.level(count).partition
+
+    def excess(self, count: int) -> float:
+        """How far the variation within these classes is from white noise."""
+        level = self.level(max(count, min(2, self.leaves.n_classes)))  # One class has no pair.
+        return float(level.pairs.excess.min(initial=np.inf))
 
     @property
     def intensity(self) -> IntensityStatistics:
@@ -112,7 +117,9 @@ class Tree:
         return dict(zip(counts, scores.tolist(), strict=True))
 
     def _level(self, partition: Partition) -> Level:
-        pairs, lag_covariance = measure_pairs(self.em, partition)
+        # Cells overlap along two axes, and borders run along one.
+        fuzziness = self.em.method.fuzziness ** (0.5 if self.texture else 1)
+        pairs, lag_covariance = measure_pairs(self.em, partition, fuzziness)
         return Level(
             partition, pairs, pair_scores(pairs, self.texture, self.tuning), lag_covariance
         )

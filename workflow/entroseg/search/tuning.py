@@ -1,59 +1,95 @@
-"""Every tuned number of the default method. `python -m benchmarks.quality.tune` fits them.
+"""The numbers of the search: its modelling constants, and the weights of its learned scores.
 
-docs/method.md gives the formulas. Other constants of the package are budgets, tolerances and the
-sizes of windows, or belong to the saved model's format.
+The constants were chosen by hand. `python -m benchmarks.quality.tune` fits the weights, from their
+defaults here, and writes them to weights.py. docs/method.md gives the formulas.
 """
 
 from dataclasses import dataclass
 
+from entroseg.search.weights import WEIGHTS
+
+FEATURES = 4
+LEAVES = 14
+LAG = 4
+"""Pixels this far apart share a region's level, but not its noise."""
+FAR_CELLS = 8
+"""Long range, in cells of texture."""
+FLOOR = 0.03
+"""Added to a statistic before its logarithm is taken."""
+
+FAINT_COLOUR = 4
+"""Under a median field, a class's least variance in colour, over that in brightness."""
+POOLING = 0.5
+"""The share of their covariance that textures have in common, and so do marks and their ground."""
+MARK_SKEW, MARK_DEPTH, MARK_WIDTH = 8.5, 1.6, 0.4
+FAINT_FIELD, INK_SKEW = 10, 0.9
+"""A median field must leave marks: `score.leaves_marks` says how these are used."""
+FIELD_CLASSES = 3
+"""A field is fitted with this many classes or more, or it would absorb a missing one."""
+FIELD_OVERLAP = 0.6
+"""A field is dropped if the classes explain more of its variance: it has followed an object."""
+SHARED_FIELD = 0.5
+"""Added to a field's score in a shared model, where one value then has several labels."""
+
+FEW_PAIRS, USUAL_STEP = 10, 0.7
+"""An estimate from this many pairs of pixels is shrunk halfway to 0, or a step to the usual one."""
+ONSET = 0.012
+"""At this intraclass correlation above chance, the learned penalty applies by half."""
+NEARLY_WHITE = 0.05
+"""Under this one, classes leave only noise."""
+RIM = 0.3
+"""Textures that interleave more than this are too thin to be measured."""
+UNEVEN, SINGLE = 0.1, 1.4
+"""At this long-range variance, one class pays this much: more than a baseless split would."""
+RIM_MARGIN = 2.0
+"""In nats: how much better a class may suit a mixed pixel than it suits either side."""
+BASELESS = -7.0
+"""A cut with a pair score under this splits what is plainly one class."""
+
 
 @dataclass(frozen=True)
 class Tuning:
-    # The hidden Markov random field.
-    whitening: float = 0.9
+    # The constants of the Markov random field. The benchmark's ablation changes them.
+    whitening: float = 0.75
     """How far a direction among the bands is judged against its own noise."""
     beta: float = 2.0
-    """During the search, and at most in the labels."""
+    """The most that an estimate of beta can be."""
     beta_slope: float = 0.04
-    """How fast the labels' beta grows with the borders that smoothing removes."""
+    """How fast beta grows with the borders that smoothing removes."""
     fuzziness_power: float = 0.7
     """Lambda is the noise's correlation to this power."""
     mixing: float = 0.017
     """The variance added to a class, per squared distance to the nearest other class."""
     texture_fuzziness: float = 5.0
-    nearness: float = 3.0
-    """How much the distance of two distinct classes counts in the order of the merges."""
 
-    # The pair score: the penalties that hold under white noise.
-    border: float = 2.19
-    parameters: float = 144.0
-    """Nats."""
-    # The pair score: the logarithm of the penalty under correlated variation is linear in these.
-    offset: float = -5.86
-    size: float = 4.03
-    gain: float = 4.61
-    contrast: float = 0.274
-    step: float = 2.56
-    interleaving: float = -4.45
-    correlation: float = -1.41
-    texture_offset: float = -1.16
+    # The weights of a pair's score: its two costs under white noise, and then the terms of z.
+    border: float = 2.0
+    parameters: float = 120.0
+    offset: float = -6.0
+    texture_offset: float = -1.5
+    size: float = 6.0
+    gain: float = 6.0
+    contrast: float = 1.0
+    step: float = 5.0
+    interleaving: float = -5.5
+    correlation: float = -2.0
+    rim: float = -25.0
 
-    # The score of a cut.
-    exact: float = 1.61
-    single: float = 1.64
+    # Of a cut's score.
+    exact: float = 1.0
 
-    # The score of a space.
-    polynomial_field: float = 1.52
-    median_field: float = 0.703
-    texture: float = 0.153
-    roughness: float = 9.47
-    marks: float = 0.763
-    persistence: float = 0.257
-    pattern: float = 0.39
-    variety: float = 0.253
-    plain_gain: float = 0.367
-    plain_lasting: float = 0.222
-    plain_entropy: float = 0.605
+    # Of a space's score.
+    polynomial_field: float = 0.2
+    median_field: float = -1.0
+    texture: float = 0.0
+    saving: float = -2.0
+    roughness: float = 2.0
+    persistence: float = -0.5
+    pattern: float = -0.5
+    variety: float = -1.0
+    plain_gain: float = 1.0
+    plain_covariance: float = -0.5
+    plain_entropy: float = -0.5
 
 
-TUNED = Tuning()
+TUNED = Tuning(**WEIGHTS)

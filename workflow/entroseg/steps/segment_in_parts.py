@@ -63,8 +63,8 @@ def fit_stage(
         with opened.named_in_errors():
             labelling = prepare(opened, settings, memory)
         (partial / "model.json").write_text(to_json(labelling.model))
-        if labelling.bias_field:
-            np.save(partial / "bias_field.npy", labelling.bias_field.cells)
+        if field := labelling.bias_field:
+            np.savez(partial / "bias_field.npz", cells=field.cells, mirrors=field.mirrors)
 
 
 def label_stage(
@@ -125,8 +125,9 @@ def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, L
     inputs.load(model.settings, model, in_memory=False)
     field = None
     if model.shading:
-        cells, stride = np.load(fitted / "bias_field.npy"), overview_stride(inputs.image.shape)
-        field = BiasField(model.shading.kind, cells, stride)
+        with np.load(fitted / "bias_field.npz") as saved:
+            stride, mirrors = overview_stride(inputs.image.shape), tuple(saved["mirrors"].tolist())
+            field = BiasField(model.shading.kind, saved["cells"], stride, mirrors)
     return inputs, Labelling(model, inputs.source, field, inputs.trained, adapted(model, inputs)[0])
 
 

@@ -1,0 +1,27 @@
+"""Written by `python -m benchmarks.quality.tune`. Do not edit."""
+
+WEIGHTS = {
+    "border": 1.87,
+    "parameters": 139.0,
+    "exact": 0.712,
+    "rim": -34.2,
+    "offset": -7.42,
+    "texture_offset": -2.96,
+    "size": 6.21,
+    "gain": 6.34,
+    "contrast": 1.59,
+    "step": 4.97,
+    "interleaving": -6.77,
+    "correlation": -2.12,
+    "polynomial_field": 0.136,
+    "median_field": -1.8,
+    "texture": 0.576,
+    "saving": -2.45,
+    "roughness": 2.57,
+    "persistence": -0.574,
+    "pattern": -1.06,
+    "variety": -1.01,
+    "plain_gain": 1.02,
+    "plain_covariance": -0.513,
+    "plain_entropy": -1.13,
+}
