@@ -5,9 +5,10 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -18,12 +19,22 @@ _LEAST_BYTES = 64 << 10
 _active: list["Memo"] = []
 
 
+class _Kept(NamedTuple):
+    result: Any
+    size: int
+    round: int
+
+
 class Memo:
-    """The most recently used results, up to a number of bytes."""
+    """Recent results, up to a number of bytes.
+
+    Each round asks for much the same as the last. If that is too much, the part that fits is kept:
+    dropping the oldest would drop each result just before it is needed.
+    """
 
     def __init__(self, budget: int) -> None:
-        self._budget, self._size, self._lock = budget, 0, threading.Lock()
-        self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._room, self._lock, self.round = budget, threading.Lock(), 0
+        self._kept: OrderedDict[Hashable, _Kept] = OrderedDict()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -36,27 +47,32 @@ class Memo:
 
     def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         with self._lock:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-                return self._kept[key][0]
-        result = compute()
+            if kept := self._kept.pop(key, None):
+                self._kept[key] = kept._replace(round=self.round)
+                return kept.result
+        size = max(_bytes_of(result := compute()), _LEAST_BYTES)
         with self._lock:
-            if key not in self._kept:
-                self._kept[key] = result, (size := max(_bytes_of(result), _LEAST_BYTES))
-                self._size += size
-            while self._size > self._budget:
-                self._size -= self._kept.popitem(last=False)[1][1]
+            while self._room < size and self._kept:
+                if next(iter(self._kept.values())).round >= self.round - 1:
+                    break
+                self._room += self._kept.popitem(last=False)[1].size
+            if self._room >= size and key not in self._kept:
+                self._kept[key], self._room = _Kept(result, size, self.round), self._room - size
         return result
 
 
 def remembered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a pure function, whose result no caller changes. A `Memo` that is in use keeps it."""
+    """For a pure function. A `Memo` that is in use keeps its result.
+
+    A caller may change a bare array, which is copied, but no other result.
+    """
 
     @wraps(function)
     def recall(*args: Arguments.args, **named: Arguments.kwargs) -> Result:
         for memo in _active[-1:]:
             key = function, _key(args), _key(named)
-            return memo.get(key, lambda: function(*args, **named))
+            result = memo.get(key, lambda: function(*args, **named))
+            return copy(result) if type(result) is np.ndarray else result
         return function(*args, **named)
 
     return recall

@@ -185,6 +185,13 @@ def in_every_band(
     return pixels, np.array(known.all(axis=0) if known.strides[0] else known[0])
 
 
+def is_blank(zones: Source, window: Window) -> bool:
+    """Whether sparse zones know, without reading, that a window has no marks."""
+    while isinstance(zones, Derived):
+        zones = zones.source
+    return hasattr(zones, "is_blank") and zones.is_blank(window)
+
+
 def read_marks(zones: Source, window: Window) -> np.ndarray:
     """A window of training zones, in which whatever is missing is unlabelled."""
     (marks,), known = zones.read(window)

@@ -61,8 +61,6 @@ class _Labelled(Derived):
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
         values, known = self.source.read(window)
-        if 0 not in self.values and not values.any():
-            return np.zeros(values.shape, np.uint8), None
         marked = np.ones(values.shape, bool) if 0 in self.values else values != 0
         marked &= True if known is None else known
         labels = np.zeros(values.shape, np.uint8)

@@ -11,6 +11,7 @@ from entroseg.features.gradients import gradients, without_rims
 from entroseg.features.texture import Texture, cells, descriptor_count, places_among_cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated, local_mean
+from entroseg.memo import remembered
 from entroseg.models.classifier import Classifier
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
 from entroseg.prediction.predictor import FORBIDDEN, Ending, Halo, Predictor, Smoothing
@@ -98,8 +99,12 @@ class Searched(Predictor):
         return 56 + 20 * features + 14 * len(self) if self.texture else 4 * len(self)
 
     def costs(self, image: FeatureImage, tile: FeatureTile) -> np.ndarray:
+        return self.pruned()._costs(image, tile)  # A memo then knows it by its cut alone.
+
+    @remembered
+    def _costs(self, image: FeatureImage, tile: FeatureTile) -> np.ndarray:
         if self.texture and (larger := rescaled(image)):
-            costs = larger.costs(tile.window, lambda seen, at: self.costs(seen, seen.read(at)))
+            costs = larger.costs(tile.window, lambda seen, at: self._costs(seen, seen.read(at)))
             return costs.reshape(-1, *tile.valid.shape)
         if image.fill is None or self.cut.fill_label is None:
             return self._scene_costs(image, tile)

@@ -10,7 +10,7 @@ from entroseg.adaptation.adapted import Adapted
 from entroseg.adaptation.exposure import Exposure
 from entroseg.errors import InputError
 from entroseg.settings import MAX_CLASSES
-from entroseg.source import Source, Window, as_volume, read_marks
+from entroseg.source import Source, Window, as_volume, is_blank, read_marks
 from entroseg.tiles import corner, tiles
 
 MOST_PER_CLASS = 1000
@@ -60,9 +60,14 @@ def examples_of(
 
 
 def lowest_lots(numbers: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
-    order = np.lexsort((lots, numbers))
-    ranks = np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order])
-    return np.sort(order[ranks < most])
+    """The places of so many of each number, in ascending order."""
+    kept = [np.empty(0, np.intp)]
+    for number in np.unique(numbers):
+        own = np.flatnonzero(numbers == number)
+        if len(own) > most:  # Only the lowest are sorted. Of equal lots, the first stay.
+            own = own[lots[own] <= np.partition(lots[own], most)[most]]
+        kept.append(own[np.argsort(lots[own], kind="stable")[:most]])
+    return np.sort(np.concatenate(kept))
 
 
 class Annotations:
@@ -137,7 +142,7 @@ def _marked_tiles(
                 f"but must be the image's, {source.shape}, in one."
             )
         for window in tiles(source.shape, bands=source.n_bands):
-            if (marks := read_marks(zone, window)).any():
+            if not is_blank(zone, window) and (marks := read_marks(zone, window)).any():
                 yield image, window, marks
 
 

@@ -76,8 +76,7 @@ class TrainingSet:
         Strokes on mistakes lie in unusual places. At full weight they would move a class's border
         everywhere, which corrects one place and spoils others.
         """
-        pixels = np.hstack([np.concatenate([f[:, v], c[:, v]]) for f, c, v in thinned])
-        if not (pixels := pixels[:, :: pixels.shape[1] // _PIXELS + 1]).size:
+        if not (pixels := _some_pixels(thinned)).size:
             return self
         scales, cell_weights = (
             1 / (pixels.std(axis=1) + 1e-3),
@@ -115,6 +114,16 @@ class TrainingSet:
     def restored(cls, kept: KeptExamples, context: Context, features: int) -> Self:
         points, labels = kept.points, np.array(kept.labels)
         return cls(context, features, points[:-1], labels, np.array(kept.places).T, points[-1])
+
+
+def _some_pixels(thinned: Thinned) -> np.ndarray:
+    """The features of up to `_PIXELS` that count, at even steps through all the tiles."""
+    sites = [np.flatnonzero(valid) for *_, valid in thinned]
+    step, passed, parts = sum(map(len, sites)) // _PIXELS + 1, 0, []
+    for (*planes, _), own in zip(thinned, sites, strict=True):
+        some, passed = own[-passed % step :: step], passed + len(own)
+        parts.append(np.concatenate([each.reshape(len(each), -1)[:, some] for each in planes]))
+    return np.hstack(parts)
 
 
 def choose_context(source: Source, settings: Settings) -> Context:

@@ -47,6 +47,9 @@ class Strokes:
     def painted(self) -> set[int]:
         return set().union(*self.labels.values())
 
+    def is_blank(self, window: Window) -> bool:
+        return self.chunks.keys().isdisjoint(self._corners(window))
+
     def read(self, window: Window) -> tuple[np.ndarray, None]:
         marks = np.zeros([part.stop - part.start for part in window], np.uint8)
         for corner in self.chunks.keys() & self._corners(window):

@@ -36,7 +36,7 @@ from entroseg.viewer.view import View
 
 FileName = str | PathLike[str]
 
-_MEMO_BYTES = 900 << 20
+_MEMO_BYTES = 768 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +222,7 @@ class Teacher:
                 if self._last[0] is lesson:
                     return self._last[2]
                 before = self._last[2].labels
+            self._memo.round += 1
             self._last = lesson, id, self._view(lesson, id, window, before)
             return self._last[2]
 
