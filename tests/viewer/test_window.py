@@ -25,7 +25,7 @@ def test_strokes_of_the_mouse_outlive_a_kill(tmp_path):
 
     def run(part):
         screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1280x900x24"]
-        home = {f"XDG_{kind}_HOME": str(tmp_path / kind) for kind in ("CONFIG", "CACHE")}
+        home = {"XDG_CONFIG_HOME": str(tmp_path / "config")}
         home["PYTHONDONTWRITEBYTECODE"] = ""  # Compiling napari twice takes longer than the rest.
         command = [*screen, sys.executable, __file__, part]
         return subprocess.run(command, cwd=tmp_path, env=os.environ | home, timeout=600).returncode

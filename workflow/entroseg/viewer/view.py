@@ -59,7 +59,9 @@ class View:
 
     def most_doubtful(self) -> tuple[int, ...]:
         """The peak of the blurred uncertainty, away from the strokes, as a pixel of the image."""
-        doubt = ndimage.gaussian_filter(self.uncertainty, _BLUR, truncate=3) * (self.labels > 0)
+        doubt = ndimage.gaussian_filter(self.uncertainty, _BLUR, mode="constant", truncate=3) * (
+            self.labels > 0
+        )
         if (painted := self._strokes.read(self.window)[0][0] > 0).any():
             doubt *= np.minimum(ndimage.distance_transform_edt(~painted) / _AWAY, 1)
         peak = np.unravel_index(doubt.argmax(), doubt.shape)

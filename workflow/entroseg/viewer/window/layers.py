@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import Colormap, DirectLabelColormap
 
 from entroseg.classes.table import ClassTable
 from entroseg.source import Window, whole
@@ -11,6 +11,9 @@ from entroseg.tiles import corner
 from entroseg.viewer.teacher import Teacher
 
 _BRUSHES_ACROSS, _LEAST_BRUSH = 100, 3
+# Clear where the model is sure, so that the image shows through.
+_DOUBT = Colormap([(1, 0, 1, 0), (1, 0, 1, 1)], name="doubt")
+_RING, _CLOSE_ZOOM = 24, 3
 
 
 class Area(NamedTuple):
@@ -55,10 +58,12 @@ class Layers:
         blank = np.zeros(area.pixels.shape[1:], np.uint8)
         self.labels = viewer.add_labels(blank, name="labels", opacity=0.4, **place)
         self.labels.editable = False
-        doubt = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7, "visible": False}
+        doubt = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": False}
         self.uncertainty = viewer.add_image(
             blank.astype("f4"), name="uncertainty", **doubt, **place
         )
+        ring = {"face_color": "transparent", "border_color": "cyan", "size": _RING}
+        self.ring = viewer.add_points(ndim=blank.ndim, name="paint here", scale=self.scale, **ring)
         marks = teacher.strokes(area.window, area.image)
         self.strokes = viewer.add_labels(marks, name="strokes", opacity=1.0, **place)
         self.strokes.brush_size = max(max(blank.shape) // _BRUSHES_ACROSS, _LEAST_BRUSH)
@@ -68,7 +73,9 @@ class Layers:
             ]
             viewer.dims.order = (viewer.dims.ndim - 3 + depth, *others)
         viewer.reset_view()
-        self.go_to(tuple((part.start + part.stop) // 2 for part in area.window), move=False)
+        self._slice_through(tuple((part.start + part.stop) // 2 for part in area.window))
+        if area.overview:  # Only the area can be painted, so begin where it fills the screen.
+            viewer.scene.camera.zoom *= max(self.shape) / max(blank.shape)
 
     @property
     def centre(self) -> tuple[float, ...]:
@@ -78,13 +85,17 @@ class Layers:
         point[shown] = self.viewer.scene.camera.center[-len(shown) :]
         return tuple((point[-len(self.scale) :] / self.scale).tolist())
 
-    def go_to(self, pixel: tuple[int, ...], *, move: bool = True) -> None:
-        dims, point = self.viewer.dims, np.array(self.viewer.dims.point)
+    def point_at(self, pixel: tuple[int, ...]) -> None:
+        camera, point = self.viewer.scene.camera, self._slice_through(pixel)
+        camera.center = tuple(point[list(self.viewer.dims.displayed)])
+        camera.zoom = max(camera.zoom, _CLOSE_ZOOM)
+        self.ring.data, self.ring.selected_data = [pixel], set()
+
+    def _slice_through(self, pixel: tuple[int, ...]) -> np.ndarray:
+        point = np.array(self.viewer.dims.point)
         point[-len(pixel) :] = self.scale * pixel
-        dims.point = tuple(point)
-        if move:
-            self.viewer.scene.camera.center = tuple(point[list(dims.displayed)])
-            self.viewer.scene.camera.zoom = max(self.viewer.scene.camera.zoom, 4)
+        self.viewer.dims.point = tuple(point)
+        return point
 
     def move(self, area: Area, marks: np.ndarray) -> None:
         """To another area of the same image, with the user's contrast and brush."""
@@ -109,7 +120,8 @@ class Layers:
         self.strokes.selected_label, self.strokes.mode = label, "paint"
 
     def remove(self) -> None:
-        for layer in (self.strokes, self.uncertainty, self.labels, *self._images, *self._overviews):
+        ours = self.strokes, self.ring, self.uncertainty, self.labels
+        for layer in (*ours, *self._images, *self._overviews):
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
 

@@ -235,7 +235,7 @@ class Panel(QWidget):
 
     def _go_to_doubt(self) -> None:
         if (view := self._view) and (layers := self.layers):
-            self.worker.start("doubt", view.most_doubtful, layers.go_to)
+            self.worker.start("doubt", view.most_doubtful, layers.point_at)
 
     def _open_worst(self) -> None:
         def found(image: str) -> None:
