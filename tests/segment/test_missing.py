@@ -124,13 +124,14 @@ def test_a_zone_on_the_fill_makes_it_a_class(bands, truth):
     assert result.labels[0, 0] == result.model.apply(framed).labels[0, 0] == 4
 
 
-@pytest.mark.parametrize("kind", ["objects", "clipped", "white", "clean"])
+@pytest.mark.parametrize("kind", ["objects", "clipped", "dark", "white", "clean"])
 def test_a_background_is_no_fill(kind):
     y, x = np.mgrid[:96, :96]
     noise, radius = np.random.default_rng(0).normal(0, 1, y.shape), np.hypot(y - 48, x - 48)
     image = {
         "objects": (100 + noise) * (np.hypot(y % 32 - 16, x % 32 - 16) < 9),
         "clipped": (4 * (35 - radius) + noise).clip(0),
+        "dark": np.where(radius < 42, 1 + 100 * (radius < 35) + noise.clip(0), 0),
         "white": np.where(radius < 35, 100 + noise, 255),
         "clean": 100.0 * (radius < 35),
     }[kind]

@@ -35,8 +35,8 @@ class Method:
     """
     pooling: float = 0.0
     """The share of each covariance that is that of all classes together."""
-    partial_volume: bool = False
-    """Whether a pixel's gradient widens the classes."""
+    partial_volume: float = 0.0
+    """How much of a pixel's gradient widens the classes."""
     tolerance: float = 0.01
     """On the change of any membership or, unless `fuzzy`, of the root of any class's share."""
 
@@ -116,7 +116,9 @@ class EM:
             fuzziness /= float(np.exp(loss / bands))
         if method.partial_volume:
             reach = min(np.trace(moments.between) / (np.trace(moments.within) + 1e-12), 1) ** 0.5
-        densities = Densities(moments.means, wide, method.tail, float(reach))
+        densities = Densities(
+            moments.means, wide, method.tail, float(reach * method.partial_volume)
+        )
         return Classifier(densities, fuzziness, method.beta, suitable_depth(method.beta))
 
     def costs(self, classifier: Classifier) -> np.ndarray:

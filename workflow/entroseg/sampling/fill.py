@@ -15,7 +15,8 @@ _CORNER = 3
 _LEAST_HIGH = 9999
 # The least share of the pixels within the scene's outline that are scene.
 _SOLID = 0.9
-# Clipped values come this near the fill at the scene's edge, against two pixels further in.
+# Clipped values come this near the fill at the scene's edge, against two pixels further in,
+# or its square against the whole scene.
 _RAMP = 0.25
 
 
@@ -47,10 +48,17 @@ def find_fill(source: Source) -> np.ndarray | None:
         before = np.logical_or.accumulate(scene, axis)
         between |= before & np.flip(np.logical_or.accumulate(np.flip(scene, axis), axis), axis)
     solid = scene.sum() > _SOLID * (between & valid).sum()
-    return fill if solid and not _is_clipped(source, fill, filled, scene) else None
+    return (
+        fill
+        if solid
+        and not _is_clipped(source, fill, filled, scene, np.abs(seen - fill[0]).sum(axis=0).mean())
+        else None
+    )
 
 
-def _is_clipped(source: Source, fill: np.ndarray, filled: np.ndarray, scene: np.ndarray) -> bool:
+def _is_clipped(
+    source: Source, fill: np.ndarray, filled: np.ndarray, scene: np.ndarray, typical: float
+) -> bool:
     """Whether the scene fades into the value, along a few of the rows that cross its edge."""
     stride, edges = overview_stride(source.shape), []
     for axis in range(scene.ndim):
@@ -65,7 +73,7 @@ def _is_clipped(source: Source, fill: np.ndarray, filled: np.ndarray, scene: np.
                 if len(inside := np.trim_zeros(run, "f")) < len(run) and len(inside) > 2:
                     edges.append(inside[[0, 2]])
     first, third = np.median(edges, axis=0) if edges else (1, 0)
-    return bool(first < _RAMP * third)
+    return bool(first < _RAMP * max(third, _RAMP * typical))
 
 
 def holds_a_zone(source: Source, fill: np.ndarray, zones: Source) -> bool:

@@ -18,7 +18,7 @@ from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
-from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN
+from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN, VOLUME_POWER
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
@@ -94,6 +94,8 @@ def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> E
         beta = candidate.space.suitable_beta(partition, candidate.tuning)
     if candidate.space.kind == "median":  # Ink varies more than paper, and would take the rims.
         em = em.using(pooling=POOLING)
+    # In a volume most voxels of a folded tissue lie on a gradient, and would go to its neighbours.
+    em = em.using(partial_volume=candidate.space.beta_factor**VOLUME_POWER)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
     if settings.solver != "hmrf-fcm":
         return em

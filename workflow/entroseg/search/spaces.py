@@ -150,7 +150,7 @@ class Spaces:
         if sample.stride > 1:
             unstrided = noise_correlation(features.of(*sample.strips)[0], sample.strips[1])
         fuzziness = correlation**tuning.fuzziness_power
-        method = Method(tuning.beta, fuzziness, mixing=tuning.mixing, partial_volume=True)
+        method = Method(tuning.beta, fuzziness, mixing=tuning.mixing, partial_volume=1.0)
         return Space(
             features,
             EM(values, inliers, sample.spacing, least_variance(values, inliers), method),

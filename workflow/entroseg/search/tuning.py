@@ -43,6 +43,8 @@ UNEVEN, SINGLE = 0.1, 1.4
 """At this long-range variance, one class pays this much: more than a baseless split would."""
 RIM_MARGIN = 2.0
 """In nats: how much better a class may suit a mixed pixel than it suits either side."""
+VOLUME_POWER = 3
+"""In a volume, the final fit takes two thirds to this power of each gradient."""
 BASELESS = -7.0
 """A cut with a pair score under this splits what is plainly one class."""
 
