@@ -75,6 +75,15 @@ def test_hot_pixels_under_the_strokes_do_no_harm(bands, truth):
     assert (labels == truth)[~hot].mean() > 0.995
 
 
+def test_the_area_of_polygons_says_more_of_abundance_than_the_length_of_strokes():
+    image, odds = np.random.default_rng(0).normal(size=(96, 96)), []
+    for rows in (slice(8, 24), slice(8, 72, 4)):
+        zones = np.zeros(image.shape, np.uint8)
+        zones[rows, :80], zones[rows, 88:] = 1, 2
+        odds.append(np.ptp(segment(image, zones=zones).model.predictor.pixel_classifier.prior))
+    assert odds[0] > odds[1] + 0.3
+
+
 def test_a_class_with_little_paint_is_still_found(bands, truth):
     zones = np.where(truth < 3, truth, 0)
     zones[30:33, 52:55] = 3

@@ -9,6 +9,7 @@ import numpy as np
 from entroseg.adaptation.adapted import Adapted
 from entroseg.adaptation.exposure import Exposure
 from entroseg.errors import InputError
+from entroseg.local.morphology import opening
 from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source, Window, as_volume, is_blank, read_marks
 from entroseg.tiles import corner, tiles
@@ -78,6 +79,7 @@ class Annotations:
         self.sources, self.tiles = sources, list[Tile]()
         self.sizes = Counter[int]()
         """By each zone's number, its pixels that count."""
+        self._in_areas = 0
         drawn: set[int] = set()
         found = None
         for image, window, marks in _marked_tiles(sources, zones):
@@ -88,6 +90,7 @@ class Annotations:
             numbers, sizes = np.unique(marks[marks != 0], return_counts=True)
             if len(numbers):
                 self.sizes.update(dict(zip(map(int, numbers), sizes.tolist(), strict=True)))
+                self._in_areas += np.count_nonzero(opening(marks != 0))
                 examples = examples_of(marks, pixels, len(self.tiles))
                 found = examples if found is None else (found + examples).thinned()
                 self.tiles.append((image, window))
@@ -101,6 +104,11 @@ class Annotations:
         """(4, N): the image's place in the batch, and z, y and x in it."""
         corners = [[image, *[0] * (3 - len(at)), *corner(at)] for image, at in self.tiles]
         return np.array(corners)[examples.tiles].T + np.pad(examples.sites, [(1, 0), (0, 0)])
+
+    @property
+    def area_share(self) -> float:
+        """How much of the paint fills areas, as polygons do, and does not lie in thin strokes."""
+        return self._in_areas / self.sizes.total()
 
     @property
     def images(self) -> list[int]:

@@ -70,7 +70,7 @@ def train(
 
     training, thinned = gather(annotations, examples, labels, context, images)
     classifier, error = learn(training := training.weighted(thinned), settings)
-    classifier = with_prior(classifier, sizes, thinned, weights)
+    classifier = with_prior(classifier, sizes, thinned, weights, annotations.area_share)
 
     def coarser(level: int) -> PixelClassifier:
         """Larger pixels are fewer, and so are their examples. The classes' shares are the same."""
