@@ -32,14 +32,17 @@ STROKE_RADIUS = 6
 
 
 def slide_strokes(image, count):
-    """Dashes of 5 by 40 pixels on three classes of the slide, as windows and their paint."""
+    """Dashes of 5 by 40 pixels on three classes of the slide, as windows and their paint.
+
+    Every fourth contradicts the unaided result, so that there is something to correct.
+    """
     classes = entroseg.segment(image, 3, channel_axis=-1).labels
     random = np.random.default_rng(0)
     for at in range(count):
         inside = ndimage.binary_erosion(classes == at % 3 + 1, iterations=3)[:-5, :-40]
         y, x = random.choice(np.argwhere(inside))
         window = np.s_[y : y + 5, x : x + 40]
-        yield window, (classes[window] == at % 3 + 1) * np.uint8(at % 3 + 1)
+        yield window, (classes[window] == at % 3 + 1) * np.uint8((at + (at % 4 == 3)) % 3 + 1)
 
 
 def forest_seconds(image, zones):

@@ -36,7 +36,7 @@ from entroseg.viewer.view import View
 
 FileName = str | PathLike[str]
 
-_MEMO_BYTES = 768 << 20
+_MEMO_BYTES = 850 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class Teacher:
         self.images = list(self._samples)
         self._folder.hold()
         try:
-            self._resume(state) if state else self._begin()
+            self._resume(state) if self._folder.start.exists() else self._begin()
         except BaseException:
             self._folder.release()
             raise
