@@ -1,7 +1,7 @@
 """How soon a stroke shows in the labels, and what painting where the teacher points is worth.
 
 python -m benchmarks.teaching latency
-ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing
+ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing|pointing-unseen
 """
 
 import resource
@@ -19,8 +19,8 @@ from scipy import ndimage
 import entroseg
 from benchmarks.peers.forest import TREES, WIDEST
 from benchmarks.quality.strokes import (
-    by_part,
     first_strokes,
+    flat_sets,
     mean_iou,
     middle_images,
     truth_of,
@@ -129,9 +129,9 @@ def scores_after_strokes(case, folder, count, random):
             teacher.paint(np.where(dab, truth, teacher.strokes()))
 
 
-def pointing(folder):
+def pointing(folder, cases):
     rows = {}
-    for at, case in enumerate(middle_images()):
+    for at, case in enumerate(cases):
         pointed = scores_after_strokes(case, folder / f"{at}", 6, None)
         chance = [
             scores_after_strokes(case, folder / f"{at}-{seed}", 12, np.random.default_rng(seed))
@@ -140,9 +140,14 @@ def pointing(folder):
         rows[case.kind] = {"start": pointed[0]} | {f"{n} pointed": pointed[n] for n in (3, 4, 5, 6)}
         rows[case.kind] |= {f"{n} at random": np.mean(chance, axis=0)[n] for n in (5, 12)}
     table = pd.DataFrame(rows).T
-    print(pd.concat([table, pd.DataFrame(by_part(table)).T]).round(3).to_string())
+    print(pd.concat([table, table.mean().to_frame("mean").T]).round(3).to_string())
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"latency": latency, "pointing": pointing}[sys.argv[1]](Path(scratch))
+        if sys.argv[1] == "latency":
+            latency(Path(scratch))
+        else:  # The rule was chosen on each set's middle image.
+            unseen = [cases[0] for cases in flat_sets().values() if cases[1:]]
+            chosen = {"pointing": middle_images(), "pointing-unseen": unseen}[sys.argv[1]]
+            pointing(Path(scratch), chosen)

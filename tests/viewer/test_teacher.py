@@ -16,6 +16,7 @@ from entroseg.cli import main
 from entroseg.features.context import Context
 from entroseg.io.read import read_labels
 from entroseg.viewer import canvas
+from entroseg.viewer.pointing import next_place
 
 STROKES = {1: np.s_[10:14, 4:24], 2: np.s_[40:44, 36:56], 3: np.s_[20:24, 70:90]}
 
@@ -102,6 +103,17 @@ def test_it_points_at_what_no_stroke_has_shown(tmp_path):
     with taught(Teacher(tmp_path / "a.tif", tmp_path / "t")) as teacher:
         y, x = teacher.view().most_doubtful()
         assert 55 <= y < 75 and 38 <= x < 64
+
+
+def test_every_other_stroke_goes_to_a_region_unlike_the_paint():
+    values, painted = np.zeros((1, 100, 100), np.float32), np.zeros((100, 100), bool)
+    values[:, 50:], painted[10:12, 10:30], painted[10:12, 70:90] = 1, True, True
+    doubt, valid = np.full(painted.shape, 0.3, np.float32), np.ones_like(painted)
+    doubt[25:45, 40:60] = 0.6
+    assert next_place(doubt, valid, painted, values)[0] > 55
+    painted[2, 2] = True
+    doubt[50:] = 0.1
+    assert 25 <= next_place(doubt, valid, painted, values)[0] < 45
 
 
 def test_the_worst_image_is_the_one_unlike_the_painted(picture, tmp_path):

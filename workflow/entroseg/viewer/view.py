@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.memo import Memo
@@ -11,10 +10,8 @@ from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles
 from entroseg.source import Window
 from entroseg.tiles import corner
+from entroseg.viewer.pointing import next_place
 from entroseg.viewer.strokes import Strokes, within
-
-# In pixels: the blur of the uncertainty, and the distance at which a stroke no longer lowers it.
-_BLUR, _AWAY = 6.0, 40.0
 
 
 class View:
@@ -58,13 +55,10 @@ class View:
         return float((table.spatial * table.pixels).sum() / max(table.pixels.sum(), 1))
 
     def most_doubtful(self) -> tuple[int, ...]:
-        """The peak of the blurred uncertainty, away from the strokes, as a pixel of the image."""
-        doubt = ndimage.gaussian_filter(self.uncertainty, _BLUR, mode="constant", truncate=3) * (
-            self.labels > 0
-        )
-        if (painted := self._strokes.read(self.window)[0][0] > 0).any():
-            doubt *= np.minimum(ndimage.distance_transform_edt(~painted) / _AWAY, 1)
-        peak = np.unravel_index(doubt.argmax(), doubt.shape)
+        """Where to paint next, as a pixel of the image."""
+        painted = self._strokes.read(self.window)[0][0] > 0
+        values = self.labelling.image.read(self.window).values()[:3].reshape(-1, *painted.shape)
+        peak = next_place(self.uncertainty, self.labels > 0, painted, values)
         return tuple(np.add(peak, corner(self.window)).tolist())
 
     def _map(self, name: str, dtype: type) -> np.ndarray:
