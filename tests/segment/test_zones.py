@@ -1,6 +1,7 @@
 """Classes learnt from strokes, and strokes that correct a model."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -167,6 +168,15 @@ def test_a_stroke_corrects_its_like_and_nothing_else(mistaken, taught, number, t
     again = load_model(tmp_path / "model.json")
     assert_array_equal(again.apply(spotted).labels, result.labels)
     assert (again.apply(image).labels == first.labels).mean() > 0.995
+
+
+def test_one_stroke_parts_a_class_whose_two_halves_differ_plainly():
+    truth = np.tile(np.repeat([1, 3, 2], 64), (192, 1))
+    image = np.random.default_rng(0).normal(np.take([0, 60, 180, 120], truth), 10)
+    model, zones = segment(image, zones=np.minimum(truth, 2)).model, np.zeros_like(truth)
+    zones[5:60, 92:100] = 3
+    as_in_0_2 = replace(model, predictor=replace(model.predictor, examples=None))
+    assert (as_in_0_2.apply(image, zones=zones).labels == truth).mean() > 0.99
 
 
 def test_strokes_that_agree_with_a_model_change_nothing(bands, truth):

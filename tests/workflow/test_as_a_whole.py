@@ -97,7 +97,7 @@ def test_strokes_on_one_sample_correct_the_saved_model_for_all(project):
     segment_image(Inputs(image=project.images / "0.png", **files), project.root / "alone")
     corrected = entroseg.load_model(project.root / "alone/model.json")
     assert_array_equal(project.labels("1"), corrected.apply(project.images / "1.png").labels)
-    assert (project.labels("1")[:, 24:41] == 3).mean() > 0.5
+    assert (project.labels("1")[:, 24:41] == 3).mean() > 0.98
 
     chosen = {"adapt": "off", "beta": 0.5}
     project.run_steps(inputs={"model": "model.json"}, segmentation=chosen)

@@ -24,6 +24,9 @@ _MISTAKES = 1 / 3
 _EXCESS = 1.5
 # The values alone pick suspects out if they pick under this share, or part right from wrong.
 _TELLING = 0.5
+# They do so too if the suspects fall in two groups: this share lies so many nats from the paint,
+# and under a quarter as many lie between.
+_UNLIKE, _PLAINLY = 0.1, 3.0
 
 
 class Paint(NamedTuple):
@@ -168,4 +171,8 @@ def _alike(
     apart = right.any() and np.quantile(scores[1, right], 0.95) < np.quantile(
         scores[1, positive], 0.05
     )
+    below = np.quantile(scores[1, positive], 0.01) - scores[1, unpainted]
+    unlike = below > _PLAINLY
+    if unlike.mean() > max(_UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
+        return ~unlike
     return by_all | by_values if apart or by_values.mean() < _TELLING else by_all

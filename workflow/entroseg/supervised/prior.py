@@ -26,7 +26,7 @@ def with_prior(
     area_share: float = 0.0,
 ) -> PixelClassifier:
     """One damped update. Repeated updates would drift to the commonest class."""
-    prior = -np.interp(area_share, (0, 1), _PAINT_POWERS) * np.log(
+    prior = -np.interp(area_share, (0.5, 1), _PAINT_POWERS) * np.log(
         sizes / sizes.mean() + _PAINT_FLOOR
     )
     costs = [replace(classifier, prior=np.zeros(len(sizes))).costs(*tile[:2]) for tile in thinned]
