@@ -21,6 +21,8 @@ from entroseg.cli import main
 from entroseg.synthesis.degrade import gaussian_noise, speckle
 from entroseg.synthesis.regions import parcels, random_regions
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLES = runpy.run_path(str(ROOT / "docs/examples.py"))
@@ -109,7 +111,6 @@ def test_the_guides_to_objects(tmp_path):
     assert [row["regions"] for row in summary(tmp_path / "rock")["regions"]] == [2, 1]
 
 
-@pytest.mark.slow
 def test_the_guide_to_stain(tmp_path):
     colours = np.array([(240, 240, 240), (150, 150, 210), (130, 80, 50)])
     for number, edge in ((2, 32), (1, 52)):
@@ -123,7 +124,6 @@ def test_the_guide_to_stain(tmp_path):
     assert shares.tolist() == pytest.approx([1 / 4, 2 / 3], abs=0.03)
 
 
-@pytest.mark.slow
 def test_the_guide_to_change(folder):
     with rasterio.open(folder / "scene.tif") as file:
         profile, bands, covers = file.profile, file.read(), parcels((96, 96), 4, 8)

@@ -13,6 +13,8 @@ import entroseg
 from entroseg.io.atomic import atomic_file, atomic_folder
 from entroseg.io.result_folder import result_folder
 
+pytestmark = pytest.mark.slow
+
 SEGMENT = "segment a.png -o out --classes 3"
 
 

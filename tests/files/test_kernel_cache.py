@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 from entroseg.compiled.kernel import kernel
 

@@ -20,7 +20,7 @@ from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_image import segment_image
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
 
 def first(path):

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_sample_is_the_same_alone_or_in_a_batch_and_in_every_run(project, first_run):
     shutil.copytree(first_run.images, project.images)

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def start(project, *arguments):
     """Start a run, and return once it is at work on its samples."""

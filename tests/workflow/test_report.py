@@ -17,6 +17,8 @@ from entroseg.cli import main
 from entroseg.figures.overview import panels_of
 from entroseg.pipeline.provenance import Provenance
 
+pytestmark = pytest.mark.slow
+
 LEFT, RIGHT = "\ue012", "\ue014"
 HOSTILE = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>\"'"
 

@@ -3,11 +3,14 @@
 import json
 
 import numpy as np
+import pytest
 import rasterio
 import rasterio.shutil
 import tifffile
 import zarr
 from PIL import Image
+
+pytestmark = pytest.mark.slow
 
 VOLUME = np.repeat([60, 180], 12) + np.random.default_rng(0).integers(0, 20, (4, 20, 24))
 VOLUME = VOLUME.astype(np.uint8)

@@ -11,7 +11,10 @@ import pytest
 from entroseg.pipeline.home import HOME
 
 LOGIN = shlex.split(os.environ.get("ENTROSEG_SLURM", ""))
-pytestmark = pytest.mark.skipif(not LOGIN, reason="ENTROSEG_SLURM does not name a cluster")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not LOGIN, reason="ENTROSEG_SLURM does not name a cluster"),
+]
 
 
 def jobs_in(folder, fields):

@@ -6,6 +6,8 @@ import pytest
 
 from entroseg.pipeline.home import SNAKEFILE
 
+pytestmark = pytest.mark.slow
+
 MODULE = """
 from entroseg.pipeline.home import SNAKEFILE
 
