@@ -90,7 +90,7 @@ class Annotations:
             numbers, sizes = np.unique(marks[marks != 0], return_counts=True)
             if len(numbers):
                 self.sizes.update(dict(zip(map(int, numbers), sizes.tolist(), strict=True)))
-                self._in_areas += np.count_nonzero(opening(marks != 0))
+                self._in_areas += int(opening(marks != 0).sum())
                 examples = examples_of(marks, pixels, len(self.tiles))
                 found = examples if found is None else (found + examples).thinned()
                 self.tiles.append((image, window))
