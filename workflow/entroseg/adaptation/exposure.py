@@ -44,7 +44,7 @@ class Exposure:
         if not is_clipped.any():
             return self
         means, plain = (
-            (target * at_end).sum(axis=2) / at_end.sum(axis=2),
+            (target * at_end).sum(axis=2) / at_end.sum(axis=2).clip(1),
             self.gain * ends + self.offset,
         )
         beyond = np.array([np.minimum(means[0], plain[0]), np.maximum(means[1], plain[1])])
