@@ -63,6 +63,11 @@ def given(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
     return {f.name: values[f.name] for f in fields(kind) if values.get(f.name) is not None}
 
 
+def output_folder(help: str = "The folder for the results.") -> Callable[[Any], Any]:
+    kind = click.Path(path_type=Path)
+    return click.option("-o", "--output", required=True, metavar="DIR", type=kind, help=help)
+
+
 def resource_options(command: Any) -> Any:
     """--memory, which arrives in bytes, and --threads, which takes effect by itself."""
 

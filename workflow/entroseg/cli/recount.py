@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from entroseg.cli.options import output_folder
 from entroseg.cli.segment import describe
 
 
@@ -11,14 +12,7 @@ from entroseg.cli.segment import describe
 @click.argument("batch", type=click.Path(path_type=Path))
 @click.argument("sample")
 @click.option("--classes", required=True, type=int, metavar="N", help="The number of classes.")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for the results.",
-)
+@output_folder()
 def recount(batch: Path, sample: str, classes: int, output: Path) -> None:
     """Write one sample of a batch with another number of classes.
 

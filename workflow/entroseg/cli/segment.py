@@ -9,21 +9,14 @@ from typing import Any
 import click
 
 from entroseg.cli.explain import explain
-from entroseg.cli.options import given, options_of, resource_options
+from entroseg.cli.options import given, options_of, output_folder, resource_options
 from entroseg.settings import Extras, Settings
 from entroseg.steps.request import Inputs
 
 
 @click.command()
 @click.argument("image", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for the results.",
-)
+@output_folder()
 @options_of(Inputs, skip=("image", "zones_frame"))
 @options_of(Extras, skip=("search_figure",))
 @click.option(

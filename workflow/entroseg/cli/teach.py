@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from entroseg.cli.options import given, options_of
+from entroseg.cli.options import given, options_of, output_folder
 from entroseg.errors import InputError
 from entroseg.settings import Settings
 from entroseg.steps.request import Inputs
@@ -16,14 +16,7 @@ from entroseg.steps.request import Inputs
 
 @click.command()
 @click.argument("images", nargs=-1, type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for the strokes and the model. One that holds some is opened again.",
-)
+@output_folder("The folder for the strokes and the model. One that holds some is opened again.")
 @click.option(
     "--stack-folders", is_flag=True, help="Take each folder as the slices or bands of one image."
 )

@@ -159,6 +159,10 @@ def _alike(
         fine, coarse = pair[np.flatnonzero(folds == fold)].planes
         both = classifier.costs(fine, coarse), classifier.mixtures.costs(fine)
         scores[:, folds == fold] = [costs[0] - costs[1] for costs in both]
+    below = np.quantile(scores[1, positive], 0.01) - scores[1, unpainted]
+    unlike = below > _PLAINLY
+    if unlike.mean() > max(_UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
+        return ~unlike
 
     def likeliest(scores: np.ndarray) -> np.ndarray:
         others, high = scores[unpainted], scores >= np.median(scores[positive])
@@ -171,8 +175,4 @@ def _alike(
     apart = right.any() and np.quantile(scores[1, right], 0.95) < np.quantile(
         scores[1, positive], 0.05
     )
-    below = np.quantile(scores[1, positive], 0.01) - scores[1, unpainted]
-    unlike = below > _PLAINLY
-    if unlike.mean() > max(_UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
-        return ~unlike
     return by_all | by_values if apart or by_values.mean() < _TELLING else by_all

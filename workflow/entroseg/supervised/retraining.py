@@ -12,7 +12,7 @@ from entroseg.settings import Settings
 from entroseg.supervised.annotations import Annotations, Examples
 from entroseg.supervised.learner import learn, relearn, suitable_beta
 from entroseg.supervised.prior import with_prior
-from entroseg.supervised.training_set import TrainingSet, gather
+from entroseg.supervised.training_set import TrainingSet, gather, squares_of
 from entroseg.supervised.votes import local_votes
 
 
@@ -74,6 +74,5 @@ def joined(
 
 def _lots(training: TrainingSet) -> np.ndarray:
     """Low in squares that hold few examples, so that thinning loses no stroke."""
-    keys = np.vstack([training.labels, training.sites[0], training.sites[1:] // 16])
-    _, squares, sizes = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
-    return np.random.default_rng(0).random(len(squares)) * sizes[squares]
+    squares = squares_of(training.labels, training.sites, 16)
+    return np.random.default_rng(0).random(len(squares)) * np.bincount(squares)[squares]

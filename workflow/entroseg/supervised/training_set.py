@@ -86,10 +86,7 @@ class TrainingSet:
         some = np.arange(0, len(self.labels), len(self.labels) // _NEIGHBOURS + 1)
         others = self.points[:, some].T * scales
         nearness = Linear(others * scales, -(others * others).sum(axis=1) / 2).scores(pixels)
-        keys = np.vstack([self.labels, self.sites[0], self.sites[1:] // _SQUARE])
-        squares = np.unique(np.ravel_multi_index(keys, keys.max(axis=1) + 1), return_inverse=True)[
-            1
-        ]
+        squares = squares_of(self.labels, self.sites, _SQUARE)
         sizes = np.bincount(squares)
         served = (np.bincount(squares[some[nearness.argmax(axis=0)]], None, len(sizes)) / sizes)[
             squares
@@ -114,6 +111,12 @@ class TrainingSet:
     def restored(cls, kept: KeptExamples, context: Context, features: int) -> Self:
         points, labels = kept.points, np.array(kept.labels)
         return cls(context, features, points[:-1], labels, np.array(kept.places).T, points[-1])
+
+
+def squares_of(labels: np.ndarray, sites: np.ndarray, side: int) -> np.ndarray:
+    """From 0, one number for the examples of a class that lie in one square of one image."""
+    keys = np.vstack([labels, sites[0], sites[1:] // side])
+    return np.unique(np.ravel_multi_index(keys, keys.max(axis=1) + 1), return_inverse=True)[1]
 
 
 def _some_pixels(thinned: Thinned) -> np.ndarray:

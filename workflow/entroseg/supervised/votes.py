@@ -7,7 +7,7 @@ import numpy as np
 from entroseg.features.context.blurs import blurred_planes
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.prediction.local_votes import LocalVotes
-from entroseg.supervised.training_set import TrainingSet
+from entroseg.supervised.training_set import TrainingSet, squares_of
 
 # The kernel's deviation in pixels, in a picture and in a volume.
 _RANGE = {False: 16.0, True: 6.0}
@@ -33,10 +33,7 @@ def local_votes(
     for number, identity in identities.items():
         if not identity or not (own := training.sites[0] == number).any():
             continue
-        keys = np.vstack([labels[own], training.sites[1:, own] // _SQUARE])
-        squares = np.unique(np.ravel_multi_index(keys, keys.max(axis=1) + 1), return_inverse=True)[
-            1
-        ]
+        squares = squares_of(labels[own], training.sites[:, own], _SQUARE)
         means = np.array([np.bincount(squares, row) for row in rows[:, own]]) / np.bincount(squares)
         points, votes = np.split(means.round(3), [len(scales)])
         votes[np.abs(votes) < _LEAST_RESIDUAL] = 0
