@@ -4,7 +4,6 @@ python -m benchmarks.teaching latency
 ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing|pointing-unseen
 """
 
-import resource
 import sys
 import tempfile
 import time
@@ -27,7 +26,8 @@ from benchmarks.quality.strokes import (
     zones_of,
 )
 
-SCENE, VIEW = 10_000, 1024
+# The scene's side, and the corner of a view of 1,024 pixels a side that cuts through nine tiles.
+SCENE, CORNER = 10_000, 4300
 STROKE_RADIUS = 6
 
 
@@ -60,17 +60,21 @@ def forest_seconds(image, zones):
     return np.median(times)
 
 
-def stroke_seconds(teacher, strokes, origin):
-    """The median from `paint` to the labels, once each class has five strokes."""
-    times = []
+def stroke_seconds(teacher, strokes, screen):
+    """Medians from `paint` to the labels on screen and to all else, at five strokes a class."""
+    rows, centre = [], tuple((part.start + part.stop) / 2 for part in screen)
     for at, (window, marks) in enumerate(strokes):
-        moved = tuple(slice(part.start + origin, part.stop + origin) for part in window)
+        pairs = zip(window, screen, strict=True)
+        moved = tuple(slice(part.start + on.start, part.stop + on.start) for part, on in pairs)
         start = time.process_time()
         teacher.paint(marks, moved)
         if at >= 14:
-            teacher.view()
-            times.append(time.process_time() - start)
-    return np.median(times[1:])
+            view = teacher.view(centre=centre)
+            first, seconds = view.preview(screen), time.process_time() - start
+            view.finish()
+            final = view.preview(screen)
+            rows.append((seconds, time.process_time() - start, 100 * np.mean(first == final)))
+    return np.median(rows[1:], axis=0)
 
 
 def latency(folder):
@@ -85,24 +89,22 @@ def latency(folder):
     )
     layout = {"shape": (SCENE, SCENE, 3), "dtype": "u1", "tile": (512, 512)}
     tifffile.imwrite(folder / "scene.tif", tiles, **layout, compression="zlib")
-    seen = {}
-    for name, image, origin in (("slide", slide, 0), ("scene", mirrored, 4096)):
-        strokes = list(slide_strokes(image, 24))
-        seen[name] = image, np.zeros(image.shape[:2], np.uint8)
+    in_view = np.roll(mirrored, -CORNER, axis=(0, 1))
+    for name, image, corner in (("slide", slide, 0), ("scene", in_view, CORNER)):
+        strokes, zones = list(slide_strokes(image, 24)), np.zeros(image.shape[:2], np.uint8)
         for window, marks in strokes:
-            seen[name][1][window] = marks
+            zones[window] = marks
+        screen = tuple(slice(corner, corner + side) for side in zones.shape)
         for way in ("from scratch", "correcting"):
             with entroseg.Teacher(
                 folder / f"{name}.tif", folder / name / way, classes=3
             ) as teacher:
                 teacher.from_scratch = way == "from scratch"
-                seconds = stroke_seconds(teacher, strokes, origin)
-                labelled = teacher.view().labels.shape
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-            rows.append((name, way, labelled, seconds, peak))
-    table = pd.DataFrame(rows, columns=["image", "way", "labelled", "seconds", "peak MiB"])
-    table["forest"] = table.image.map({name: forest_seconds(*each) for name, each in seen.items()})
-    print(table.assign(times_as_fast=table.forest / table.seconds).round(3).to_string())
+                measured = stroke_seconds(teacher, strokes, screen)
+            rows.append((name, way, *measured, forest_seconds(image, zones)))
+    columns = ["image", "way", "on screen", "all", "% final", "forest"]
+    table = pd.DataFrame(rows, columns=columns)
+    print(table.assign(times_as_fast=table.forest / table["on screen"]).round(3).to_string())
 
 
 def scores_after_strokes(case, folder, count, random):

@@ -26,12 +26,12 @@ def pick(panel, label):
     table = panel.classes
     cell = table.visualItemRect(table.item(table.shown.labels.index(label), 1))
     QTest.mouseClick(table.viewport(), LEFT, pos=cell.center())
+    return cell.center()
 
 
 def name(panel, label, text):
-    pick(panel, label)
-    table = panel.classes
-    table.editItem(table.currentItem())
+    table, cell = panel.classes, pick(panel, label)
+    QTest.mouseDClick(table.viewport(), LEFT, pos=cell)
     QTest.keyClicks(editor := table.focusWidget(), text)
     QTest.keyClick(editor, Qt.Key.Key_Return)
     settle(panel)

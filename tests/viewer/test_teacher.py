@@ -15,6 +15,7 @@ from entroseg import InputError, Teacher
 from entroseg.cli import main
 from entroseg.features.context import Context
 from entroseg.io.read import read_labels
+from entroseg.prediction.labelling import Labelling
 from entroseg.viewer import canvas
 from entroseg.viewer.pointing import next_place
 
@@ -81,9 +82,9 @@ def test_features_are_computed_once(picture, tmp_path, monkeypatch):
     calls, compute = [], Context.of
     monkeypatch.setattr(Context, "of", lambda *given: calls.append(1) or compute(*given))
     with taught(Teacher(picture, tmp_path / "t")) as teacher:
-        teacher.view()
+        teacher.view().finish()
         teacher.paint(1, np.s_[60:63, 4:24])
-        teacher.view()
+        teacher.view().finish()
         assert len(calls) == 1
 
 
@@ -175,6 +176,51 @@ def test_of_a_large_image_only_an_area_is_labelled(tmp_path, monkeypatch):
         assert view.window == np.s_[256:352, 0:96]
         whole = teacher.model.apply(tmp_path / "a.tif").labels
         assert np.array_equal(view.labels, whole[view.window])
+
+
+def test_a_preview_labels_little_more_than_it_is_asked_for(tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", stripes(noise=25, height=400)[0])
+    with taught(Teacher(tmp_path / "a.tif", tmp_path / "t", tile_size=64)) as teacher:
+        view, screen, windows, costs = teacher.view(), np.s_[101:150, 20:75], [], Labelling.costs
+        monkeypatch.setattr(Labelling, "costs", lambda s, w: windows.append(w) or costs(s, w))
+        first = view.preview(screen)
+        assert sum(view.labels[window].size for window in list(windows)) < 1.2 * first.size
+        assert np.mean(first == view.labels[screen]) > 0.99
+
+
+def test_a_view_that_was_interrupted_goes_on_and_is_not_compared_with(picture, tmp_path):
+    with taught(Teacher(picture, tmp_path / "t", tile_size=32)) as teacher:
+        before = teacher.view().labels
+        teacher.paint(1, np.s_[60:70, 40:60])
+        assert not teacher.view().finish(iter([True, False]).__next__)
+        teacher.paint(1, np.s_[70:75, 40:60])
+        assert not (view := teacher.view()).finish(iter([True, False]).__next__)
+        expected = entroseg.segment(picture, zones=teacher.strokes(), tile_size=32)
+        assert np.array_equal(view.labels, expected.labels)
+        assert np.allclose(view.uncertainty, expected.uncertainty)
+        assert view.changed == np.mean(before != view.labels) > 0
+
+
+def test_a_class_is_removed_with_its_strokes(picture, tmp_path):
+    with taught(Teacher(picture, tmp_path / "t", classes=3)) as teacher:
+        teacher.remove_class(2)
+        assert set(teacher.view().shares) == {1, 3}
+    with Teacher([], tmp_path / "t") as again:
+        assert (again.classes.labels, again.painted) == ((1, 3), {1, 3})
+        again.from_scratch = False
+        again.remove_class(1)
+        assert (again.classes.labels, again.painted) == ((1, 2, 3), {3})
+        with pytest.raises(InputError, match="name of another"):
+            again.remove_class(1)
+
+
+def test_names_come_back_with_their_count(picture, tmp_path):
+    with Teacher(picture, tmp_path / "t") as teacher:
+        teacher.edit_class(1, "pore")
+        count, teacher.count = teacher.count, 2
+        assert teacher.classes.names[1] == ""
+        teacher.count = count
+        assert teacher.classes.names[1] == "pore"
 
 
 def scenes(folder):

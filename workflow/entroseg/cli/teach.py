@@ -44,6 +44,10 @@ def teach(images: tuple[Path, ...], output: Path, stack_folders: bool, **choices
     from entroseg.viewer.window.panel import show
 
     options = given(Inputs, choices) | given(Settings, choices)
-    with Teacher(images, output, stack_folders=stack_folders, **options) as teacher:
-        show(teacher)
+    teacher = Teacher(images, output, stack_folders=stack_folders, **options)
+    show(teacher)
+    try:
+        teacher.close()
+    except InputError as error:
+        raise InputError(f"{output} has the strokes, but no model yet. {error}") from error
     click.echo(f"Saved {output}. To label the whole batch:\n  {teacher.command}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from entroseg.classes.table import Class
 from entroseg.classes.zones import Zones
+from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
 from entroseg.memo import remembered
 from entroseg.prediction.fitted import Fitted
@@ -56,6 +57,19 @@ class Canvas(OpenedInputs):
             other.given_zones = Zones(strokes, {n: Class(n) for n in sorted(strokes.painted)})
             other._trains = trains
         return other
+
+    def bounded(self, window: Window | None) -> Window:
+        """With plain ends that lie in the image. The default is all of it."""
+        shape = self.image.shape
+        if window is not None and len(window) != len(shape):
+            raise InputError(f"A window of this image has {len(shape)} slices.")
+        pairs = zip(window or whole(shape), shape, strict=True)
+        return tuple(slice(*part.indices(length)[:2]) for part, length in pairs)
+
+    def where_counted(self, marks: np.ndarray, window: Window) -> np.ndarray:
+        """The paint of a window, less that on masked pixels and on fill."""
+        valid = self.source.read(window)[1]
+        return (marks if valid is None else marks * valid).astype(np.uint8)
 
     def area(self, centre: tuple[float, ...] | None, tile_size: int | None) -> Window:
         """All of a small image. Of a large one, the whole tiles around `centre`."""

@@ -22,6 +22,8 @@ from entroseg.io.tables.writer import as_text, write_json
 from entroseg.io.write import Maps, map_name, write_maps
 from entroseg.pipeline.launch import configure
 from entroseg.pipeline.samples import Sample, gather_samples, with_parts
+from entroseg.settings import Settings
+from entroseg.viewer.lesson import Lesson
 from entroseg.viewer.strokes import Strokes
 
 _VERSION = 1
@@ -69,8 +71,15 @@ class Folder:
             raise InputError(f"{self.path / _STATE} is of a later release of entroseg.")
         return state
 
-    def write_state(self, **state: Any) -> None:
-        write_json({"version": _VERSION, **state}, self.path / _STATE)
+    def write_lesson(self, lesson: Lesson, settings: Settings) -> None:
+        """All but its strokes, which save themselves, and its tree, which never changes."""
+        state = {"count": lesson.start.n_classes, "from_scratch": lesson.from_scratch}
+        write_json({"version": _VERSION, **state, "settings": vars(settings)}, self.path / _STATE)
+        rows = (
+            {"label": n, "name": as_text(row.name), "colour": lesson.classes.colour(n)}
+            for n, row in zip(lesson.classes.labels, lesson.classes.rows, strict=True)
+        )
+        _write_rows(self.legend, rows)
 
     def samples(
         self, images: Sequence[Path], reading: Mapping[str, Any], stack_folders: bool
@@ -122,13 +131,6 @@ class Folder:
     def read_classes(self) -> ClassTable:
         rows = read_legend(self.legend).rows if self.legend.exists() else ()
         return ClassTable(tuple(Class(None, r.name, r.colour, r.number) for r in rows if r.number))
-
-    def write_classes(self, table: ClassTable) -> None:
-        rows = [
-            {"label": row.label, "name": as_text(row.name), "colour": table.colour(row.label)}
-            for row in table.rows
-        ]
-        _write_rows(self.legend, rows)
 
     def write_zones(self, id: str, strokes: Strokes, image: ImageFile, table: ClassTable) -> Path:
         suffix = map_name("labels", image).removeprefix("labels")

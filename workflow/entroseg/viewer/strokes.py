@@ -73,6 +73,13 @@ class Strokes:
             new._keep(corner, chunk)
         return new if is_changed else self
 
+    def without(self, label: int) -> Self:
+        strokes = self
+        for corner, chunk in self.chunks.items():
+            window = tuple(slice(at, at + self._side) for at in corner)
+            strokes = strokes.with_marks(window, chunk * (chunk != label))
+        return strokes
+
     @property
     def _side(self) -> int:
         return _SIDE[len(self.shape)]

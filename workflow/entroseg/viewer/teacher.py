@@ -1,52 +1,33 @@
 """Strokes in, labels out: all that the window does, with no window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from threading import RLock
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entroseg.adaptation.alignment import spread_evenly
-from entroseg.classes.table import Class, ClassTable
-from entroseg.colours import hex_colour
+from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
-from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.model import Model
-from entroseg.fitting.new_model import fit_batch
 from entroseg.io.atomic import write_text
-from entroseg.io.windows import Scratch
-from entroseg.memo import Memo
 from entroseg.pipeline.values import typed
-from entroseg.prediction.fitted import Fitted
-from entroseg.prediction.misfit import misfit
-from entroseg.prediction.storage import read_model, to_json
-from entroseg.settings import MAX_CLASSES, Settings
-from entroseg.source import Window, whole
-from entroseg.steps.opening import open_inputs
+from entroseg.prediction.storage import to_json
+from entroseg.settings import Settings
+from entroseg.source import Window
 from entroseg.steps.request import Inputs
-from entroseg.tiles import tiles
+from entroseg.viewer.beginning import begin, resume
 from entroseg.viewer.canvas import Canvas
 from entroseg.viewer.folder import Folder
+from entroseg.viewer.images import Images
+from entroseg.viewer.labeller import Labeller
+from entroseg.viewer.lesson import Lesson
 from entroseg.viewer.strokes import Strokes
 from entroseg.viewer.view import View
 
 FileName = str | PathLike[str]
-
-_MEMO_BYTES = 850 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class _Lesson:
-    """All that decides the model. Each change makes a new one."""
-
-    start: Fitted
-    classes: ClassTable
-    from_scratch: bool
-    strokes: dict[str, Strokes] = field(default_factory=dict)
 
 
 class Teacher:
@@ -92,20 +73,16 @@ class Teacher:
         paths = [Path(p) for p in ([images] if isinstance(images, str | PathLike) else images)]
         chosen = {f.name: options.pop(f.name) for f in fields(Settings) if f.name in options}
         self._folder, reading = Folder(Path(folder)), typed(Inputs, options)
-        state = self._folder.read_state()
-        self._settings = Settings(**state.get("settings", chosen))
-        if replace(self._settings, **chosen) != self._settings:
+        settings = Settings(**self._folder.read_state().get("settings", chosen))
+        if replace(settings, **chosen) != settings:
             raise InputError(f"{folder} was begun with other settings. Choose a new folder.")
-        self._memo, self._scratch, self._work = Memo(_MEMO_BYTES), Scratch(), RLock()
-        self._canvases, self._opening = dict[str, Canvas](), RLock()
-        self._lesson: _Lesson
-        self._fitted: tuple[_Lesson, Fitted] | None = None
-        self._last: tuple[_Lesson, str, View] | None = None
-        self._samples = self._folder.samples(paths, reading, stack_folders)
-        self.images = list(self._samples)
+        self._images = Images(self._folder.samples(paths, reading, stack_folders), settings)
+        self.images, self._labeller = self._images.ids, Labeller(self._images)
+        self._classes_by_count = dict[int, ClassTable]()
         self._folder.hold()
         try:
-            self._resume(state) if self._folder.start.exists() else self._begin()
+            first = resume if self._folder.start.exists() else begin
+            self._lesson = first(self._folder, self._images)
         except BaseException:
             self._folder.release()
             raise
@@ -124,24 +101,23 @@ class Teacher:
     @property
     def painted(self) -> set[int]:
         """The labels that have strokes."""
-        return set().union(*(strokes.painted for strokes in self._lesson.strokes.values()))
+        return self._lesson.painted
 
     @property
     def counts(self) -> Sequence[int]:
         """The numbers of classes in the tree of the unaided result."""
-        return self._start.predictor.counts
+        return self._lesson.tree.predictor.counts
 
     @property
     def count(self) -> int:
-        """The cut of that tree. Setting it clears the classes' names."""
+        """The cut of that tree. Each cut has its own names and colours."""
         return self._lesson.start.n_classes
 
     @count.setter
     def count(self, count: int) -> None:
-        if self.painted:
-            raise InputError("Another count would change what the strokes mean. Erase them first.")
-        start = self._cut(count)
-        self._change(start=start, classes=_plain(start.class_table))
+        self._classes_by_count[self.count] = self.classes
+        lesson = self._lesson.with_count(count, self._classes_by_count.get(count))
+        self._change(lesson.with_way(self.from_scratch))
 
     @property
     def from_scratch(self) -> bool:
@@ -150,44 +126,34 @@ class Teacher:
 
     @from_scratch.setter
     def from_scratch(self, value: bool) -> None:
-        self._change(from_scratch=value)
+        self._change(self._lesson.with_way(value))
 
     def add_class(self, name: str = "", label: int | None = None) -> int:
         """Returns its label, which by default is the lowest that is free."""
-        if len(rows := self.classes.rows) >= MAX_CLASSES:
-            raise InputError(f"A model has {MAX_CLASSES} classes at most.")
-        if label in self.classes.labels:
-            raise InputError(f"There is a class {label} already.")
-        label = label or min(set(range(1, len(rows) + 2)) - set(self.classes.labels))
-        self._change(classes=_plain(ClassTable((*rows, Class(name=name, label=label)))))
+        taken = set(self.classes.labels)
+        label = label or min(set(range(1, len(taken) + 2)) - taken)
+        self._change(self._lesson.with_class(name, label))
         return label
 
     def edit_class(self, label: int, name: str | None = None, colour: str | None = None) -> None:
         """Classes of one name are merged."""
-        self._check_known({label})
-        edits = {"name": name, "colour": colour and hex_colour(colour)}
-        given: dict[str, Any] = {key: value for key, value in edits.items() if value is not None}
-        rows = (replace(row, **given) if row.label == label else row for row in self.classes.rows)
-        self._change(classes=ClassTable(tuple(rows)))
+        self._change(self._lesson.with_edit(label, name, colour))
+
+    def remove_class(self, label: int) -> None:
+        """With its strokes on every image. A model that is corrected keeps its own classes."""
+        self._change(self._lesson.without_class(label))
 
     def canvas(self, image: str | None = None) -> Canvas:
         """The opened image. Its `source` reads pixels by window."""
-        with self._opening:
-            if (id := self._id(image)) not in self._canvases:
-                given = replace(self._samples[id].inputs, truth=None, zones=None, trained_on=None)
-                canvas = Canvas(open_inputs(replace(given, model=None, legend=None), self._scratch))
-                with canvas.named_in_errors():
-                    canvas.load(self._settings)
-                self._canvases[id] = canvas
-            return self._canvases[id]
+        return self._images.canvas(image)
 
     def area(self, image: str | None = None, centre: tuple[float, ...] | None = None) -> Window:
         """The window that `view` labels: all of a small image, or the tiles around `centre`."""
-        return self.canvas(image).area(centre, self._settings.tile_size)
+        return self.canvas(image).area(centre, self._images.settings.tile_size)
 
     def strokes(self, window: Window | None = None, image: str | None = None) -> np.ndarray:
         """The paint in a window, with 0 where there is none."""
-        return self._strokes(image).read(self._bounded(window, image))[0][0]
+        return self._strokes(image).read(self.canvas(image).bounded(window))[0][0]
 
     def paint(
         self, marks: ArrayLike, window: Window | None = None, image: str | None = None
@@ -196,46 +162,30 @@ class Teacher:
 
         Paint on pixels that do not count is dropped. Returns whether anything changed.
         """
-        window, old = self._bounded(window, image), self._strokes(image)
+        canvas, old = self.canvas(image), self._strokes(image)
+        window = canvas.bounded(window)
         given = np.broadcast_to(marks, [part.stop - part.start for part in window])
-        self._check_known(set(np.unique(given[given != 0]).tolist()))
-        with self._memo.in_use():
-            valid = self.canvas(image).source.read(window)[1]
-        new = old.with_marks(window, (given if valid is None else given * valid).astype(np.uint8))
+        self._lesson.check_known(np.unique(given[given != 0]).tolist())
+        with self._labeller.memo.in_use():
+            new = old.with_marks(window, canvas.where_counted(given, window))
         if new is not old:
-            strokes = self._lesson.strokes | {self._id(image): new}
+            strokes = self._lesson.strokes | {self._images.id(image): new}
             self._lesson = replace(self._lesson, strokes=strokes)
         return new is not old
 
     @property
     def model(self) -> Model:
         """What the strokes have taught, as `save` writes it."""
-        with self._work, self._memo.in_use():
-            return Model.of(self._fit(self._lesson, coarser=True))
+        return Model.of(self._labeller.model(self._lesson))
 
     def view(self, image: str | None = None, centre: tuple[float, ...] | None = None) -> View:
-        """Fit to the present strokes, and label the `area` around `centre`."""
-        with self._work:
-            lesson, id, window = self._lesson, self._id(image), self.area(image, centre)
-            before = None
-            if self._last and (self._last[1], self._last[2].window) == (id, window):
-                if self._last[0] is lesson:
-                    return self._last[2]
-                before = self._last[2].labels
-            self._memo.round += 1
-            self._last = lesson, id, self._view(lesson, id, window, before)
-            return self._last[2]
+        """Fit to the present strokes, for the labels of the `area` around `centre`."""
+        return self._labeller.view(self._lesson, self._images.id(image), self.area(image, centre))
 
     def worst_image(self) -> str:
         """The image that the model fits worst or, if it fits all alike, is least sure of."""
-
-        def badness(id: str) -> tuple[float, float]:
-            view = self._view(self._lesson, id, self.area(id), None)
-            pixels = np.bincount(view.unmerged.ravel(), minlength=256)
-            return misfit(view.labelling, pixels) or 0.0, float(view.uncertainty.mean())
-
-        with self._work:
-            return max(self.images, key=badness)
+        lesson = self._lesson
+        return max(self.images, key=lambda id: self._labeller.badness(lesson, id, self.area(id)))
 
     @property
     def command(self) -> str:
@@ -244,7 +194,7 @@ class Teacher:
 
     def save(self) -> None:
         """Write the zones, the sheet and the model. Strokes and classes are saved already."""
-        with self._work:
+        with self._labeller.working:
             lesson, folder = self._lesson, self._folder
             folder.model.unlink(missing_ok=True)  # It must not outlive a fit that fails.
             zones = {
@@ -252,9 +202,8 @@ class Teacher:
                 for id, strokes in lesson.strokes.items()
             }
             painted = {id: path for id, path in zones.items() if lesson.strokes[id].painted}
-            folder.write_sheet(self._samples, painted)
-            with self._memo.in_use():
-                write_text(folder.model, to_json(self._fit(lesson, coarser=True)))
+            folder.write_sheet(self._images.samples, painted)
+            write_text(folder.model, to_json(self._labeller.model(lesson)))
 
     def close(self) -> None:
         """Save, and leave the folder free for another teacher."""
@@ -263,117 +212,11 @@ class Teacher:
         finally:
             self._folder.release()
 
-    def _begin(self) -> None:
-        first = self._samples[self.images[0]].inputs
-        if first.model:
-            self._start = saved_model(first.model, self.canvas(), self._settings)
-            self._settings = self._start.settings
-        else:
-            some = [self.images[n] for n in spread_evenly(range(len(self.images)))]
-            with self._memo.in_use(), self.canvas().named_in_errors():
-                self._start = fit_batch([self.canvas(id).under() for id in some], self._settings)
-        given = {id: sample.inputs for id, sample in self._samples.items()}
-        opened = {id: open_inputs(each, self._scratch) for id, each in given.items() if each.zones}
-        from_scratch = bool(opened) and not first.model
-        known = ClassTable() if from_scratch else self._start.class_table
-        table = known.including(*(each.zone_classes for each in opened.values()))
-        if first.legend:
-            table = open_inputs(first, self._scratch).legend.applied_to(table)
-        self._lesson = _Lesson(self._start, _plain(table), from_scratch)
-        self._change()
-        write_text(self._folder.start, to_json(self._start))
-        self._folder.write_sheet(self._samples, {})
-        for id, inputs in opened.items():
-            inputs.use_classes(table)
-            assert inputs.trained is not None
-            for window in tiles(inputs.source.shape):
-                if (marks := inputs.trained.read(window)[0][0]).any():
-                    self.paint(marks, window, id)
-
-    def _resume(self, state: dict[str, Any]) -> None:
-        folder = self._folder
-        self._start = read_model(folder.start)
-        strokes = {
-            id: Strokes.saved(self.canvas(id).image.shape, folder.strokes / id)
-            for id in self.images
-            if (folder.strokes / id).is_dir()
-        }
-        start, listed = self._cut(state["count"]), folder.read_classes()
-        labels = {*listed.labels}.union(*(each.painted for each in strokes.values()))
-        classes = ClassTable.of(sorted(labels), listed)
-        self._lesson = _Lesson(start, classes, state["from_scratch"], strokes)
-        given = {id: sample.inputs.trained_on for id, sample in self._samples.items()}
-        folder.write_sheet(self._samples, {id: path for id, path in given.items() if path})
-
-    def _cut(self, count: int) -> Fitted:
-        return self._start if count == self._start.n_classes else self._start.with_classes(count)
-
-    def _change(self, **changes: Any) -> None:
-        self._lesson = replace(self._lesson, **changes)
-        self._folder.write_state(
-            count=self.count, from_scratch=self.from_scratch, settings=vars(self._settings)
-        )
-        self._folder.write_classes(self.classes)
-
-    def _fit(self, lesson: _Lesson, *, coarser: bool) -> Fitted:
-        painted = [
-            self.canvas(id).under(lesson.strokes[id], trains=True)
-            for id in self.images
-            if id in lesson.strokes and lesson.strokes[id].painted
-        ]
-        if lesson.from_scratch:
-            if len({each.code for inputs in painted for each in inputs.zone_classes}) < 2:
-                raise InputError("Paint at least two classes, to teach them from scratch.")
-            model = fit_batch(painted, replace(self._settings, classes="auto"), coarser=coarser)
-        else:
-            model = _named(lesson.start, lesson.classes)
-            for inputs in painted:
-                with inputs.named_in_errors():
-                    model = apply_model(model, inputs).model
-        return _named(model, lesson.classes)
-
-    def _view(self, lesson: _Lesson, id: str, window: Window, before: np.ndarray | None) -> View:
-        strokes = lesson.strokes.get(id) or self._unpainted(id)
-        with self._memo.in_use():
-            if self._fitted is None or self._fitted[0] is not lesson:
-                self._fitted = lesson, self._fit(lesson, coarser=False)
-            model, inputs = self._fitted[1], self.canvas(id).under(strokes)
-            with inputs.named_in_errors():
-                labelling = apply_model(model, inputs)
-                if lesson.from_scratch and labelling.adaptation.pixel_ratios:
-                    labelling = apply_model(self._fit(lesson, coarser=True), inputs)
-        return View(labelling, window, strokes, self._memo, before)
-
-    def _id(self, image: str | None) -> str:
-        if image is not None and image not in self._samples:
-            raise InputError(f"There is no image {image!r}. The first is {self.images[0]!r}.")
-        return image or self.images[0]
+    def _change(self, lesson: Lesson) -> None:
+        self._lesson = lesson
+        self._folder.write_lesson(lesson, self._images.settings)
 
     def _strokes(self, image: str | None) -> Strokes:
-        return self._lesson.strokes.get(id := self._id(image)) or self._unpainted(id)
-
-    def _unpainted(self, id: str) -> Strokes:
-        return Strokes(self.canvas(id).image.shape, self._folder.strokes / id)
-
-    def _bounded(self, window: Window | None, image: str | None) -> Window:
-        shape = self.canvas(image).image.shape
-        if window is not None and len(window) != len(shape):
-            raise InputError(f"A window of this image has {len(shape)} slices.")
-        pairs = zip(window or whole(shape), shape, strict=True)
-        return tuple(slice(*part.indices(length)[:2]) for part, length in pairs)
-
-    def _check_known(self, labels: set[int]) -> None:
-        if unknown := labels - set(self.classes.labels):
-            raise InputError(f"There is no class {min(unknown)}. `add_class` makes one.")
-
-
-def _plain(table: ClassTable) -> ClassTable:
-    """Labels, names and colours alone, by ascending label."""
-    rows = (Class(None, row.name, row.colour, row.label) for row in table.rows)
-    return ClassTable(tuple(sorted(rows, key=lambda row: row.label)))
-
-
-def _named(model: Fitted, classes: ClassTable) -> Fitted:
-    pairs = zip(model.class_table.rows, ClassTable.of(model.labels, classes).rows, strict=True)
-    rows = (replace(row, name=given.name, colour=given.colour) for row, given in pairs)
-    return model.with_class_table(ClassTable(tuple(rows)))
+        id = self._images.id(image)
+        unpainted = Strokes(self.canvas(id).image.shape, self._folder.strokes / id)
+        return self._lesson.strokes.get(id, unpainted)

@@ -1,9 +1,12 @@
 """The labels of an area under the present strokes, and where they are most in doubt."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from threading import RLock
 
 import numpy as np
 
+from entroseg.compiled.threads import get_threads
 from entroseg.measure.entropy import spatial_entropy
 from entroseg.memo import Memo
 from entroseg.prediction.labelling import Labelling
@@ -13,40 +16,90 @@ from entroseg.tiles import corner
 from entroseg.viewer.pointing import next_place
 from entroseg.viewer.strokes import Strokes, within
 
+# A preview cuts a tile at these fractions of its side, so that a small move needs no new features.
+_CUTS = 16
+
 
 class View:
-    """The labels come first. All else is computed when it is asked for.
+    """Each part is computed when it is first asked for.
 
     Attributes
     ----------
     window : tuple of slices
         Where in the image the arrays lie.
-    labels : numpy.ndarray
-        As `entroseg run` gives them, with 0 where no pixel counts.
-    changed : float or None
-        The share of the pixels whose label differs from the last view of this window.
     """
 
     def __init__(
         self,
         labelling: Labelling,
         window: Window,
-        strokes: Strokes,
+        strokes: Strokes | None,
         memo: Memo,
         before: np.ndarray | None,
     ) -> None:
         self.labelling, self.window, self._strokes, self._memo = labelling, window, strokes, memo
-        self.unmerged, table = self._map("labels", np.uint8), labelling.model.class_table
-        self.labels = table.lookup[self.unmerged] if table.merges else self.unmerged
-        self.changed = None
-        if before is not None:
-            counted = int(np.count_nonzero(self.labels)) or 1
-            self.changed = np.count_nonzero(before != self.labels) / counted
+        self._before, self._lock = before, RLock()
+        self._tiles = [tile for tile in labelling.windows if _shared(tile, window)]
+        self._maps = {"labels": _Part(window, np.uint8), "uncertainty": _Part(window, np.float32)}
+        # How many of the tiles each map has.
+        self._done = dict.fromkeys(self._maps, 0)
+
+    def preview(self, window: Window) -> np.ndarray:
+        """The labels of a part of the area, sooner than `labels` has them.
+
+        Tiles are cut to that part, so a few pixels can differ from their final label.
+        """
+        side = [part.stop - part.start for part in self.labelling.windows[0]]
+        steps = [max(length // _CUTS, 1) for length in side]
+        wider = tuple(
+            slice(part.start // step * step, -(-part.stop // step) * step)
+            for part, step in zip(window, steps, strict=True)
+        )
+        pieces = [piece for tile in self._tiles if (piece := _shared(tile, wider))]
+        if pieces == self._tiles or self._done["labels"] == len(self._tiles):
+            return self.labels[within(window, corner(self.window))]
+        self._label({"labels": (part := _Part(wider, np.uint8))}, pieces)
+        return self._merged(part.values[within(window, corner(wider))])
+
+    def finish(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Compute the labels and the uncertainty in one pass, while they are wanted."""
+        return self._fill(["labels", "uncertainty"], is_wanted)
+
+    @property
+    def unmerged(self) -> np.ndarray:
+        """The labels before classes of one name are merged."""
+        self._fill(["labels"])
+        return self._maps["labels"].values
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """As `entroseg run` gives them, with 0 where no pixel counts."""
+        return self._merged(self.unmerged)
+
+    @property
+    def latest_labels(self) -> np.ndarray | None:
+        """Its own if it has them, and else those of the view before."""
+        return self.labels if self._done["labels"] == len(self._tiles) else self._before
+
+    @cached_property
+    def changed(self) -> float | None:
+        """The share of the pixels whose label differs from the last view of this window."""
+        if self._before is None:
+            return None
+        counted = int(np.count_nonzero(self.labels)) or 1
+        return int(np.count_nonzero(self._before != self.labels)) / counted
+
+    @cached_property
+    def shares(self) -> dict[int, float]:
+        """Of each label, among the pixels that count."""
+        counts = np.bincount(self.labels.ravel()).tolist()
+        return {n: count / sum(counts[1:]) for n, count in enumerate(counts) if n and count}
 
     @cached_property
     def uncertainty(self) -> np.ndarray:
         """From 0 to 1, as in the output of that name."""
-        return self._map("uncertainty", np.float32) * (self.labels > 0)
+        self.finish()
+        return self._maps["uncertainty"].values * (self.labels > 0)
 
     @cached_property
     def entropy(self) -> float:
@@ -56,28 +109,43 @@ class View:
 
     def most_doubtful(self) -> tuple[int, ...]:
         """Where to paint next, as a pixel of the image."""
-        painted = self._strokes.read(self.window)[0][0] > 0
-        values = self.labelling.image.read(self.window).values()[:3].reshape(-1, *painted.shape)
-        peak = next_place(self.uncertainty, self.labels > 0, painted, values)
+        doubt, labels = self.uncertainty, self.labels
+        marks = self._strokes.read(self.window)[0][0] if self._strokes else np.zeros_like(labels)
+        values = self.labelling.image.read(self.window).values()[:3].reshape(-1, *labels.shape)
+        peak = next_place(doubt, labels > 0, marks > 0, values)
         return tuple(np.add(peak, corner(self.window)).tolist())
 
-    def _map(self, name: str, dtype: type) -> np.ndarray:
-        values: np.ndarray = np.zeros([part.stop - part.start for part in self.window], dtype)
-        inside = [
-            tile
-            for tile in self.labelling.windows
-            if all(w.start <= t.start < w.stop for t, w in zip(tile, self.window, strict=True))
-        ]
+    def _fill(self, names: Sequence[str], is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        with self._lock:
+            while (first := min(self._done[name] for name in names)) < len(self._tiles):
+                if not is_wanted():
+                    return False
+                some = self._tiles[first : first + get_threads()]
+                self._label({name: self._maps[name] for name in names}, some)
+                self._done |= {name: max(self._done[name], first + len(some)) for name in names}
+        return True
+
+    def _label(self, maps: dict[str, "_Part"], windows: Sequence[Window]) -> None:
         with self._memo.in_use():
-            label_tiles(self.labelling, {name: [_Part(values, self.window)]}, inside)
-        return values
+            label_tiles(self.labelling, {name: [part] for name, part in maps.items()}, windows)
+
+    def _merged(self, labels: np.ndarray) -> np.ndarray:
+        table = self.labelling.model.class_table
+        return table.lookup[labels] if table.merges else labels
 
 
 class _Part:
     """A `Plane` that holds only a window of the image."""
 
-    def __init__(self, values: np.ndarray, window: Window) -> None:
-        self._values, self._corner = values, corner(window)
+    def __init__(self, window: Window, dtype: type) -> None:
+        self.values: np.ndarray = np.zeros([part.stop - part.start for part in window], dtype)
+        self._corner = corner(window)
 
     def __setitem__(self, window: Window, values: np.ndarray) -> None:
-        self._values[within(window, self._corner)] = values
+        self.values[within(window, self._corner)] = values
+
+
+def _shared(one: Window, other: Window) -> Window | None:
+    pairs = zip(one, other, strict=True)
+    window = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
+    return window if all(part.start < part.stop for part in window) else None

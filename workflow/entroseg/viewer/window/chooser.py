@@ -2,6 +2,7 @@
 
 import re
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,7 @@ class Chooser(QWidget):
                 layer.visible = False
             self.panel = panel = Panel(self.viewer, teacher)
             self.layout().addWidget(panel)
-            self._finish = weakref.finalize(self, _finish, panel.worker, teacher)
+            self._finish = weakref.finalize(self, _finish, panel.stop, teacher)
             QApplication.instance().aboutToQuit.connect(lambda: self._finish())
 
         self.status.setText("Fitting the classes.")
@@ -74,8 +75,8 @@ class Chooser(QWidget):
             self.start(Path(folder))
 
 
-def _finish(worker: Worker, teacher: Teacher) -> None:
-    worker.stop()
+def _finish(stop: Callable[[], None], teacher: Teacher) -> None:
+    stop()
     with suppress(InputError):  # There are too few strokes for a model. They are saved.
         teacher.close()
 

@@ -8,6 +8,7 @@ from napari.utils.colormaps import Colormap, DirectLabelColormap
 from entroseg.classes.table import ClassTable
 from entroseg.source import Window, whole
 from entroseg.tiles import corner
+from entroseg.viewer.strokes import within
 from entroseg.viewer.teacher import Teacher
 
 _BRUSHES_ACROSS, _LEAST_BRUSH = 100, 3
@@ -34,24 +35,27 @@ class Area(NamedTuple):
 
 
 class Layers:
-    """One to three bands are in view. The others are hidden layers, up to a dozen."""
+    """The image is one layer if it is grey or an ordinary colour picture, and else up to three."""
 
     def __init__(self, viewer: Any, teacher: Teacher, area: Area) -> None:
         self.viewer, self.area, header = viewer, area, teacher.canvas(area.image).image
         steps = np.array(header.spacing or [1.0] * len(header.shape))
         # In units of the finest step, since napari's zoom and brush suit pixels of about 1.
         self.scale, self.shape = steps / steps.min(), header.shape
-        self._pictures = _pictures(area.pixels, header.band_labels, area.image)
+        self._overview = area.overview[0] if area.overview else None
+        pictures = _pictures(area.pixels, area.image)
+        self.bands = [bands for bands, _ in pictures]
+        """Of each of the image's layers."""
         self._overviews, self._images = [], []
-        for bands, options in self._pictures:
-            options |= {"contrast_limits": _limits(area.pixels[bands], area.valid, options["rgb"])}
-            if area.overview and options["visible"]:
+        for bands, options in pictures:
+            options |= {"contrast_limits": _limits(area.pixels[bands], area.valid)}
+            if area.overview:
                 small, step = area.overview
                 place = {"scale": self.scale * step, "translate": self.scale * (step - 1) / 2}
                 named = options | {"name": f"{options['name']}, overview"}
                 self._overviews.append(viewer.add_image(_shown(small, bands), **named, **place))
         place = {"scale": self.scale, "translate": self.scale * corner(area.window)}
-        for at, (bands, options) in enumerate(self._pictures):
+        for at, (bands, options) in enumerate(pictures):
             blending = {} if at else {"blending": "translucent_no_depth"}  # It hides the overview.
             pixels = _shown(area.pixels, bands)
             self._images.append(viewer.add_image(pixels, **options | blending, **place))
@@ -67,11 +71,14 @@ class Layers:
         marks = teacher.strokes(area.window, area.image)
         self.strokes = viewer.add_labels(marks, name="strokes", opacity=1.0, **place)
         self.strokes.brush_size = max(max(blank.shape) // _BRUSHES_ACROSS, _LEAST_BRUSH)
+        for layer in self._all:  # The panel could not do without one that a user deleted.
+            layer.locked = True
         if (depth := header.depth_axis) is not None:
             others = [
                 axis for axis in range(viewer.dims.ndim) if axis != viewer.dims.ndim - 3 + depth
             ]
             viewer.dims.order = (viewer.dims.ndim - 3 + depth, *others)
+            viewer.dims.set_axis_label(viewer.dims.order[0], "slice")
         viewer.reset_view()
         self._slice_through(tuple((part.start + part.stop) // 2 for part in area.window))
         if area.overview:  # Only the area can be painted, so begin where it fills the screen.
@@ -84,6 +91,34 @@ class Layers:
         shown = list(self.viewer.dims.displayed)
         point[shown] = self.viewer.scene.camera.center[-len(shown) :]
         return tuple((point[-len(self.scale) :] / self.scale).tolist())
+
+    @property
+    def on_screen(self) -> Window:
+        """The part of the area that can be seen, of one pixel at least."""
+        axes, dims = len(self.scale), self.viewer.dims
+        if dims.ndisplay == 3:
+            return self.area.window
+        reach = np.zeros(dims.ndim)
+        reach[list(dims.displayed)] = np.divide(self.viewer.canvas.size, 2)
+        reach = reach[-axes:] / self.viewer.scene.camera.zoom / self.scale
+        ends = np.rint([self.centre - reach, self.centre + reach]).astype(int)
+        first, last = ends.clip(*np.transpose([(p.start, p.stop - 1) for p in self.area.window]))
+        return tuple(map(slice, first.tolist(), (last + 1).tolist()))
+
+    def show_labels(self, labels: np.ndarray | int, window: Window | None = None) -> None:
+        """By default those of the whole area. 0 clears them."""
+        data = self.labels.data.copy()
+        data[within(window or self.area.window, corner(self.area.window))] = labels
+        self.labels.data = data
+
+    def show_band(self, at: int, band: int) -> None:
+        """In one of the layers of an image that has several."""
+        self.bands[at], limits = [band], _limits(self.area.pixels[[band]], self.area.valid)
+        sources = (self._images, self.area.pixels), (self._overviews, self._overview)
+        for layers, pixels in sources:
+            if pixels is not None:
+                layers[at].data = pixels[band]
+                layers[at].contrast_limits_range = layers[at].contrast_limits = limits
 
     def point_at(self, pixel: tuple[int, ...]) -> None:
         camera, point = self.viewer.scene.camera, self._slice_through(pixel)
@@ -100,7 +135,7 @@ class Layers:
     def move(self, area: Area, marks: np.ndarray) -> None:
         """To another area of the same image, with the user's contrast and brush."""
         self.area = area
-        for layer, (bands, _) in zip(self._images, self._pictures, strict=True):
+        for layer, bands in zip(self._images, self.bands, strict=True):
             layer.data = _shown(area.pixels, bands)
         self.labels.data = np.zeros_like(marks)
         self.uncertainty.data = np.zeros(marks.shape, np.float32)
@@ -120,34 +155,35 @@ class Layers:
         self.strokes.selected_label, self.strokes.mode = label, "paint"
 
     def remove(self) -> None:
-        ours = self.strokes, self.ring, self.uncertainty, self.labels
-        for layer in (*ours, *self._images, *self._overviews):
+        for layer in self._all:
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
 
+    @property
+    def _all(self) -> list[Any]:
+        ours = self.strokes, self.ring, self.uncertainty, self.labels
+        return [*ours, *self._images, *self._overviews]
 
-def _pictures(
-    pixels: np.ndarray, labels: list[int | str], name: str
-) -> list[tuple[list[int], dict[str, Any]]]:
+
+def _pictures(pixels: np.ndarray, name: str) -> list[tuple[list[int], dict[str, Any]]]:
     """The bands of each layer, and its options."""
     if len(pixels) == 1 or (len(pixels) == 3 and pixels.dtype == np.uint8):
-        return [(list(range(len(pixels))), {"name": name, "rgb": len(pixels) > 1, "visible": True})]
-    colours = ["green", "magenta"] if len(pixels) == 2 else ["blue", "green", "red"]
-    pictures = []
-    for at, band in enumerate(range(0, len(pixels), -(-len(pixels) // 12))):
-        options = {"name": f"band {labels[band]}", "rgb": False, "visible": at < 3}
-        colour = colours[at] if at < 3 else "gray"
-        pictures.append(([band], options | {"colormap": colour, "blending": "additive"}))
-    return pictures
+        return [(list(range(len(pixels))), {"name": name, "rgb": len(pixels) > 1})]
+    colours = {"green": 0, "magenta": 1} if len(pixels) == 2 else {"red": 2, "green": 1, "blue": 0}
+    step = -(-len(pixels) // 12)  # The neighbours among very many bands look alike.
+    return [
+        ([at * step], {"name": colour, "rgb": False, "colormap": colour, "blending": "additive"})
+        for colour, at in colours.items()
+    ]
 
 
 def _shown(pixels: np.ndarray, bands: list[int]) -> np.ndarray:
     return np.moveaxis(pixels, 0, -1) if bands[1:] else pixels[bands[0]]
 
 
-def _limits(pixels: np.ndarray, valid: np.ndarray | None, is_rgb: bool) -> tuple[float, float]:
+def _limits(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[float, float]:
     values = (pixels.ravel() if valid is None else pixels[:, valid].ravel())[::7]
-    if is_rgb or not values.size:
+    if len(pixels) > 1 or not values.size:
         return 0, 255
     low, high = np.quantile(values.astype(float), [0.005, 0.995])
     return low, high if high > low else low + 1

@@ -1,61 +1,58 @@
 """The panel beside napari's canvas. It passes clicks and strokes to a `Teacher`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QLabel,
-    QPushButton,
-    QSlider,
-    QWidget,
-)
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import QCheckBox, QMessageBox
 
 from entroseg.errors import InputError
 from entroseg.source import whole
 from entroseg.viewer.teacher import Teacher
 from entroseg.viewer.view import View
-from entroseg.viewer.window.class_list import ClassList
+from entroseg.viewer.window.controls import Controls
 from entroseg.viewer.window.layers import Area, Layers
 from entroseg.viewer.window.worker import Worker
 
 _CAMERA_REST_MS = 250
+_SHARE_OF_SCREEN = 0.9
 
 
 def show(teacher: Teacher) -> None:
     """Returns when the window is closed."""
     panel = dock(teacher)
+    panel.closed = panel.viewer.close
     napari.run()
-    panel.worker.stop()
+    panel.stop()
 
 
 def dock(teacher: Teacher) -> "Panel":
     """A new window with the panel."""
     viewer = napari.Viewer(title="entroseg teach")
-    viewer.window.add_dock_widget(panel := Panel(viewer, teacher), name="Teach classes")
+    panel = Panel(viewer, teacher)
+    viewer.window.add_dock_widget(panel, name="Teach classes", add_vertical_stretch=False)
+    # napari's first window is too small to paint in, between two docks.
+    size = (panel.screen().availableSize() * _SHARE_OF_SCREEN).expandedTo(panel.window().size())
+    viewer.window.resize(size.width(), size.height())
     return panel
 
 
-class Panel(QWidget):
+class Panel(Controls):
     def __init__(self, viewer: Any, teacher: Teacher) -> None:
-        super().__init__()
+        super().__init__(teacher)
         self.viewer, self.teacher, self.worker = viewer, teacher, Worker()
         self.layers: Layers | None = None
+        self.closed: Callable[[], None] = lambda: None
+        """Called if the user closes the panel alone."""
         self._view: View | None = None
+        self._updates = 0
         self._brush = teacher.classes.labels[0]
-        self._painted, self._moved = (
-            self._timer(0, self._take_paint),
-            self._timer(_CAMERA_REST_MS, self._follow_camera),
-        )
-        self._lay_out()
-        self.worker.failed.connect(self.status.setText)
-        for event in (viewer.scene.camera.events.center, viewer.dims.events.point):
-            event.connect(self._on_move)
+        self._painted = self._timer(0, self._take_paint)
+        self._moved = self._timer(_CAMERA_REST_MS, self._follow_camera)
+        self._connect()
         self._show_classes()
         self._open(teacher.images[0])
 
@@ -63,45 +60,35 @@ class Panel(QWidget):
     def is_busy(self) -> bool:
         return bool(self.worker.waiting) or self._painted.isActive() or self._moved.isActive()
 
-    def _lay_out(self) -> None:
-        teacher = self.teacher
-        self.image, self.count = QComboBox(), QSlider(Qt.Orientation.Horizontal)
-        self.image.addItems(teacher.images)
-        self.image.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+    def stop(self) -> None:
+        self._updates += 1
+        self.worker.stop()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ParentChange and not self.parent():
+            QTimer.singleShot(0, self.closed)
+        return super().event(event)
+
+    def _connect(self) -> None:
+        teacher, edit = self.teacher, self._edit
+        self.worker.failed.connect(self.status.setText)
+        for event in (self.viewer.scene.camera.events.center, self.viewer.dims.events.point):
+            event.connect(self._on_move)
         self.image.currentTextChanged.connect(self._open)
-        self.count.setRange(min(teacher.counts), max(teacher.counts))
-        self.count.setValue(teacher.count)
-        self.count.setPageStep(1)
-        self.count.setToolTip("A cut of the class tree. It is fixed while there are strokes.")
-        self.count.valueChanged.connect(lambda n: self._edit(setattr, teacher, "count", n))
-        self.from_scratch = QCheckBox("Learn from the strokes alone")
-        self.from_scratch.setToolTip("Otherwise the strokes correct the unaided result.")
-        self.from_scratch.setChecked(teacher.from_scratch)
-        self.from_scratch.toggled.connect(
-            lambda on: self._edit(setattr, teacher, "from_scratch", on)
-        )
-        self.classes = ClassList()
+        for at, choice in enumerate(self.bands):
+            choice.activated.connect(partial(self._show_band, at))
+        self.count.valueChanged.connect(lambda n: edit(setattr, teacher, "count", n))
+        self.from_scratch.toggled.connect(lambda on: edit(setattr, teacher, "from_scratch", on))
         self.classes.picked.connect(self._pick)
-        self.classes.renamed.connect(lambda n, name: self._edit(teacher.edit_class, n, name))
-        self.classes.recoloured.connect(lambda n, c: self._edit(teacher.edit_class, n, None, c))
-        self.add = _button("Add a class", self._add_class)
-        self.doubt = QCheckBox("Show the uncertainty")
-        self.doubt.toggled.connect(self._show_doubt)
-        self.doubtful = _button("Go to the most doubtful place", self._go_to_doubt)
-        self.worst = _button("Open the image that fits worst", self._open_worst)
-        self.worst.setEnabled(len(teacher.images) > 1)
-        self.save = _button("Save the zones and the model", self._save)
-        self._count, self.status, self.settling, self.command = (_text() for _ in range(4))
-        form = QFormLayout(self)
-        form.addRow("Image", self.image)
-        form.addRow(self._count, self.count)
-        for row in (
-            *(self.classes, self.add, self.from_scratch, self.doubt, self.doubtful, self.worst),
-            *(self.settling, self.status, self.save, self.command),
-        ):
-            form.addRow(row)
+        self.classes.renamed.connect(lambda n, name: edit(teacher.edit_class, n, name))
+        self.classes.recoloured.connect(lambda n, colour: edit(teacher.edit_class, n, None, colour))
+        for tick in (self.labelled, self.doubt):
+            tick.toggled.connect(lambda _: self._show_layers())
+        self.add.clicked.connect(lambda: edit(lambda: self._pick(teacher.add_class())))
+        self.remove.clicked.connect(lambda: self._remove_class())
+        self.doubtful.clicked.connect(lambda: self._go_to_doubt())
+        self.worst.clicked.connect(lambda: self._open_worst())
+        self.save.clicked.connect(lambda: self._save())
 
     def _timer(self, milliseconds: int, then: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
@@ -117,24 +104,31 @@ class Panel(QWidget):
     def _on_paint(self, _: object) -> None:
         self._painted.start()
 
+    def _on_label(self, _: object) -> None:
+        if self.layers:
+            self._brush = self.layers.strokes.selected_label
+            self.classes.mark(self._brush)
+
     def _open(self, image: str) -> None:
         def opened(area: Area) -> None:
             if self.layers:
                 self._take_paint()
                 self.layers.remove()
-            self.layers = layers = Layers(self.viewer, self.teacher, area)
+            self.layers = layers = Layers(self.viewer, teacher, area)
             # Undoing sends no `paint`, only `set_data`.
             for event in (layers.strokes.events.paint, layers.strokes.events.set_data):
                 event.connect(self._on_paint)
-            layers.strokes.events.selected_label.connect(
-                lambda _: self.classes.mark(layers.strokes.selected_label)
-            )
-            layers.colour(self.teacher.classes)
-            self._show_doubt(self.doubt.isChecked())
+            layers.colour(teacher.classes)
+            self.offer_bands(teacher.canvas(image).image.band_labels, layers.bands)
+            self._show_layers()
             self._pick(self._brush)
+            layers.strokes.events.selected_label.connect(self._on_label)
+            for layer, tick in ((layers.labels, self.labelled), (layers.uncertainty, self.doubt)):
+                layer.events.visible.connect(partial(_follow_eye, tick))
             self._update()
 
-        teacher = self.teacher
+        teacher, self._view = self.teacher, None
+        self._updates += 1
         self.status.setText("Reading the image.")
         self.worker.start(
             "open", lambda: Area.read(teacher, image, teacher.area(image), True), opened
@@ -150,6 +144,7 @@ class Panel(QWidget):
         if layers := self.layers:
             image = layers.area.image
             if (window := self.teacher.area(image, layers.centre)) != layers.area.window:
+                self._updates += 1
                 self.worker.start(
                     "move", lambda: Area.read(self.teacher, image, window, False), moved
                 )
@@ -163,6 +158,7 @@ class Panel(QWidget):
             for label in set(np.unique(marks[marks > 0]).tolist()) - {*self.teacher.classes.labels}:
                 self.teacher.add_class(label=label)
             if self.teacher.paint(marks, area.window, area.image):
+                self.layers.ring.data = np.empty((0, marks.ndim))
                 self._show_classes()
                 self._update()
         except (InputError, OSError) as error:
@@ -176,9 +172,18 @@ class Panel(QWidget):
             self.status.setText(str(error))
         self._show_classes()
 
-    def _add_class(self) -> None:
-        self._edit(lambda: self._pick(self.teacher.add_class()))
-        self.classes.mark(self._brush)
+    def _remove_class(self) -> None:
+        def remove() -> None:
+            self.teacher.remove_class(label)
+            if is_painted and self.layers:
+                area = self.layers.area
+                self.layers.strokes.data = self.teacher.strokes(area.window, area.image)
+
+        is_painted = (label := self._brush) in self.teacher.painted
+        question = f"Erase the strokes of class {label} on every image? This cannot be undone."
+        yes = QMessageBox.StandardButton.Yes
+        if not is_painted or QMessageBox.question(self, "Remove a class", question) == yes:
+            self._edit(remove)
 
     def _pick(self, label: int) -> None:
         self._brush = label
@@ -187,59 +192,91 @@ class Panel(QWidget):
             self.layers.brush(label)
 
     def _show_classes(self) -> None:
+        classes = self.teacher.classes
         self.count.setEnabled(len(self.teacher.counts) > 1 and not self.teacher.painted)
-        self._count.setText(f"Classes: {len(self.teacher.classes.rows)}")
-        if self.classes.shown != self.teacher.classes:
-            self.classes.show_classes(self.teacher.classes)
+        self.counted.setText(f"Classes: {len(classes.rows)}")
+        if self.classes.shown != classes:
+            self.classes.show_classes(classes)
             if self.layers:
-                self.layers.colour(self.teacher.classes)
+                self.layers.colour(classes)
+            if self._brush not in classes.labels:
+                self._pick(classes.labels[-1])
+            self.classes.mark(self._brush)
 
-    def _show_doubt(self, on: bool) -> None:
+    def _show_layers(self) -> None:
         if self.layers:
-            self.layers.uncertainty.visible = on
+            self.layers.labels.visible = self.labelled.isChecked()
+            self.layers.uncertainty.visible = self.doubt.isChecked()
+
+    def _show_band(self, at: int, band: int) -> None:
+        if self.layers:
+            self.layers.show_band(at, band)
 
     def _update(self) -> None:
-        """The labels come first. A newer stroke goes ahead of their uncertainty and entropy."""
+        """What is on screen comes first. A newer stroke interrupts the rest of the area."""
         if not (layers := self.layers):
             return
-        area = layers.area
+        self._updates += 1
+        area, seen, update = layers.area, layers.on_screen, self._updates
+        centre = tuple((part.start + part.stop - 1) / 2 for part in area.window)
 
-        def labelled(view: View) -> None:
+        def is_latest() -> bool:
+            return self._updates == update
+
+        def preview() -> tuple[View, np.ndarray]:
+            return (view := self.teacher.view(area.image, centre)), view.preview(seen)
+
+        def previewed(found: tuple[View, np.ndarray]) -> None:
             if self.layers is layers and layers.area is area:
-                self._view, layers.labels.data = view, view.labels
-                self.worker.start("measure", lambda: (view.uncertainty, view.entropy), measured)
+                self._view = view = found[0]
+                layers.show_labels(found[1], seen)
+                self.worker.start("finish", lambda: finish(view), finished)
 
-        def measured(found: tuple[np.ndarray, float]) -> None:
-            if self.layers is layers and layers.area is area and self._view:
-                layers.uncertainty.data, changed = found[0], self._view.changed
-                change = "" if changed is None else f"\nLast change: {changed:.1%} of the pixels"
-                self.settling.setText(f"Spatial entropy: {found[1]:.3f} bits{change}")
-                self.status.setText(self._advice())
+        def finish(view: View) -> tuple[View, float] | None:
+            return (view, view.entropy) if view.finish(is_latest) else None
+
+        def finished(found: tuple[View, float] | None) -> None:
+            if found and is_latest():
+                self._show_view(layers, *found)
 
         self.status.setText("Labelling.")
         self.command.clear()
-        self.worker.cancel("measure")
-        centre = tuple((part.start + part.stop - 1) / 2 for part in area.window)
-        self.worker.start("label", lambda: self.teacher.view(area.image, centre), labelled)
+        if self.teacher.from_scratch and len(self.teacher.painted) < 2:
+            self._show_nothing(layers)
+        else:
+            self.worker.start("label", preview, previewed)
 
-    def _advice(self) -> str:
-        teacher, classes = self.teacher, self.teacher.classes
-        unpainted = [
-            row.name or str(row.label) for row in classes.rows if row.label not in teacher.painted
-        ]
-        if teacher.from_scratch:
-            return f"Not painted yet: {', '.join(unpainted)}." if unpainted else ""
-        if unpainted:
-            return "Pick a class, and paint where its label is missing."
-        return "Every class has strokes. Learning from them alone is faster, and often better."
+    def _show_view(self, layers: Layers, view: View, entropy: float) -> None:
+        layers.show_labels(view.labels)
+        layers.uncertainty.data = view.uncertainty
+        change = "" if view.changed is None else f"\nLast change: {view.changed:.1%} of the pixels"
+        self.settling.setText(f"Spatial entropy: {entropy:.3f} bits{change}")
+        self.classes.show_shares(view.shares, view.labelling.model.labels)
+        self.status.setText(_advice(self.teacher))
+        self.doubtful.setEnabled(True)
+
+    def _show_nothing(self, layers: Layers) -> None:
+        """The old labels would seem to be what the strokes have taught."""
+        self.worker.cancel("label")
+        layers.show_labels(0)
+        layers.uncertainty.data = np.zeros_like(layers.uncertainty.data)
+        self.settling.clear()
+        self.classes.show_shares({}, ())
+        self.status.setText("Click a class and paint on it. Labels appear once two have strokes.")
+        self.doubtful.setEnabled(False)
 
     def _go_to_doubt(self) -> None:
+        def found(pixel: tuple[int, ...]) -> None:
+            if layers and layers is self.layers:
+                layers.point_at(pixel)
+                self.status.setText("Paint the true class in the ring. The house button zooms out.")
+
         if (view := self._view) and (layers := self.layers):
-            self.worker.start("doubt", view.most_doubtful, layers.point_at)
+            self.worker.start("doubt", view.most_doubtful, found)
 
     def _open_worst(self) -> None:
         def found(image: str) -> None:
-            self.status.setText(f"{image} fits worst.")
+            self.status.setText("This image fits worst.")
             self.image.setCurrentText(image)
 
         self.status.setText("Comparing the images.")
@@ -247,23 +284,25 @@ class Panel(QWidget):
 
     def _save(self) -> None:
         def saved(_: None) -> None:
-            self.status.setText("Saved. This labels the whole batch:")
+            self.status.setText("Saved. The line below labels the whole batch.")
             self.command.setText(self.teacher.command)
 
         self.status.setText("Saving.")
         self.worker.start("save", self.teacher.save, saved)
 
 
-def _button(text: str, then: Callable[[], None]) -> QPushButton:
-    button = QPushButton(text)
-    button.clicked.connect(lambda: then())
-    return button
+def _follow_eye(tick: QCheckBox, event: Any) -> None:
+    """napari's list of layers can hide one too."""
+    tick.setChecked(event.source.visible)
 
 
-def _text() -> QLabel:
-    """Names and paths in it stay plain text."""
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setWordWrap(True)
-    return label
+def _advice(teacher: Teacher) -> str:
+    painted, rows = teacher.painted, teacher.classes.rows
+    unpainted = [row.name or str(row.label) for row in rows if row.label not in painted]
+    if teacher.from_scratch and unpainted:
+        return f"Left out until they are painted: {', '.join(unpainted)}."
+    if teacher.from_scratch:
+        return "Paint where a label is wrong. Ctrl+Z undoes a stroke."
+    if unpainted:
+        return "Where a label is wrong, click the right class and paint over some of the mistake."
+    return "Every class has strokes. Teaching from them alone is faster, and often better."
