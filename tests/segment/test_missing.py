@@ -10,7 +10,7 @@ from scipy import ndimage
 from scipy.stats import multivariate_normal
 
 import entroseg
-from entroseg import InputError, segment
+from entroseg import segment
 from entroseg.sampling.fill import find_fill
 from entroseg.sampling.gaps import BandMixture
 from entroseg.source import as_source
@@ -95,8 +95,34 @@ def test_a_date_that_is_all_cloud(truth, tmp_path):
     applied = entroseg.load_model(tmp_path / "model.json").apply(stack, channel_axis=-1)
     assert (applied.labels == known.labels).mean() > 0.99
     assert segment(stack, channel_axis=-1).n_classes == 3
-    with pytest.raises(InputError, match="Band 1 has no value"):
-        entroseg.fit([whole, stack], channel_axis=-1)
+
+
+def test_a_shared_fit_takes_images_that_lack_a_whole_band(truth):
+    whole, early, late = (dates(truth, seed=seed) for seed in (1, 2, 3))
+    early[..., :3], late[..., -3:] = np.nan, np.nan
+    expected = segment(whole, channel_axis=-1).labels
+    zones = np.where(np.random.default_rng(0).random(truth.shape) < 0.05, expected, 0)
+    models = [
+        entroseg.fit([early, whole], channel_axis=-1),
+        entroseg.fit([early, late], 3, channel_axis=-1),
+        entroseg.fit([early, whole], zones=[zones, None], channel_axis=-1),
+    ]
+    for model in models:
+        for image in (whole, early, late):
+            assert (model.apply(image, channel_axis=-1).labels == expected).mean() > 0.97
+
+
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_the_statistics_of_a_band_leave_out_the_estimates_in_its_gaps(truth, from_a_file, tmp_path):
+    stack = np.where(clouds((64, 64, 8)), np.nan, dates(truth)).astype(np.float32)
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, planarconfig="contig")
+    result = segment(path) if from_a_file else segment(stack, channel_axis=-1)
+    for row in result.classes.to_dict("records"):
+        values = stack[result.labels == row["label"]].astype(float)
+        assert row["pixels"] == len(values) and np.isnan(values).any()
+        for name, of in {"mean": np.nanmean, "deviation": np.nanstd, "maximum": np.nanmax}.items():
+            found = [row[f"{name}_{band}"] for band in range(1, 9)]
+            assert found == pytest.approx(of(values, axis=0), rel=1e-9)
 
 
 @pytest.mark.parametrize("fill", [0, -9999, 65535])

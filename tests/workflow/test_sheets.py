@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
+from click.testing import CliRunner
 
+from entroseg.cli import main
 from entroseg.errors import InputError
 from entroseg.pipeline.config import load_config
 from entroseg.pipeline.home import HOME
@@ -199,3 +201,22 @@ def test_a_cell_names_band_files_as_a_list_or_a_pattern(tmp_path):
     assert (first.inputs.bands, first.notes) == (("B4", "B2"), {"scene": "LE07"})
     assert second.inputs.image == (files[1], tmp_path / "june.tif")
     assert second.inputs.bands == ("red", "near ir")
+
+
+@pytest.mark.parametrize("minus", ["-", "\N{MINUS SIGN}", "\N{EN DASH}"])
+def test_a_typographic_minus_is_a_minus(tmp_path, minus):
+    sheet = f"image,nodata,truth_ignore\na.png,{minus}3.4e{minus}2,{minus}1\n"
+    (sample,) = read(tmp_path, sheet).values()
+    assert (sample.inputs.nodata, sample.inputs.truth_ignore) == (-0.034, -1)
+
+
+def test_a_setting_that_a_saved_model_overrides_brings_a_warning(tmp_path, caplog):
+    sheet = "image,model,beta,seed,detail\na.png,m.json,1,7,2\nb.png,,,,2\n"
+    with caplog.at_level(logging.WARNING, "entroseg"):
+        read(tmp_path, sheet)
+    assert [message.partition(" on ")[0] for message in caplog.messages] == ["`seed` has no effect"]
+
+
+def test_a_batch_refuses_the_options_that_a_saved_model_overrides():
+    said = CliRunner().invoke(main, ["run", "a.png", "--model", "m.json", "--texture", "off"])
+    assert said.exit_code == 2 and "--texture has no effect with --model" in said.output

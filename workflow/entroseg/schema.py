@@ -117,6 +117,7 @@ class Field:
             return _TRUTHS[text.casefold()]
         if str in self.kinds:
             return text if isinstance(given, str) or self.kinds == [str] else given
+        text = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text)  # As word processors write it.
         if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise InputError(

@@ -11,6 +11,10 @@ Count = Annotated[int, Range(1, MAX_CLASSES)]
 SolverName = Literal["mean-field", "anneal", "icm", "relaxation", "hmrf-fcm"]
 
 
+WITH_A_MODEL = ("classes", "beta", "adapt")
+"""The settings that need no new fit. A saved model brings its own for the others."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings(Schema):
     """How to segment. Every default adapts to the image.

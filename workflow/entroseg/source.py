@@ -44,6 +44,7 @@ class ArraySource:
 
     bands: np.ndarray
     mask: np.ndarray | None = None
+    """For all bands, or for each."""
     spacing: tuple[float, ...] | None = None
     coordinates: Coordinates | None = None
     """Those of the xarray that it came from."""
@@ -65,7 +66,8 @@ class ArraySource:
         pixels = self.bands[(slice(None), *window)]
         if pixels.dtype.kind == "c":
             pixels = pixels.real**2 + pixels.imag**2
-        return pixels, counted_bands(pixels, None if self.mask is None else self.mask[window])
+        mask = None if self.mask is None else self.mask[(slice(None), *window)[-self.mask.ndim :]]
+        return pixels, counted_bands(pixels, mask)
 
     def kept(self) -> "ArraySource":
         """One that the caller's later changes to the arrays cannot silently reach.

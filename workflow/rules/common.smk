@@ -7,7 +7,7 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from entroseg.errors import exit_on_mistakes
-from entroseg.io.result_folder import digest
+from entroseg.io.digests import digest
 from entroseg.pipeline.code_digest import code_of
 from entroseg.pipeline.config import load_config, save_config
 from entroseg.pipeline.folder import claim, records_marker, reserve

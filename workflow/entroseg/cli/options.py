@@ -13,6 +13,7 @@ import click
 from entroseg.errors import InputError
 from entroseg.memory import parse_bytes
 from entroseg.schema import Field, fields_of
+from entroseg.settings import WITH_A_MODEL, Settings
 
 _METAVARS = {int: "N", float: "NUMBER", str: "TEXT", Path: "FILE"}
 
@@ -61,6 +62,14 @@ def options_of(kind: type, *, skip: Collection[str] = ()) -> Callable[[Any], Any
 def given(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `kind` that the user set."""
     return {f.name: values[f.name] for f in fields(kind) if values.get(f.name) is not None}
+
+
+def given_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = given(Settings, values)
+    if values["model"] and (idle := [name for name in chosen if name not in WITH_A_MODEL]):
+        flag = idle[0].replace("_", "-")
+        raise click.UsageError(f"--{flag} has no effect with --model, which holds its settings.")
+    return chosen
 
 
 def output_folder(help: str = "The folder for the results.") -> Callable[[Any], Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from entroseg.cli.launching import Launcher, launch_options
-from entroseg.cli.options import given, options_of
+from entroseg.cli.options import given, given_settings, options_of
 from entroseg.settings import Extras, Settings
 from entroseg.steps.request import Inputs
 
@@ -64,7 +64,7 @@ def run(
         "output": output,
         "batch": {key: value for key, value in batch.items() if value},
         "inputs": given(Inputs, choices),
-        "segmentation": given(Settings, choices),
+        "segmentation": given_settings(choices),
         "extras": given(Extras, choices),
     }
     config = configure(config_file, {key: value for key, value in options.items() if value})

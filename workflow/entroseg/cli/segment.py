@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from entroseg.cli.explain import explain
-from entroseg.cli.options import given, options_of, output_folder, resource_options
+from entroseg.cli.options import given, given_settings, options_of, output_folder, resource_options
 from entroseg.settings import Extras, Settings
 from entroseg.steps.request import Inputs
 
@@ -47,13 +47,7 @@ def segment(output: Path, memory: int | None, **choices: Any) -> None:
       entroseg segment scene.tif -o finer --model result/model.json --classes 8
     """
     started = time.perf_counter()
-    inputs, chosen = Inputs(**given(Inputs, choices)), given(Settings, choices)
-    if inputs.model and (
-        idle := [name for name in chosen if name not in ("classes", "beta", "adapt")]
-    ):
-        flag = idle[0].replace("_", "-")
-        raise click.UsageError(f"--{flag} has no effect with --model, which holds its settings.")
-    settings = Settings(**chosen)
+    inputs, settings = Inputs(**given(Inputs, choices)), Settings(**given_settings(choices))
     searched = settings.classes == "auto" and not inputs.model and not inputs.zones
     extras = replace(Extras(search_figure=searched), **given(Extras, choices))
 

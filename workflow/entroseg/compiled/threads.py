@@ -3,8 +3,10 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -48,24 +50,53 @@ def get_threads() -> int:
 
 def map_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """Apply `function` to each item, on all threads, in order. Nested calls stay on one thread."""
-    items = list(items)
-    if _threads == 1 or len(items) < 2 or getattr(_state, "in_pool", False):
-        return [function(item) for item in items]
-    return list(_pool(_threads, os.getpid()).map(function, items))
+    return list(_in_order(function, list(items)))
 
 
 def each_tile(
     work: Callable[[Item], Outcome], windows: Sequence[Item], doing: str
 ) -> Iterator[Outcome]:
-    """`map_threads` a few rounds at a time, with a progress bar on a terminal if there are many."""
-    step = _threads * _TILES_PER_THREAD
-    starts: Iterable[int] = range(0, len(windows), step)
-    if len(windows) > step and sys.stderr.isatty():
-        from tqdm import tqdm
+    """As `map_threads`, but only a few tiles ahead of the caller, and with a bar on a terminal."""
+    outcomes = _in_order(work, windows)
+    if len(windows) <= _threads * _TILES_PER_THREAD or not sys.stderr.isatty():
+        return outcomes
+    from tqdm import tqdm
 
-        starts = tqdm(starts, doing, unit="tile", unit_scale=step, delay=0.5, leave=False)
-    for start in starts:
-        yield from map_threads(work, windows[start : start + step])
+    return iter(tqdm(outcomes, doing, len(windows), unit="tile", delay=0.5, leave=False))
+
+
+def _in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    if _threads == 1 or len(items) < 2 or getattr(_state, "in_pool", False):
+        yield from map(work, items)
+        return
+    pool, started = _pool(_threads, os.getpid()), deque[Future[Outcome]]()
+    try:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > _threads * _TILES_PER_THREAD:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        wait([future for future in started if not future.cancel()])
+
+
+@contextmanager
+def meanwhile(tasks: Iterable[Callable[[], object]]) -> Iterator[None]:
+    """Start on work that will be asked for later, on the threads that the caller leaves idle.
+
+    Each task keeps its own result. One that fails, or is not reached, is left to whoever needs it.
+    """
+    if _threads == 1:
+        yield
+        return
+    idle = ThreadPoolExecutor(_threads - 1, initializer=_enter_pool)
+    try:
+        for task in tasks:
+            idle.submit(task)
+        yield
+    finally:
+        idle.shutdown(cancel_futures=True)
 
 
 def over_rows(kernel: Callable[..., Outcome], rows: int, width: int, *args: Any) -> list[Outcome]:
@@ -85,4 +116,8 @@ def over_grid(kernel: Callable[..., Outcome], grid: Any, *args: Any) -> list[Out
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a fork inherits the pool without its threads."""
-    return ThreadPoolExecutor(threads, initializer=lambda: setattr(_state, "in_pool", True))
+    return ThreadPoolExecutor(threads, initializer=_enter_pool)
+
+
+def _enter_pool() -> None:
+    _state.in_pool = True

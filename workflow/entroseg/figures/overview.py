@@ -5,15 +5,15 @@ It is drawn for every image of a batch, so with Pillow: Matplotlib would cost mo
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache, partial
-from importlib.util import find_spec
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from entroseg.classes.table import ClassTable
+from entroseg.figures.lettering import font
 from entroseg.figures.planes import (
     MISSING,
     Plane,
@@ -96,7 +96,7 @@ def _with_spectra(
     low, high, left = np.nanmin(spectra), np.nanmax(spectra), 76
     across = left + np.linspace(_GAP, width, len(names))
     pen = ImageDraw.Draw(page)
-    write = partial(pen.text, fill=(20, 20, 20), font=_font())
+    write = partial(pen.text, fill=(20, 20, 20), font=font())
     write((_GAP, picture.height + 2), "each class's mean, by band")
     for share in (0, 0.5, 1):
         level = top + _CHART * (1 - share)
@@ -108,7 +108,7 @@ def _with_spectra(
         )
         write((left - 6, level), value, anchor="rm")
     texts = [str(name)[:12] for name in names]
-    step = int((max(map(_font().getlength, texts)) + _GAP) // (across[1] - across[0])) + 1
+    step = int((max(map(font().getlength, texts)) + _GAP) // (across[1] - across[0])) + 1
     for at in range(0, len(names), step):
         write((across[at], top + _CHART + _GAP), texts[at], anchor="ma")
     for label, means in zip(legend.names, spectra, strict=True):
@@ -207,14 +207,6 @@ def _text(text: str) -> np.ndarray:
 
 @lru_cache
 def _glyph(character: str) -> np.ndarray:
-    picture = Image.new("L", (max(round(_font().getlength(character)), 1), _LINE - 3), _WHITE)
-    ImageDraw.Draw(picture).text((0, 0), character, fill=20, font=_font())
+    picture = Image.new("L", (max(round(font().getlength(character)), 1), _LINE - 3), _WHITE)
+    ImageDraw.Draw(picture).text((0, 0), character, fill=20, font=font())
     return np.asarray(picture)
-
-
-@cache
-def _font() -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has the accents and alphabets that Pillow's own lacks."""
-    package = find_spec("matplotlib")
-    assert package is not None and package.origin is not None
-    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", 12)

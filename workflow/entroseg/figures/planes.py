@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entroseg.compiled.threads import map_threads
 from entroseg.io.image_file import ImageFile
 from entroseg.source import Source, Window, whole
 from entroseg.tiles import default_size, tiles
@@ -99,7 +100,9 @@ def resampled(
         for part, count in zip(plane, size, strict=True)
     ]
     values, classes = np.zeros((len(bands), *size)), np.zeros(size, np.uint8)
-    for window, part in _tiles_of(plane, image.n_bands):
+
+    def thin(tile: tuple[Window, Window]) -> None:
+        window, part = tile
         target = tuple(
             slice(*np.searchsorted(picks, (span.start, span.stop)))
             for picks, span in zip(nearest, part, strict=True)
@@ -109,6 +112,8 @@ def resampled(
             pixels = pixels.take(picks[place] - span.start, axis)
             tile_labels = tile_labels.take(picks[place] - span.start, axis)
         values[(slice(None), *target)], classes[target] = pixels, tile_labels[0]
+
+    map_threads(thin, _tiles_of(plane, image.n_bands))
     return values, classes
 
 

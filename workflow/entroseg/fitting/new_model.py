@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from typing import cast
 
 import numpy as np
 
@@ -16,10 +16,12 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.prediction.training_range import band_order, other_bands
-from entroseg.sampling.gaps import example_pixels
+from entroseg.sampling.gaps import Completed, Gapped, example_pixels
 from entroseg.settings import Settings
 from entroseg.source import Reordered, Source
 from entroseg.tiles import tiles
+
+_MOST_LENDERS = 16
 
 
 def fit_image(inputs: OpenedInputs, settings: Settings) -> Labelling:
@@ -45,12 +47,40 @@ def fit_batch(batch: Sequence[OpenedInputs], settings: Settings, *, coarser: boo
         inputs.match_bands(widest.image.n_bands, widest.title or "another")
         with inputs.named_in_errors():
             inputs.load(settings, in_memory=False)
-    everywhere = reduce(np.intersect1d, (inputs.absent for inputs in batch))
-    for inputs in batch:
-        with inputs.named_in_errors():
-            needed = np.setdiff1d(range(widest.image.n_bands), everywhere).tolist()
-            inputs.check_has_bands(needed, "other images have it. Fit without this one, then apply")
-    return _fit(batch, settings, common_bands(batch), batch[0].legend, coarser)[0]
+    names = common_bands(batch)
+    lacking = _lacking_bands(batch, names)
+    # A search would find classes in the estimates of a whole band, so it does without them.
+    if lacking and len(lacking) < len(batch) and not any(inputs.zones for inputs in batch):
+        return _fit([i for i in batch if i not in lacking], settings, names, batch[0].legend)[0]
+    if lacking:
+        _lend_pixels(sorted(batch, key=lacking.__contains__)[:_MOST_LENDERS], lacking, names)
+    for inputs in lacking:
+        inputs.load(settings, in_memory=False)
+    return _fit(batch, settings, names, batch[0].legend, coarser)[0]
+
+
+def _lacking_bands(
+    batch: Sequence[OpenedInputs], names: tuple[str, ...] | None
+) -> set[OpenedInputs]:
+    """The images that have no value in a band which others have."""
+    absent = [
+        np.isin(_order_of(inputs, names), inputs.completed.absent if inputs.completed else ())
+        for inputs in batch
+    ]
+    everywhere = np.all(absent, axis=0)
+    return {inputs for inputs, own in zip(batch, absent, strict=True) if (own != everywhere).any()}
+
+
+def _lend_pixels(
+    lenders: Sequence[OpenedInputs], lacking: set[OpenedInputs], names: tuple[str, ...] | None
+) -> None:
+    """From these, an image learns how its bands go with those that it lacks."""
+    samples = [
+        Completed(cast(Gapped, each.observed)).sample[_order_of(each, names), :: len(lenders)]
+        for each in lenders
+    ]
+    for inputs in lacking:
+        inputs.lent_pixels = np.hstack(samples)[np.argsort(_order_of(inputs, names))]
 
 
 def common_bands(batch: Sequence[OpenedInputs]) -> tuple[str, ...] | None:
@@ -66,12 +96,17 @@ def common_bands(batch: Sequence[OpenedInputs]) -> tuple[str, ...] | None:
 
 def in_band_order(inputs: OpenedInputs, names: tuple[str, ...] | None) -> Source:
     """Its pixels with the bands in the order of `names`. Other bands are refused."""
+    order = _order_of(inputs, names)
+    return inputs.source if order == sorted(order) else Reordered(inputs.source, order)
+
+
+def _order_of(inputs: OpenedInputs, names: tuple[str, ...] | None) -> list[int]:
     own = inputs.image.band_names
     order = band_order(own, names) if own and names else None
     if own and names and order is None and not inputs.bands_by_number:
         with inputs.named_in_errors():
             raise other_bands(names, own, "the other images")
-    return Reordered(inputs.source, order) if order and order != sorted(order) else inputs.source
+    return order or list(range(inputs.source.n_bands))
 
 
 def _fit(

@@ -13,6 +13,7 @@ from entroseg.classes.table import listed
 from entroseg.colours import hex_colour
 from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs, read_legend
+from entroseg.io.tables.writer import Columns
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles, uncertainty
 from entroseg.prediction.trace import Trace
@@ -81,7 +82,7 @@ class Segmentation:
         from entroseg.results.pictures import overview_html
 
         labels = ArraySource(self._labels[None])
-        return overview_html(self._checked, labels, self.model.class_table, self.classes)
+        return overview_html(self._checked, labels, self.model.class_table, self._classes)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -139,7 +140,7 @@ class Segmentation:
     @cached_property
     def partial_volumes(self) -> "pd.DataFrame":
         """`classes`, with the sizes by `fractions` beside the counted ones."""
-        return with_partial_sizes(self.classes, self._fractions, self._checked.image)
+        return _frame(with_partial_sizes(self._classes, self._fractions, self._checked.image))
 
     @cached_property
     def _fractions(self) -> Fractions:
@@ -155,14 +156,17 @@ class Segmentation:
     @cached_property
     def classes(self) -> "pd.DataFrame":
         """The table of classes.csv, with a row for each class."""
-        return class_table(self._checked, ArraySource(self._labels[None]), self.model.class_table)[
-            0
-        ]
+        return _frame(self._classes)
+
+    @cached_property
+    def _classes(self) -> Columns:
+        labels = ArraySource(self._labels[None])
+        return class_table(self._checked, labels, self.model.class_table)[0]
 
     @cached_property
     def trace(self) -> "pd.DataFrame":
         """One row per sweep and class: pixels, the three entropies in bits, and the energy."""
-        return self._trace.table()
+        return _frame(self._trace.columns())
 
     @property
     def settled_at(self) -> int | None:
@@ -259,3 +263,9 @@ class Segmentation:
         planes: np.ndarray = np.empty((count, *self._inputs.source.shape), dtype)
         label_tiles(self._labelling, {name: list(planes)})
         return planes
+
+
+def _frame(table: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(table)

@@ -13,11 +13,11 @@ from entroseg.errors import InputError
 from entroseg.io.axes import settle_axes
 from entroseg.io.choice import Undecided
 from entroseg.io.names import index_of
-from entroseg.io.stored import MAX_BLOCK_BYTES, MAX_PIXELS, Stored, decoder
+from entroseg.io.stored import MAX_BLOCK_BYTES, MAX_PIXELS, Decoder, Stored
 from entroseg.io.values import Values
 from entroseg.io.windows import Scratch
 from entroseg.sizes import unit_name
-from entroseg.source import Window, checked_spacing, counted_bands, in_every_band
+from entroseg.source import Window, checked_spacing, counted_bands, in_every_band, whole
 from entroseg.tiles import tiles
 
 
@@ -65,7 +65,7 @@ class ImageFile:
         self._check_size()
         self.unit, self._band_labels = stored.unit, list[int | str]()
         self.spacing = self.own_spacing = self._stored_spacing()
-        self._decoded = decoder(stored, path, scratch)
+        self._decoded = Decoder(stored, path, scratch)
 
     @property
     def max_bands(self) -> int:
@@ -109,6 +109,12 @@ class ImageFile:
         if self._grey:
             return pixels[:1], None if known is None else np.asarray(known.all(axis=0))[None]
         return pixels, known
+
+    def decoding_tasks(self) -> list[Callable[[], None]]:
+        """What reading all of it will decode. Idle threads may do that in advance."""
+        windows = (self._stored_window(whole(self.shape), *run) for run in self._band_runs())
+        own = [task for window in windows for task in self._decoded.tasks(window)]
+        return own or [task for part in self.stored.parts for task in part.decoding_tasks()]
 
     def pixel_sizes(self, window: Window) -> np.ndarray | float:
         """The area or volume of a pixel, or of each where a map stretches them."""
@@ -218,12 +224,20 @@ class ImageFile:
             compared |= mask is None or bool(mask.any())
         return compared
 
+    def _band_runs(self) -> list[tuple[int, int]]:
+        """The first and the end of each run of stored bands that is read at once."""
+        wanted = self._values.stored_bands
+        if wanted == list(range(min(wanted), max(wanted) + 1)):
+            return [(wanted[0], wanted[-1] + 1)]
+        return [(band, band + 1) for band in wanted]
+
+    def _stored_window(self, window: Window, first_band: int, end_band: int) -> Window:
+        parts = {at: slice(position, position + 1) for at, position in self.fixed.items()}
+        parts |= dict(zip(self._space, window, strict=True))
+        parts[self.axes.find("C")] = slice(first_band, end_band)
+        return tuple(parts.get(at, slice(0, 1)) for at in range(len(self.axes)))
+
     def _read_all_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        index = [slice(0, 1)] * len(self.axes)
-        for at, position in self.fixed.items():
-            index[at] = slice(position, position + 1)
-        for at, part in zip(self._space, window, strict=True):
-            index[at] = part
         axis = self.axes.find("C")
         order = [*self.fixed, *([axis] if axis >= 0 else []), *self._space]
 
@@ -231,15 +245,9 @@ class ImageFile:
             run = run.transpose(order)
             return run.reshape(-1, *run.shape[-len(window) :])
 
-        wanted = self._values.stored_bands
-        runs = [(band, band + 1) for band in wanted]
-        if wanted == list(range(min(wanted), max(wanted) + 1)):
-            runs = [(wanted[0], wanted[-1] + 1)]
         planes, present, masked = [], [], False
-        for first, end in runs:
-            if axis >= 0:
-                index[axis] = slice(first, end)
-            values, missing = self._decoded(tuple(index))
+        for first, end in self._band_runs():
+            values, missing = self._decoded[self._stored_window(window, first, end)]
             planes.append(bands_first(values))
             # An alpha band that is opaque may equal the file's nodata.
             data = [band - first for band in range(first, end) if band not in self._values.alphas]

@@ -63,7 +63,8 @@ def open_array(
     if spacing is not None and source.spacing:
         file.set_spacing(turn.of(source.spacing), None)
     inputs = OpenedInputs(file, scratch, replace(source, spacing=file.spacing))
-    inputs.turn, inputs.origins = turn, [*header.files, *(labelled.files if labelled else ())]
+    inputs.turn = turn
+    inputs.files.origins = [*header.files, *(labelled.files if labelled else ())]
     return inputs
 
 

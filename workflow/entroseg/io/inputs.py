@@ -1,12 +1,10 @@
 """One image, opened together with its mask, zones, truth and legend."""
 
-import hashlib
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -18,10 +16,10 @@ from entroseg.classes.table import Class, ClassTable
 from entroseg.classes.zones import Zones
 from entroseg.errors import EmptyImageError, InputError
 from entroseg.io.assembly.views import Masked, Repeated
+from entroseg.io.digests import InputFiles
 from entroseg.io.formats import files_of
 from entroseg.io.image_file import ImageFile
 from entroseg.io.label_file import LabelFile, MaskFile
-from entroseg.io.result_folder import digest
 from entroseg.io.stored import blamed_on
 from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
@@ -35,8 +33,6 @@ from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
     from entroseg.io.vectors.reader import VectorFile
-
-_LARGE_BYTES = 16 << 20
 
 
 class OpenedInputs:
@@ -54,12 +50,9 @@ class OpenedInputs:
         self.coordinates = array.coordinates if array else None
         self.title = ""
         """The image, as messages name it. An array has no name."""
-        self.paths: dict[str, Path] = {}
-        """The files that were given, by their role."""
+        self.files = InputFiles()
         self.reading: dict[str, Any] = {}
         """The options that they were read with."""
-        self.origins: list[Path] = []
-        """The files that an array was read from."""
         self.turn = Turn()
         """From the caller's array to the image."""
         self.memory: int | None = None
@@ -73,15 +66,17 @@ class OpenedInputs:
         """The value of each band in the undeclared fill that `load` has masked."""
         self.teaches_fill = False
         """Whether the zones make a class of what looks like fill."""
-        self.absent, self._gap_share = np.empty(0, int), 0.0
-        """The bands that have no value at all."""
+        self.completed: Completed | None = None
+        """What estimates the gaps in its bands, if it can have any."""
+        self.lent_pixels: np.ndarray | None = None
+        """(bands, N) of other images, from which `load` estimates a band that this one lacks."""
+        self._gap_share = 0.0
         self.truth: Source | None = None
         self.truth_shapes: VectorFile | None = None
         self.truth_classes: dict[int, Class] = {}
         """Those that the truth names or lists, by the value that it holds for each."""
         self.legend = Legend()
         self._classes, self._trains = ClassTable(), False
-        self._files: dict[str, dict[Path, tuple[int, ...] | None]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Open files do not pickle, so a result that has loaded its pixels keeps the header."""
@@ -108,11 +103,12 @@ class OpenedInputs:
         self.title = f"{first} and {len(others)} more" if others else str(first)
         self.reading = {name: value for name, value in reading.items() if value is not None}
         for number, path in enumerate(paths, 1):
-            self.add_file(f"image_{number}" if number > 1 else "image", path, files_of(path))
+            self.files.add(f"image_{number}" if number > 1 else "image", path, files_of(path))
 
-    def add_file(self, role: str, path: Path, files: Sequence[Path]) -> None:
-        """Record an input, so that it is not overwritten, and the summary lists its digest."""
-        self.paths[role], self._files[role] = path, {file: _stamp(file) for file in files}
+    @property
+    def paths(self) -> dict[str, Path]:
+        """The files that were given, by their role."""
+        return self.files.paths
 
     def add_mask(
         self, mask: Path | np.ndarray, exclude: Sequence[int] = (), layer: str | None = None
@@ -192,7 +188,7 @@ class OpenedInputs:
 
     def add_legend(self, path: Path) -> None:
         self.legend = read_legend(path)
-        self.add_file("legend", path, [path])
+        self.files.add("legend", path)
 
     def open_labels(self, path: Path, ignore: int | None = None) -> Source:
         return self._open(LabelFile, path, () if ignore is None else (ignore,))[0]
@@ -200,7 +196,7 @@ class OpenedInputs:
     def _shapes(
         self, role: str, path: Path, *choice: str | None, **options: Any
     ) -> "VectorFile | None":
-        self.add_file(role, path, files_of(path))
+        self.files.add(role, path, files_of(path))
         if not is_vector(path):
             return None
         from entroseg.io.vectors.reader import VectorFile
@@ -243,15 +239,17 @@ class OpenedInputs:
 
         The pixels come into memory of our own, unless they are large. They are read often.
         """
-        source, window = self.source, whole(self.source.shape)
+        source, window = self.observed, whole(self.source.shape)
         size = math.prod(source.shape) * source.n_bands * self.image.dtype.itemsize
         in_memory &= size <= self.loaded_bytes
-        if is_array := isinstance(source, ArraySource):
+        if isinstance(source, ArraySource):
             source = source.kept()
-        if source.n_bands > 1 and not (is_array and _is_finite(source)):
-            source = self._completed(cast(Gapped, source), model)
-        if in_memory and not isinstance(source, ArraySource):
-            source = ArraySource(*source.read(window), source.spacing)
+        elif in_memory:
+            read = cast(Gapped, source).read_bands if source.n_bands > 1 else source.read
+            source = ArraySource(*read(window), source.spacing)
+        if source.n_bands > 1 and not _has_every_band(source):
+            source = self._complete(cast(Gapped, source), model)
+            source = ArraySource(*source.read(window), source.spacing) if in_memory else source
         if settings.fill == "auto":
             fill = find_fill(source)
             self.fill = model.fill if fill is None and model else fill
@@ -262,21 +260,26 @@ class OpenedInputs:
             source = ArraySource(*source.read(window), source.spacing) if in_memory else source
         self.source = source
 
-    def _completed(self, source: Gapped, model: Fitted | None) -> Source:
-        order = model and model.band_order(self.image.band_names, self.bands_by_number)
-        order, examples = order or list(range(source.n_bands)), model.examples if model else None
-        completed = Completed(source, None if examples is None else examples[np.argsort(order)])
-        if gapped := np.isnan(completed.sample).any(axis=0).sum():
-            self._gap_share, self.absent = gapped / completed.sample.shape[1], completed.absent
-        if model and model.examples is None:
-            self.check_has_bands(
-                [order[band] for band in model.features.bands], "the model needs it"
-            )
-        return completed
+    @property
+    def observed(self) -> Source:
+        """`source` without the estimates that fill its gaps."""
+        return self.completed.source if self.completed else self.source
 
-    def check_has_bands(self, bands: Sequence[int], reason: str) -> None:
-        for band in np.intersect1d(self.absent, bands).astype(int):
-            raise InputError(f"Band {self.image.band_labels[band]} has no value, and {reason}.")
+    def _complete(self, source: Gapped, model: Fitted | None) -> Completed:
+        order = model and model.band_order(self.image.band_names, self.bands_by_number)
+        order = order or list(range(source.n_bands))
+        examples = self.lent_pixels
+        if model and model.examples is not None:
+            examples = model.examples[np.argsort(order)]
+        self.completed = completed = Completed(source, examples)
+        if gapped := np.isnan(completed.sample).any(axis=0).sum():
+            self._gap_share = gapped / completed.sample.shape[1]
+        if model and examples is None:
+            needed = [order[band] for band in model.features.bands]
+            for band in np.intersect1d(completed.absent, needed).astype(int):
+                name = self.image.band_labels[band]
+                raise InputError(f"Band {name} has no value, and the model needs it.")
+        return completed
 
     def check_unchanged(self) -> None:
         """Refuse to read an image again that is no longer the one that was segmented."""
@@ -285,7 +288,7 @@ class OpenedInputs:
             source = source.source
         if isinstance(source, ArraySource):
             source.check_unchanged()
-        elif changed := self.paths.keys() - self._unchanged():
+        elif changed := self.files.changed():
             raise InputError(
                 f"{self.paths[min(changed)]} was changed after the image was segmented, and a "
                 "result keeps no copy of so large an image."
@@ -333,30 +336,9 @@ class OpenedInputs:
         if self._gap_share:
             notes.append(
                 f"About {self._gap_share:.1%} of the pixels lack some bands. "
-                "The labels and the tables use estimates from their other bands."
+                "They are labelled by estimates from their other bands."
             )
         return list(dict.fromkeys(notes))
-
-    @property
-    def files(self) -> list[Path]:
-        every = (file for files in (*self._files.values(), self.origins) for file in files)
-        return [file for file in every if file.exists()]
-
-    def provenance(self) -> dict[str, Any]:
-        """Each input's name and SHA-256. For several files, that of their digests in a row."""
-        records = {}
-        for role in self._unchanged():
-            digests = [_digest(file) for file in self._files[role]]
-            joined = hashlib.sha256("".join(digests).encode()).hexdigest()
-            records[role] = {
-                "name": self.paths[role].absolute().name,
-                "sha256": digests[0] if len(digests) == 1 else joined,
-            }
-        return records
-
-    def _unchanged(self) -> list[str]:
-        stamps = self._files.items()
-        return [role for role, files in stamps if all(_stamp(f) == files[f] for f in files)]
 
 
 def read_legend(path: Path) -> Legend:
@@ -366,25 +348,14 @@ def read_legend(path: Path) -> Legend:
     return legend_in(str(path), sheet.columns, sheet.rows)
 
 
-def _is_finite(source: Source) -> bool:
-    bands = cast(ArraySource, source).bands
+def _has_every_band(source: Source) -> bool:
+    """Whether it is known to, at each pixel that counts."""
+    if not isinstance(source, ArraySource):
+        return False
+    bands, mask = source.bands, source.mask
+    if mask is not None and mask.ndim == bands.ndim and (mask != mask[0]).any():
+        return False
     return bands.dtype.kind not in "fc" or bool(np.isfinite(bands.sum()))
-
-
-def _stamp(file: Path) -> tuple[int, ...] | None:
-    status = file.stat() if file.exists() else None
-    return status and (status.st_size, status.st_ino, status.st_ctime_ns)
-
-
-def _digest(file: Path) -> str:
-    """Each frame of a large file is a sample, and it is read for all of them once."""
-    is_large = file.stat().st_size >= _LARGE_BYTES
-    return _digest_while(file.absolute(), _stamp(file)) if is_large else digest(file)
-
-
-@lru_cache(64)
-def _digest_while(file: Path, stamp: object) -> str:
-    return digest(file)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ summary.json lists the digest of each file that goes with it. It is removed firs
 last, so a folder holds a whole result exactly when it holds a summary.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -18,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from entroseg.errors import InputError
 from entroseg.io.atomic import PARTIAL
+from entroseg.io.digests import digest
 from entroseg.io.tables.writer import write_json
 
 SUMMARY = "summary.json"
@@ -25,16 +25,6 @@ FORMAT = "entroseg-summary"
 _LOCK = ".entroseg.lock"
 # While files are being swapped there is no summary, and this lists both the old and the new.
 _JOURNAL = ".entroseg-journal.json"
-
-
-def digest(path: Path) -> str:
-    """A file's SHA-256. For a folder, as a Zarr store is, that of its files' names and digests."""
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        lines = (f"{digest(file)}  {file.relative_to(path).as_posix()}\n" for file in files)
-        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def derived_from(raster: Path) -> list[Path]:

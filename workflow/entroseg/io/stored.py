@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from entroseg.io.geometry import Geometry
 from entroseg.io.windows import BlockCache, Scratch, unmasked
 from entroseg.sizes import METRES, unit_name
 from entroseg.source import Turn, Window
+
+if TYPE_CHECKING:
+    from entroseg.io.image_file import ImageFile
 
 SIGNATURE = "entroseg"
 """Marks our label files: their values are labels and not colours, and 0 is no class."""
@@ -66,13 +70,13 @@ class Stored:
     scene: Scene = field(default_factory=Scene)
     doubt: str | None = None
     """Why an axis that the file does not name must not be guessed."""
-    parts: list["Stored"] = field(default_factory=list)
+    parts: list["ImageFile"] = field(default_factory=list)
     """The files that it is put together from."""
 
     @property
     def block_bytes(self) -> int:
         own = math.prod(self.block) * self.dtype.itemsize if self.block else 0
-        return max([own, *(part.block_bytes for part in self.parts)])
+        return max([own, *(part.stored.block_bytes for part in self.parts)])
 
     def turned(self, turn: Turn) -> "Stored":
         def read(window: Window) -> np.ndarray:
@@ -94,19 +98,24 @@ class Stored:
                 self.spacing[axis] = float(f"{size * METRES[unit] / METRES[self.unit]:.12g}")
 
 
-def decoder(
-    stored: Stored, path: Path, scratch: Scratch
-) -> Callable[[Window], tuple[np.ndarray, np.ndarray | None]]:
+class Decoder:
     """Gives any window, and where it is missing. Each block is decoded once."""
 
-    def decode(window: Window) -> np.ndarray:
-        with blamed_on(path):
-            return stored.read(window)
+    def __init__(self, stored: Stored, path: Path, scratch: Scratch) -> None:
+        def decode(window: Window) -> np.ndarray:
+            with blamed_on(path):
+                return stored.read(window)
 
-    size = _cell_size(stored)
-    if stored.block is None and size != stored.shape:
-        return lambda window: unmasked(decode(window))
-    return BlockCache(stored.shape, size, decode, scratch, stream=stored.stream).__getitem__
+        self._decode, self._cache, size = decode, None, _cell_size(stored)
+        if stored.block is not None or size == stored.shape:
+            self._cache = BlockCache(stored.shape, size, decode, scratch, stream=stored.stream)
+
+    def __getitem__(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        return self._cache[window] if self._cache else unmasked(self._decode(window))
+
+    def tasks(self, window: Window) -> list[Callable[[], None]]:
+        """The decoding that the window needs, in pieces that any thread may take."""
+        return self._cache.makers(window) if self._cache else []
 
 
 def _cell_size(stored: Stored) -> tuple[int, ...]:

@@ -2,12 +2,14 @@
 
 import math
 import mmap
+import os
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import IO
@@ -21,6 +23,8 @@ Cell = tuple[int, ...]
 SCRATCH_MEMORY = 48 << 20
 # Mapped pages count as the process's memory, so a file is mapped a part at a time.
 _MAPPED_BYTES = 8 << 20
+# Mapping costs more than reading so few bytes, or rows of which most is wanted.
+_COPIED_BYTES = 64 << 10
 
 
 def extent(window: Window) -> tuple[int, ...]:
@@ -93,9 +97,13 @@ class RawArray:
         step = _MAPPED_BYTES // stride
         for at in range(first, end, step):
             count, start = min(step, end - at), offset + at * stride
-            lead = start % mmap.ALLOCATIONGRANULARITY
-            length = lead + count * stride
-            pages = mmap.mmap(file, length, offset=start - lead, access=mmap.ACCESS_READ)
+            pages: bytes | mmap.mmap
+            if count * stride <= max(_COPIED_BYTES, 2 * copy[:count].nbytes):
+                pages, lead = os.pread(file, count * stride, start), 0
+            else:
+                lead = start % mmap.ALLOCATIONGRANULARITY
+                length = lead + count * stride
+                pages = mmap.mmap(file, length, offset=start - lead, access=mmap.ACCESS_READ)
             rows = np.ndarray((count, *shape[1:]), self.dtype, pages, lead)
             copy[at - first : at - first + count] = rows[(slice(None), *window[1:])]
 
@@ -108,7 +116,7 @@ class Scratch:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
-        self._room = SCRATCH_MEMORY
+        self._room, self._end = SCRATCH_MEMORY, 0
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -120,11 +128,13 @@ class Scratch:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
                 weakref.finalize(self, self._file.raw.close)
-            fortran = np.isfortran(array)
-            offset = self._file.tell()
-            self._file.write(np.ascontiguousarray(array.T if fortran else array).data)
-            self._file.flush()
-            return RawArray(self._file, offset, array.shape, array.dtype, fortran)
+            file, offset = self._file, self._end
+            self._end += array.nbytes
+        fortran = np.isfortran(array)
+        data, at = np.ravel(array, "A").view(np.uint8).data, 0
+        while at < len(data):  # A write that meets a full disk stops short, and the next one fails.
+            at += os.pwrite(file.fileno(), data[at:], offset + at)
+        return RawArray(file, offset, array.shape, array.dtype, fortran)
 
 
 class BlockCache:
@@ -166,6 +176,10 @@ class BlockCache:
             return self._missing[cell][part] if cell in self._missing else np.zeros((), bool)
 
         return values, gather(window, self._size, np.dtype(bool), read_missing)
+
+    def makers(self, window: Window) -> list[Callable[[], None]]:
+        """For each cell under the window, a function that makes it unless someone else does."""
+        return [partial(self._keep, cell, False) for cell in cells_under(window, self._size)]
 
     def _keep(self, cell: Cell, wait: bool) -> None:
         lock = self._locks.setdefault(() if self._stream else cell, threading.Lock())

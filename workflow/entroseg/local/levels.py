@@ -1,6 +1,9 @@
 """The 256 grey levels on which radiometric entropy is counted."""
 
+import math
+import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,38 +55,54 @@ class Extremes:
         self._count = 0
         self._own: Levels | None = None
         # The greatest values are stored negated, so that both tails are the least of something.
-        self._tails = [np.empty(0), np.empty(0)]
+        self._tails = [_Least(self._kept), _Least(self._kept)]
+        self._lock = threading.Lock()
 
     def add(self, band: np.ndarray, mask: np.ndarray | None = None) -> None:
-        """Take in the pixels of a tile that are finite and inside `mask`."""
+        """Take in the pixels of a tile that are finite and inside `mask`, from any thread."""
         if band.dtype.itemsize == 1:
             self._own = Levels(-128.0, 128.0) if band.dtype.kind == "i" else Levels(0.0, 256.0)
             return
         valid = counted(band[None], mask)
         values = band.ravel() if valid is None else band[valid]
-        self._count += values.size
+        with self._lock:
+            self._count += values.size
         for start in range(0, values.size, _CHUNK):
-            chunk = values[start : start + _CHUNK]
-            for side, (sign, beyond) in enumerate(((1, np.less), (-1, np.greater))):
-                tail, new = self._tails[side], chunk
-                if len(tail) == self._kept:
-                    new = chunk[beyond(chunk, sign * tail[-1].item())]
-                tail = np.concatenate([tail, sign * new.astype(float)])
-                if len(tail) >= self._kept:
-                    tail = np.partition(tail, self._kept - 1)[: self._kept]
-                self._tails[side] = tail
+            chunk, (low, high) = values[start : start + _CHUNK], self._tails
+            low.add(chunk[chunk < low.bound].astype(float))
+            high.add(-chunk[chunk > -high.bound].astype(float))
 
     def levels(self) -> Levels:
         """The range, cut where it passes the 0.1% or 99.9% quantile by half of their distance."""
         if self._own or not self._count:
             return self._own or Levels(0.0, 1.0)
-        least, greatest = np.sort(self._tails[0]), -np.sort(self._tails[1])
+        least, greatest = self._tails[0].sorted(), -self._tails[1].sorted()
         rank = min(self._count // 1000, self._kept - 1)
         reach = (greatest[rank] - least[rank]) / 2 or np.inf
         return Levels(
             float(max(least[0], least[rank] - reach)),
             float(min(greatest[0], greatest[rank] + reach)),
         )
+
+
+class _Least:
+    """The `count` least of many values. Those from `bound` up need not be given."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._parts, self._lock = count, [np.empty(0)], threading.Lock()
+        self.bound: Any = math.inf
+
+    def add(self, values: np.ndarray) -> None:
+        with self._lock:
+            self._parts += [values] * bool(len(values))
+            if sum(map(len, self._parts)) >= 2 * self._count:
+                kept = np.partition(np.concatenate(self._parts), self._count - 1)[: self._count]
+                bound = kept[-1].item()
+                # Whole numbers are compared with an int in their own type, which is much faster.
+                self._parts, self.bound = [kept], int(bound) if bound.is_integer() else bound
+
+    def sorted(self) -> np.ndarray:
+        return np.sort(np.concatenate(self._parts))
 
 
 @kernel

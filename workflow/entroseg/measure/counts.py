@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CODINGS = ("configuration", "counts")
+# More than a tile has. For so many keys, the hash table of pandas is worth its import.
+_MANY_KEYS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +182,12 @@ def _tally(keys: np.ndarray, counts: np.ndarray) -> Cells:
 
 
 def _ranks(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each key's place among the distinct keys, and those in order. Only they get sorted."""
-    import pandas as pd
+    """Each key's place among the distinct keys, and those in order."""
+    if len(keys) and keys.max() < 8 * len(keys):
+        present = np.bincount(keys) != 0
+        return (np.cumsum(present) - 1)[keys], np.flatnonzero(present)
+    if len(keys) > _MANY_KEYS:
+        import pandas as pd
 
-    return pd.factorize(keys, sort=True, size_hint=1024)
+        return pd.factorize(keys, sort=True, size_hint=1024)
+    return np.unique(keys, return_inverse=True)[::-1]

@@ -6,6 +6,8 @@ import numpy as np
 
 from entroseg.compiled.kernel import kernel
 
+_FEW_CLASSES = 32
+
 
 @dataclass(frozen=True, eq=False)
 class ClassStatistics:
@@ -13,6 +15,8 @@ class ClassStatistics:
 
     pixels: np.ndarray
     """Of shape (labels,)."""
+    counts: np.ndarray
+    """Of the pixels that have each band."""
     means: np.ndarray
     squares: np.ndarray
     """The sum of squared distances from the mean, which an offset does not swamp."""
@@ -20,41 +24,53 @@ class ClassStatistics:
     maxima: np.ndarray
 
     @classmethod
-    def of(cls, bands: np.ndarray, labels: np.ndarray, n_classes: int) -> "ClassStatistics":
-        """`bands` is (bands, *shape). `labels` is uint8, and 0 where pixels do not count."""
-        sums = np.zeros((len(bands), n_classes + 1, 6))
-        for band, rows in zip(bands, sums, strict=True):
-            _accumulate(band.astype(np.float64).ravel(), labels.flatten(), rows)
-        pixels, origins, firsts, seconds, minima, maxima = np.moveaxis(sums[:, 1:], 2, 0)
-        shifts = firsts / np.maximum(pixels, 1)
+    def of(
+        cls, bands: np.ndarray, labels: np.ndarray, n_classes: int, known: np.ndarray | None = None
+    ) -> "ClassStatistics":
+        """`bands` is (bands, *shape), and so is `known`. `labels` is uint8, and 0 for no class."""
+        sums, flat = np.zeros((len(bands), n_classes + 1, 6)), labels.flatten()
+        for at, band in enumerate(bands):
+            own = flat if known is None else flat * known[at].ravel()
+            _accumulate(band.astype(np.float64).ravel(), own, sums[at])
+        counts, origins, firsts, seconds, minima, maxima = np.moveaxis(sums[:, 1:], 2, 0)
+        shifts = firsts / np.maximum(counts, 1)
         return cls(
-            pixels[0].astype(np.int64),
+            counts[0].astype(np.int64) if known is None else class_sizes(flat, n_classes),
+            counts,
             origins + shifts,
             np.maximum(seconds - firsts * shifts, 0),
-            np.where(pixels > 0, minima, np.nan),
-            np.where(pixels > 0, maxima, np.nan),
+            np.where(counts > 0, minima, np.nan),
+            np.where(counts > 0, maxima, np.nan),
         )
 
     def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
-        pixels = self.pixels + other.pixels
-        share, gap = other.pixels / np.maximum(pixels, 1), other.means - self.means
+        counts = self.counts + other.counts
+        share, gap = other.counts / np.maximum(counts, 1), other.means - self.means
         return ClassStatistics(
-            pixels,
+            self.pixels + other.pixels,
+            counts,
             self.means + gap * share,
-            self.squares + other.squares + gap**2 * self.pixels * share,
+            self.squares + other.squares + gap**2 * self.counts * share,
             np.fmin(self.minima, other.minima),
             np.fmax(self.maxima, other.maxima),
         )
 
     def of_band(self, band: int) -> dict[str, np.ndarray]:
-        """NaN for a class with no pixel."""
-        pixels = np.where(self.pixels > 0, self.pixels, np.nan)
+        """NaN for a class with no value in it."""
+        counts = self.counts[band]
         return {
-            "mean": np.where(self.pixels > 0, self.means[band], np.nan),
-            "deviation": np.sqrt(self.squares[band] / pixels),
+            "mean": np.where(counts > 0, self.means[band], np.nan),
+            "deviation": np.sqrt(self.squares[band] / np.where(counts > 0, counts, np.nan)),
             "minimum": self.minima[band],
             "maximum": self.maxima[band],
         }
+
+
+def class_sizes(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """The pixels of each label from 1. A pass for each of a few is faster than `bincount`."""
+    if n_classes > _FEW_CLASSES:
+        return np.bincount(labels.ravel(), minlength=n_classes + 1)[1:]
+    return np.array([np.count_nonzero(labels == label) for label in range(1, n_classes + 1)])
 
 
 @kernel

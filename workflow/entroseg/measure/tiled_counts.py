@@ -2,7 +2,6 @@
 
 import math
 import operator
-import threading
 from collections.abc import Iterable
 from functools import reduce
 
@@ -24,7 +23,7 @@ def count_by_tiles(
     coding: str = "configuration",
 ) -> SiteCounts:
     """The very counts of the whole image. One pass finds the grey bins, and another counts."""
-    windows, lock = tiles(image.shape, bands=image.n_bands), threading.Lock()
+    windows = tiles(image.shape, bands=image.n_bands)
     tails = [Extremes(math.prod(image.shape)) for _ in range(image.n_bands)]
 
     def read(window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -35,9 +34,8 @@ def count_by_tiles(
 
     def find_limits(window: Window) -> int:
         bands, _, mask = read(window)
-        with lock:
-            for extremes, band in zip(tails, bands, strict=True):
-                extremes.add(band, mask)
+        for extremes, band in zip(tails, bands, strict=True):
+            extremes.add(band, mask)
         return bands.itemsize
 
     if find_limits(windows[0]) > 1:  # Bytes are their own levels.

@@ -147,7 +147,9 @@ class EntropyTrace(EntropyStop):
 
     def table(self) -> "pd.DataFrame":
         """One row per iteration and class."""
-        return trace_table(self._records)
+        import pandas as pd
+
+        return pd.DataFrame(trace_columns(self._records))
 
     def _observe(self, labels: np.ndarray) -> None:
         super()._observe(labels)
@@ -171,8 +173,6 @@ def _rows(iteration: int, entropies: _Entropies, energy: float) -> _Entropies:
     }
 
 
-def trace_table(records: list[_Entropies]) -> "pd.DataFrame":
-    import pandas as pd
-
+def trace_columns(records: list[_Entropies]) -> _Entropies:
     records = records or [dict.fromkeys(COLUMNS, np.empty(0))]
-    return pd.DataFrame({name: np.concatenate([r[name] for r in records]) for name in COLUMNS})
+    return {name: np.concatenate([r[name] for r in records]) for name in COLUMNS}

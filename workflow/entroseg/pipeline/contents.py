@@ -8,8 +8,8 @@ from typing import Any
 
 from entroseg import __version__
 from entroseg.errors import InputError
+from entroseg.io.digests import digest
 from entroseg.io.formats import files_of
-from entroseg.io.result_folder import digest
 from entroseg.pipeline.records import digest_of, read_record, write_record
 
 # The coarsest file times. A file that is younger may change again and keep its time.

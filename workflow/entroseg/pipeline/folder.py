@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from entroseg.errors import InputError
-from entroseg.io.result_folder import digest
+from entroseg.io.digests import digest
 from entroseg.pipeline.records import STATE, read_record, write_record
 
 RUN = f"{STATE}/run.json"

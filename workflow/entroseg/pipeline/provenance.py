@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from entroseg.io.result_folder import SUMMARY, digest, result_files
+from entroseg.io.digests import digest
+from entroseg.io.result_folder import SUMMARY, result_files
 from entroseg.pipeline.records import digest_of, read_record, write_record
 
 Specification = dict[str, Any]

@@ -8,8 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 from entroseg import __version__
+from entroseg.io.digests import digest
 from entroseg.io.formats import files_of
-from entroseg.io.result_folder import digest
 from entroseg.pipeline.home import HOME
 from entroseg.pipeline.records import write_record
 

@@ -25,7 +25,7 @@ from entroseg.pipeline.records import STATE
 from entroseg.pipeline.section import plain_key
 from entroseg.pipeline.values import located, typed
 from entroseg.schema import fields_of
-from entroseg.settings import Extras, Settings
+from entroseg.settings import WITH_A_MODEL, Extras, Settings
 from entroseg.steps.request import Inputs
 
 MAX_SAMPLES = 100_000
@@ -75,6 +75,7 @@ def gather_samples(config: Config, paths: list[Path] | None = None) -> dict[str,
                 seen.add(image)
         if len(samples) > MAX_SAMPLES:
             raise InputError(f"{path}: a batch may have {MAX_SAMPLES:,} samples at most.")
+    _warn_of_idle_settings(_idle_settings(samples))
     used = {path for sample in samples for path in sample.inputs.files.values()}
     _report(config.output, tuple(path for path in passed_over if path not in used))
     return _by_id(_named(_with_tiles_joined(samples, bool(config.inputs.get("mosaic")))))
@@ -108,6 +109,24 @@ def _with_tiles_joined(samples: list[Sample], of_the_batch: bool) -> list[Sample
     joined = set(map(id, tiles))
     others = [each for each in samples if id(each) not in joined]
     return [replace(first, name="mosaic", inputs=inputs, notes=notes), *others]
+
+
+def _idle_settings(samples: list[Sample]) -> tuple[str, ...]:
+    """Those that are set for a sample with a saved model, and serve no other sample's fit."""
+    usual, applied, fitted = vars(Settings()), set[tuple[str, Any]](), set[tuple[str, Any]]()
+    for sample in samples:
+        (applied if sample.inputs.model else fitted).update(vars(sample.settings).items())
+    idle = {name for name, value in applied - fitted if value != usual[name]}
+    return tuple(sorted(idle - set(WITH_A_MODEL)))
+
+
+@cache
+def _warn_of_idle_settings(names: tuple[str, ...]) -> None:
+    """Unlike options they are not refused, since a config or a sheet may serve several runs."""
+    for name in names:
+        logging.getLogger("entroseg").warning(
+            "`%s` has no effect on a sample with a saved `model`, which holds its settings.", name
+        )
 
 
 @cache

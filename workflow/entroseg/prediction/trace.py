@@ -2,21 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from entroseg.compiled.threads import map_threads
 from entroseg.local.levels import Levels
 from entroseg.measure.counts import SiteCounts, count_sites
-from entroseg.measure.trace import trace_rows, trace_table
+from entroseg.measure.trace import trace_columns, trace_rows
 from entroseg.models.potts import potts_energy
 from entroseg.prediction.labelling import Costs, Labelling, Labels
 from entroseg.source import Window
 from entroseg.tiles import corner, widened
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TRACED_PIXELS = 1 << 20
 
@@ -57,15 +53,15 @@ class Trace:
         self._complete()
         return max(filter(None, self._settled), default=None) if all(self._settled) else None
 
-    def table(self) -> "pd.DataFrame":
+    def columns(self) -> dict[str, np.ndarray]:
         self._complete()
         runs, records = [self._sweeps[corner(window)] for window in self.windows], []
         for sweep in range(max(map(len, runs))):
             # A tile that has stopped keeps its last labels.
             counts, energies = zip(*(run[min(sweep, len(run) - 1)] for run in runs), strict=True)
             records.append(trace_rows(sweep + 1, sum(counts[1:], counts[0]), sum(energies)))
-        table, labels = trace_table(records), self._labelling.model.labels
-        return table.assign(label=np.take(labels, table["label"].to_numpy(int) - 1))
+        table, labels = trace_columns(records), self._labelling.model.labels
+        return table | {"label": np.take(labels, table["label"].astype(int) - 1)}
 
     def _complete(self) -> None:
         """Label the tiles that were labelled elsewhere, or with no trace."""

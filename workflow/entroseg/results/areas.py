@@ -2,21 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from entroseg.classes.table import listed
 from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
-from entroseg.io.tables.writer import write_csv
+from entroseg.io.tables.writer import Columns, write_csv
 from entroseg.measure.agreement import Confusion
 from entroseg.measure.areas import area_limits, stratified_estimate
 from entroseg.results.class_table import size_column
 from entroseg.source import Source
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 STRATUM = "stratum"
 """The field in which drawn points keep the label that they were drawn from."""
@@ -49,7 +46,7 @@ def why_no_estimate(inputs: OpenedInputs, labels: Source) -> str | None:
 def write_areas(
     path: Path,
     inputs: OpenedInputs,
-    classes: "pd.DataFrame",
+    classes: Columns,
     confusion: Confusion,
     matching: dict[int, int],
     names: dict[int, str],
@@ -63,7 +60,7 @@ def write_areas(
     of_label, of_truth = ([row[at] for row in rows] for at in (0, 1))
     matrix = confusion.matrix().reindex(of_label, fill_value=0)
     counts = np.column_stack([matrix.get(truth, np.zeros(len(rows), int)) for truth in of_truth])
-    mapped = np.pad(classes[size or "pixels"].to_numpy(float), (0, len(rows) - len(labels)))
+    mapped = np.pad(classes[size or "pixels"].astype(float), (0, len(rows) - len(labels)))
     found, points = stratified_estimate(counts, mapped)._asdict(), counts.sum(axis=1)
     accuracy, margin = found.pop("accuracy")
     unit = size.partition("_")[2] if size else "pixels"

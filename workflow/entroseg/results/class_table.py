@@ -2,7 +2,6 @@
 
 import re
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from entroseg.classes.table import ClassTable
 from entroseg.compiled.threads import each_tile
 from entroseg.io.image_file import ImageFile
 from entroseg.io.inputs import OpenedInputs
+from entroseg.io.tables.writer import Columns
 from entroseg.measure.counts import SiteCounts
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.measure.tiled_counts import count_by_tiles
@@ -17,21 +17,20 @@ from entroseg.results.fraction_maps import Fractions
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def class_table(
     inputs: OpenedInputs, labels: Source, legend: ClassTable
-) -> tuple["pd.DataFrame", SiteCounts]:
+) -> tuple[Columns, SiteCounts]:
     """A row for each label: its size in pixels and real units, statistics and entropies."""
-    import pandas as pd
-
     image, n_classes = inputs.image, max(legend.names)
 
     def describe(window: Window) -> tuple[ClassStatistics, np.ndarray]:
         values = labels.read(window)[0][0]
-        statistics = ClassStatistics.of(inputs.source.read(window)[0], values, n_classes)
+        if inputs.completed:  # The estimates that fill its gaps are no measurements.
+            pixels, known = inputs.completed.source.read_bands(window)
+        else:
+            pixels, known = inputs.source.read(window)[0], None
+        statistics = ClassStatistics.of(pixels, values, n_classes, known)
         sizes = image.pixel_sizes(window)
         if not isinstance(sizes, np.ndarray):
             return statistics, statistics.pixels * sizes
@@ -44,11 +43,7 @@ def class_table(
     )
     counts = count_by_tiles(inputs.source, labels, ignore_label=0)
 
-    every_label = range(1, n_classes + 1)
     columns = {
-        "label": every_label,
-        "name": [legend.names.get(label) for label in every_label],
-        "colour": [legend.colour(label) for label in every_label],
         "pixels": statistics.pixels,
         "fraction": statistics.pixels / max(statistics.pixels.sum(), 1),
     }
@@ -63,25 +58,37 @@ def class_table(
         columns["spatial"] = of_band.pop("spatial")  # It is the same for every band.
         suffix = f"_{label}" if image.n_bands > 1 else ""
         columns |= {name + suffix: values for name, values in of_band.items()}
-    table = pd.DataFrame(columns).iloc[np.array(list(legend.names)) - 1].reset_index(drop=True)
-    if legend.merges:
-        groups = ([str(entry.label) for entry in group] for group in legend.groups.values())
-        table.insert(3, "merged", [" ".join(group) if group[1:] else "" for group in groups])
+    table = _identities(legend)
+    return table | {name: values[table["label"] - 1] for name, values in columns.items()}, counts
+
+
+def _identities(legend: ClassTable) -> Columns:
+    table: Columns = {
+        "label": np.array(list(legend.names)),
+        "name": list(legend.names.values()),
+        "colour": list(map(legend.colour, legend.names)),
+    }
     if any(row.key not in ("", str(row.label)) for row in legend.rows):
         codes = ["; ".join(row.key for row in group) for group in legend.groups.values()]
-        table.insert(3, "code", [int(c) if re.fullmatch(r"-?\d+", c) else c for c in codes])
-    return table, counts
-
-
-def with_partial_sizes(
-    table: "pd.DataFrame", fractions: Fractions, image: ImageFile
-) -> "pd.DataFrame":
-    """With `partial_pixels` and such as `partial_volume_mm3`, each after its counted column."""
-    table = table.copy()
-    for name, sizes in zip(("pixels", size_column(image)), fractions.sizes(image), strict=True):
-        if name:
-            table.insert(list(table).index(name) + 1, f"partial_{name}", sizes)
+        table["code"] = [int(code) if re.fullmatch(r"-?\d+", code) else code for code in codes]
+    if legend.merges:
+        groups = ([str(entry.label) for entry in group] for group in legend.groups.values())
+        table["merged"] = [" ".join(group) if group[1:] else "" for group in groups]
     return table
+
+
+def class_means(table: Columns) -> np.ndarray:
+    """(classes, bands)"""
+    return np.column_stack([table[name] for name in table if re.match("mean(_|$)", name)])
+
+
+def with_partial_sizes(table: Columns, fractions: Fractions, image: ImageFile) -> Columns:
+    """With `partial_pixels` and such as `partial_volume_mm3`, each after its counted column."""
+    partial = dict(zip(("pixels", size_column(image)), fractions.sizes(image), strict=True))
+    widened: Columns = {}
+    for name, values in table.items():
+        widened |= {name: values} | ({f"partial_{name}": partial[name]} if name in partial else {})
+    return widened
 
 
 def size_column(image: ImageFile) -> str | None:

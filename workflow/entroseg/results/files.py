@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from entroseg.errors import InputError
+from entroseg.figures.search import draw_search
 from entroseg.io.atomic import write_text
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.result_folder import ResultFolder, result_folder
@@ -45,7 +46,7 @@ _STUDY_FILES = {
 @contextmanager
 def held_folder(out: Path, inputs: OpenedInputs, extras: Extras) -> Iterator[ResultFolder]:
     """Lock the folder. Refuse before the work what could not be written after it."""
-    with result_folder(out, inputs.files) as folder:
+    with result_folder(out, inputs.files.existing()) as folder:
         folder.check(_planned_files(inputs, extras))
         with inputs.named_in_errors():
             check_extras(inputs.image, extras)
@@ -109,14 +110,11 @@ def write_result(
     if extras.bitonal:
         write_bitonal(folder / "bitonal.png", labels, classes, image)
     write_csv(classes, folder / "classes.csv")
-    write_csv(trace.table(), folder / "trace.csv")
+    write_csv(trace.columns(), folder / "trace.csv")
     write_text(folder / "model.json", to_json(model))
     write_overview(folder / "overview.png", inputs, labels, legend, classes)
     if extras.search_figure:
-        from entroseg.figures.search import draw_search
-        from entroseg.figures.style import save_figure
-
-        save_figure(draw_search(model.summary()), folder / "search.png", dpi=130)
+        draw_search(folder / "search.png", model.summary())
     if tree:
         draw_class_tree(tree, inputs, labelling, labels, extras.min_size)
     studies = None

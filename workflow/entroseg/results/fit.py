@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from entroseg.compiled.threads import each_tile
+from entroseg.measure.statistics import class_sizes
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.misfit import fit_warnings, misfit
 from entroseg.source import Source, Window
@@ -24,8 +25,11 @@ def model_fit(labelling: Labelling, get_labels: Callable[[], Source]) -> ModelFi
     labels = get_labels()
 
     def count(window: Window) -> np.ndarray:
-        found, valid = labels.read(window)[0][0], labelling.source.read(window)[1]
-        return np.bincount(found.ravel() if valid is None else found[valid], minlength=256)
+        found = labels.read(window)[0][0]
+        sizes, counted = class_sizes(found, max(labelling.model.labels)), found.size
+        if sizes.sum() < found.size and (valid := labelling.source.read(window)[1]) is not None:
+            counted = np.count_nonzero(valid)
+        return np.r_[counted - sizes.sum(), sizes]
 
     pixels = np.sum(list(each_tile(count, labelling.windows, "Counting classes")), axis=0)
     found, unclassified = misfit(labelling, pixels), int(pixels[0])

@@ -3,15 +3,14 @@
 import base64
 import io
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from entroseg.classes.table import ClassTable
 from entroseg.figures.overview import draw_overview
 from entroseg.io.inputs import OpenedInputs
+from entroseg.io.tables.writer import Columns
+from entroseg.results.class_table import class_means
 from entroseg.source import Source
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def write_overview(
@@ -19,18 +18,22 @@ def write_overview(
     inputs: OpenedInputs,
     labels: Source,
     legend: ClassTable,
-    classes: "pd.DataFrame",
+    classes: Columns,
 ) -> None:
     fractions = dict(zip(classes["label"], classes["fraction"], strict=True))
-    spectra = classes.filter(regex="^mean(_|$)").to_numpy(float)
+    spectra = class_means(classes)
     draw_overview(path, inputs.image, inputs.source, labels, legend, fractions, spectra)
 
 
 def overview_html(
-    inputs: OpenedInputs, labels: Source, legend: ClassTable, classes: "pd.DataFrame"
+    inputs: OpenedInputs, labels: Source, legend: ClassTable, classes: Columns
 ) -> str:
+    import pandas as pd
+
     picture = io.BytesIO()
     write_overview(picture, inputs, labels, legend, classes)
     address = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
-    rows = classes.to_html(index=False, float_format="{:.4g}".format, max_cols=14, na_rep="")
+    rows = pd.DataFrame(classes).to_html(
+        index=False, float_format="{:.4g}".format, max_cols=14, na_rep=""
+    )
     return f'<img alt="The image, its outlines and its labels" src="{address}">\n{rows}'

@@ -151,8 +151,6 @@ def _with_every_band(inputs: OpenedInputs) -> ImageFile:
 def _write_table(
     path: Path, found: Properties, legend: ClassTable, image: ImageFile, bands: list[int | str]
 ) -> None:
-    import pandas as pd
-
     regions, unit = found.regions, f"_{image.unit}" if image.spacing and image.unit else ""
     suffixes = [f"_{band}" for band in bands] if bands[1:] else [""]
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -163,7 +161,7 @@ def _write_table(
             columns |= {name + unit: values for name, values in lengths.items()} | ratios
             for name, values in (("mean", found.means(rows)), ("sum", found.sums[rows])):
                 columns |= {name + end: band for end, band in zip(suffixes, values.T, strict=True)}
-            text = csv_text(pd.DataFrame(columns))
+            text = csv_text(columns)
             file.write(text.partition("\n")[2] if start else text)
 
 

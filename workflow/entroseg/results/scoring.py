@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +12,18 @@ from entroseg.classes.table import MAX_LABEL, Class, ClassTable, listed
 from entroseg.compiled.threads import each_tile
 from entroseg.errors import InputError
 from entroseg.io.inputs import OpenedInputs
-from entroseg.io.tables.writer import write_csv
+from entroseg.io.tables.writer import Columns, write_csv
 from entroseg.measure.agreement import Confusion, count_agreement
 from entroseg.results.areas import why_no_estimate, write_areas
 from entroseg.source import Source, Window
 from entroseg.tiles import tiles
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # If matching the classes freely gains this much accuracy, the truth may be numbered otherwise.
 _SUSPECT = 0.25
 
 
 def write_scores(
-    folder: Path, inputs: OpenedInputs, labels: Source, table: ClassTable, sizes: "pd.DataFrame"
+    folder: Path, inputs: OpenedInputs, labels: Source, table: ClassTable, sizes: Columns
 ) -> tuple[dict[str, Any], list[str]]:
     """Write the tables. Return the overall scores, and any warnings. `sizes` is classes.csv."""
     path, shapes = inputs.paths["truth"], inputs.truth_shapes

@@ -3,19 +3,17 @@
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from entroseg import __version__
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.result_folder import FORMAT
+from entroseg.io.tables.writer import Columns, records
 from entroseg.measure.counts import SiteCounts
 from entroseg.prediction.fitted import Fitted
 from entroseg.results.masked import masked_size
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 VERSION = 1
 _LIBRARIES = (
@@ -25,13 +23,13 @@ _LIBRARIES = (
 
 
 def summarise(
-    inputs: OpenedInputs, model: Fitted, classes: "pd.DataFrame", counts: SiteCounts, **found: Any
+    inputs: OpenedInputs, model: Fitted, classes: Columns, counts: SiteCounts, **found: Any
 ) -> dict[str, Any]:
     image, pixels, ending = inputs.image, int(classes["pixels"].sum()), model.predictor.ending
     return {
         "format": FORMAT,
         "version": VERSION,
-        "n_classes": len(classes),
+        "n_classes": len(classes["label"]),
         "converged": ending.converged,
         "stop_reason": ending.stop_reason,
         **found,
@@ -40,7 +38,7 @@ def summarise(
             image, int(np.prod(image.shape)) - pixels - found["unclassified_pixels"], inputs.source
         ),
         "entropy": _mean_entropies(counts),
-        "classes": classes.to_dict("records"),
+        "classes": records(classes),
         "zone_labels": model.zone_labels,
         "image": {
             "format": image.stored.format,
@@ -57,7 +55,7 @@ def summarise(
         "model": model.summary(),
         "settings": asdict(model.settings),
         "seed": model.settings.seed,
-        "inputs": inputs.provenance(),
+        "inputs": inputs.files.provenance(),
         "reading": inputs.reading,
         "versions": _versions(),
     }

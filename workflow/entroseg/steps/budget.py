@@ -51,6 +51,10 @@ def within_budget(
         set_threads(threads)
 
 
+def reading_budget(memory: int | None, image: ImageFile) -> AbstractContextManager[None]:
+    return within_budget(memory, image, None, 0)
+
+
 def fitting_budget(
     memory: int | None, batch: Sequence[OpenedInputs], settings: Settings
 ) -> AbstractContextManager[None]:

@@ -24,5 +24,5 @@ def open_inputs(given: Inputs, scratch: Scratch) -> OpenedInputs:
     if given.model:
         if not given.model.is_file():
             raise InputError(f"{given.model}: No such file.")
-        inputs.add_file("model", given.model, [given.model])
+        inputs.files.add("model", given.model)
     return inputs

@@ -1,8 +1,10 @@
 """One image to its results."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from entroseg.compiled.threads import meanwhile
 from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.new_model import fit_image
 from entroseg.io.inputs import OpenedInputs
@@ -11,7 +13,7 @@ from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
 from entroseg.settings import Extras, Settings
-from entroseg.steps.budget import fitting_budget, labelling_budget
+from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import DEFAULTS, NO_EXTRAS, Inputs
 
@@ -34,9 +36,15 @@ def segment_image(
     opened = open_inputs(inputs, Scratch(Path(out)))
     opened.memory = memory
     with held_folder(Path(out), opened, extras) as folder:
-        labelling = prepare(opened, settings, memory)
+        # The fit, or the loading of a model, keeps only one thread busy.
+        with reading_budget(memory, opened.image), meanwhile(_reading_tasks(opened)):
+            labelling = prepare(opened, settings, memory)
         with labelling_budget(memory, opened.image, labelling.model):
             return write_result(folder, opened, labelling, extras, {}, Trace(labelling), tree)
+
+
+def _reading_tasks(inputs: OpenedInputs) -> list[Callable[[], object]]:
+    return [*inputs.image.decoding_tasks(), inputs.files.provenance]
 
 
 def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Labelling:

@@ -31,7 +31,7 @@ class Canvas(OpenedInputs):
 
     def __init__(self, opened: OpenedInputs) -> None:
         vars(self).update(vars(opened), given_zones=None, zones=None, trained=None)
-        self._masked, self._loaded = self.source, dict[Any, tuple[Source, Any]]()
+        self._masked, self._loaded = self.source, dict[Any, tuple[Source, Any, Any]]()
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
@@ -45,10 +45,10 @@ class Canvas(OpenedInputs):
         key = self.image.n_bands, *(None if part is None else part.tobytes() for part in known)
         if key not in self._loaded:
             plain = copy(self)
-            plain.source, plain.trained = self._masked, None
+            plain.source, plain.trained, plain.completed = self._masked, None, None
             OpenedInputs.load(plain, settings, model, in_memory=False)
-            self._loaded[key], self.absent = (_Remembered(plain.source), plain.fill), plain.absent
-        self.source, self.fill = self._loaded[key]
+            self._loaded[key] = _Remembered(plain.source), plain.fill, plain.completed
+        self.source, self.fill, self.completed = self._loaded[key]
 
     def under(self, strokes: Strokes | None = None, *, trains: bool = False) -> Self:
         """As if opened with the strokes as its `zones`, or else as its `trained_on`."""

@@ -96,7 +96,7 @@ def stack_bands(bands: Sequence[Band], scratch: Scratch) -> Stored:
         shape=(len(bands), *finest.shape),
         dtype=dtype,
         band_names=tuple(band.name for band in bands),
-        parts=[file.stored for file in files],
+        parts=list(files),
         notes=notes + list(dict.fromkeys(note for file in files for note in file.notes[1:])),
     )
 

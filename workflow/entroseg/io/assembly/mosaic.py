@@ -56,7 +56,7 @@ def join_tiles(files: Sequence[ImageFile]) -> Stored:
         dtype=dtype,
         geometry=replace(first.geometry, transform=transform, ground=None, pyramid=None),
         band_names=first.band_names or (),
-        parts=[file.stored for file in files],
+        parts=list(files),
         notes=[f"It is a mosaic of {len(files)} tiles.", *first.notes[1:]],
     )
     measure_on_map(stored)

@@ -52,7 +52,7 @@ def whole_image(
     """Read the image, if `output` suits it. The numerical code's refusals get its name here."""
     sample = open_inputs(inputs, Scratch())
     if output:
-        if output.exists() and any(map(output.samefile, sample.files)):
+        if output.exists() and any(map(output.samefile, sample.files.existing())):
             raise InputError(f"{output} is an input of this command. Choose another name.")
         arrays.check_name(output, sample.image)
     values = math.prod(sample.image.shape) * sample.image.max_bands

@@ -15,16 +15,16 @@ import numpy as np
 import tifffile
 
 from entroseg.classes.table import ClassTable
-from entroseg.compiled.threads import map_threads
+from entroseg.compiled.threads import each_tile
 from entroseg.io.assembly.views import Thinned
 from entroseg.io.formats.tiff.tags import GDAL_METADATA_TAG, GEOMETRY_TAGS, NODATA_TAG
 from entroseg.io.image_file import ImageFile
 from entroseg.io.stored import SIGNATURE
 from entroseg.io.write import Maps
-from entroseg.source import Source
+from entroseg.source import Source, Window
 
 _STRIP_BYTES = 256 << 10
-_STRIPS_AT_ONCE = 32
+_STRIPS_AT_ONCE = 16
 _CLASSIC_BYTES = 2**32 - 2**26
 _LARGE_EDGE, _SCREEN_EDGE, _OVERVIEW_ROWS = 2048, 1024, 16
 
@@ -63,7 +63,7 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
         options |= {"photometric": "palette", "colormap": legend.palette.T.astype("u2") * 257}
     with tifffile.TiffWriter(path, bigtiff=big, imagej=imagej, byteorder="<") as file:
         file.write(
-            _strips(maps, rows),
+            _strips(maps, rows, rows * _STRIPS_AT_ONCE),
             shape=shape,
             dtype=stored,
             rowsperstrip=rows,
@@ -75,7 +75,7 @@ def write(path: Path, given: Maps, like: ImageFile) -> None:
         for step in _overview_steps(shape) if labels and not imagej else ():
             thinned = Thinned(maps[0], tuple(-(-length // step) for length in shape))
             file.write(
-                _strips([thinned], _OVERVIEW_ROWS),
+                _strips([thinned], _OVERVIEW_ROWS, rows * _STRIPS_AT_ONCE // step),
                 shape=thinned.shape,
                 dtype=stored,
                 rowsperstrip=_OVERVIEW_ROWS,
@@ -93,20 +93,24 @@ def _overview_steps(shape: tuple[int, ...]) -> list[int]:
     return [2**level for level in range(1, math.ceil(math.log2(max(shape) / _SCREEN_EDGE)) + 1)]
 
 
-def _strips(maps: Sequence[Source], rows: int) -> Iterator[bytes]:
+def _strips(maps: Sequence[Source], rows: int, slab_rows: int) -> Iterator[bytes]:
+    """Threads read and compress slabs of whole strips, while the caller writes earlier ones."""
     *depth, height, width = maps[0].shape
-    step = rows * _STRIPS_AT_ONCE
-    for level in [(slice(z, z + 1),) for z in range(depth[0])] if depth else [()]:
-        for source in maps:
-            for top in range(0, height, step):
-                window = (*level, slice(top, min(top + step, height)), slice(0, width))
-                slab = source.read(window)[0].reshape(-1, width)
-                strips = [slab[at : at + rows] for at in range(0, len(slab), rows)]
-                yield from map_threads(_deflate, strips)
+    step = max(slab_rows // rows, 1) * rows
+    slabs = [
+        (source, (*level, slice(top, min(top + step, height)), slice(0, width)))
+        for level in ([(slice(z, z + 1),) for z in range(depth[0])] if depth else [()])
+        for source in maps
+        for top in range(0, height, step)
+    ]
 
+    def compressed(slab: tuple[Source, Window]) -> list[bytes]:
+        values: Any = slab[0].read(slab[1])[0].reshape(-1, width)
+        strips = (values[at : at + rows] for at in range(0, len(values), rows))
+        return [bytes(imagecodecs.deflate_encode(strip, level=1)) for strip in strips]
 
-def _deflate(strip: Any) -> bytes:
-    return bytes(imagecodecs.deflate_encode(strip, level=1))
+    for strips in each_tile(compressed, slabs, "Writing"):
+        yield from strips
 
 
 def _geometry_tags(path: Path, like: ImageFile, legend: ClassTable | None) -> list[Any]:
