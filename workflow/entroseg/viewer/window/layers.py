@@ -80,9 +80,11 @@ class Layers:
             viewer.dims.order = (viewer.dims.ndim - 3 + depth, *others)
             viewer.dims.set_axis_label(viewer.dims.order[0], "slice")
         viewer.reset_view()
-        self._slice_through(tuple((part.start + part.stop) // 2 for part in area.window))
+        camera, middle = viewer.scene.camera, tuple((p.start + p.stop) // 2 for p in area.window)
+        self._slice_through(middle)
         if area.overview:  # Only the area can be painted, so begin where it fills the screen.
-            viewer.scene.camera.zoom *= max(self.shape) / max(blank.shape)
+            camera.zoom *= max(self.shape) / max(blank.shape)
+            camera.center = tuple(self.scale * middle)
 
     @property
     def centre(self) -> tuple[float, ...]:

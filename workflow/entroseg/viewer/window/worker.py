@@ -26,7 +26,7 @@ class Worker(QObject):
         self.cancel(kind)
         self.waiting += 1
         self._latest[kind] = future = self._pool.submit(job)
-        future.add_done_callback(lambda _: self._finished.emit(future, then))
+        future.add_done_callback(lambda done: self._finished.emit(done, then))
 
     def cancel(self, kind: str) -> None:
         if kind in self._latest:
