@@ -75,7 +75,7 @@ def paint():
 def reopen():
     """Through napari's menu, with a layer that has no file as one more image."""
     import napari
-    from driving import click, settle
+    from driving import click, pick, settle
     from qtpy.QtTest import QTest
 
     viewer = napari.Viewer()
@@ -90,7 +90,9 @@ def reopen():
     assert np.array_equal(
         [panel.layers.strokes.data, panel.layers.labels.data], np.load("seen.npy")
     )
+    pick(panel, 3)
     click(panel, panel.worst)
+    assert panel.layers.strokes.selected_label == 3
     assert panel.layers.labels.data.shape == (40, 50)
     click(panel, panel.save)
     assert panel.command.text().startswith("entroseg run t/samples.csv --model t/model.json")

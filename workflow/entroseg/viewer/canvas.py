@@ -10,6 +10,7 @@ import numpy as np
 from entroseg.classes.table import Class
 from entroseg.classes.zones import Zones
 from entroseg.errors import InputError
+from entroseg.figures.planes import Plane, planes_of
 from entroseg.io.inputs import OpenedInputs
 from entroseg.memo import remembered
 from entroseg.prediction.fitted import Fitted
@@ -58,6 +59,11 @@ class Canvas(OpenedInputs):
             other._trains = trains
         return other
 
+    @property
+    def plane(self) -> Plane:
+        """The one that is painted in."""
+        return planes_of(self.image)[0]
+
     def bounded(self, window: Window | None) -> Window:
         """With plain ends that lie in the image. The default is all of it."""
         shape = self.image.shape
@@ -78,7 +84,7 @@ class Canvas(OpenedInputs):
         if shape.prod() <= _AREA[len(shape)]:
             return whole(self.image.shape)
         most, counts = -(-shape // side), np.ones(len(shape), int)
-        in_plane = np.arange(len(shape)) != self.image.depth_axis
+        in_plane = np.arange(len(shape)) != self.plane.cut
         while True:
             grown = np.minimum(counts + in_plane, most)
             if (grown == counts).all() or np.minimum(grown * side, shape).prod() > _AREA[

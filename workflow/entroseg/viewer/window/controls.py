@@ -69,7 +69,7 @@ class Controls(QWidget):
         numbered = list(enumerate(names, 1))
         for choice, (band, *_) in zip(self.bands, shown, strict=False):
             choice.clear()
-            choice.addItems([f"{n}   {name}" if name != n else f"{n}" for n, name in numbered])
+            choice.addItems([f"{n:<7}{name}" if name != n else f"{n}" for n, name in numbered])
             choice.view().setMinimumWidth(choice.view().sizeHintForColumn(0) + _SCROLL_BAR)
             choice.setCurrentIndex(band)
 

@@ -6,6 +6,7 @@ import numpy as np
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
 from entroseg.classes.table import ClassTable
+from entroseg.figures.planes import Plane
 from entroseg.source import Window, whole
 from entroseg.tiles import corner
 from entroseg.viewer.strokes import within
@@ -73,12 +74,7 @@ class Layers:
         self.strokes.brush_size = max(max(blank.shape) // _BRUSHES_ACROSS, _LEAST_BRUSH)
         for layer in self._all:  # The panel could not do without one that a user deleted.
             layer.locked = True
-        if (depth := header.depth_axis) is not None:
-            others = [
-                axis for axis in range(viewer.dims.ndim) if axis != viewer.dims.ndim - 3 + depth
-            ]
-            viewer.dims.order = (viewer.dims.ndim - 3 + depth, *others)
-            viewer.dims.set_axis_label(viewer.dims.order[0], "slice")
+        _turn_upright(viewer, teacher.canvas(area.image).plane, blank.ndim)
         viewer.reset_view()
         camera, middle = viewer.scene.camera, tuple((p.start + p.stop) // 2 for p in area.window)
         self._slice_through(middle)
@@ -165,6 +161,18 @@ class Layers:
     def _all(self) -> list[Any]:
         ours = self.strokes, self.ring, self.uncertainty, self.labels
         return [*ours, *self._images, *self._overviews]
+
+
+def _turn_upright(viewer: Any, plane: Plane, axes: int) -> None:
+    """As in the overview of a result, however a scan is stored."""
+    first = viewer.dims.ndim - axes  # The user's own layers may have more axes.
+    shown = [first + axis for axis in range(axes) if axis != plane.cut]
+    hidden = [axis for axis in range(viewer.dims.ndim) if axis not in shown]
+    viewer.dims.order = (*hidden, *(shown[::-1] if plane.transposed else shown))
+    if plane.cut is not None:
+        viewer.dims.set_axis_label(first + plane.cut, "slice")
+    sides = "up" if -2 in plane.flips else "down", "left" if -1 in plane.flips else "right"
+    viewer.scene.camera.orientation2d = sides
 
 
 def _pictures(pixels: np.ndarray, name: str) -> list[tuple[list[int], dict[str, Any]]]:

@@ -13,11 +13,12 @@ from entroseg.errors import InputError
 from entroseg.source import whole
 from entroseg.viewer.teacher import Teacher
 from entroseg.viewer.view import View
+from entroseg.viewer.window.advice import advice
 from entroseg.viewer.window.controls import Controls
 from entroseg.viewer.window.layers import Area, Layers
 from entroseg.viewer.window.worker import Worker
 
-_CAMERA_REST_MS = 250
+_CAMERA_REST_MS, _LAYOUT_MS = 250, 100
 _SHARE_OF_SCREEN = 0.9
 
 
@@ -54,11 +55,14 @@ class Panel(Controls):
         self._moved = self._timer(_CAMERA_REST_MS, self._follow_camera)
         self._connect()
         self._show_classes()
-        self._open(teacher.images[0])
+        # Once the docks have their places, so that the image is fitted to the canvas that is left.
+        self._starting = self._timer(_LAYOUT_MS, lambda: self._open(self.image.currentText()))
+        self._starting.start()
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.worker.waiting) or self._painted.isActive() or self._moved.isActive()
+        timers = self._starting, self._painted, self._moved
+        return bool(self.worker.waiting) or any(timer.isActive() for timer in timers)
 
     def stop(self) -> None:
         self._updates += 1
@@ -252,7 +256,7 @@ class Panel(Controls):
         change = "" if view.changed is None else f"\nLast change: {view.changed:.1%} of the pixels"
         self.settling.setText(f"Spatial entropy: {entropy:.3f} bits{change}")
         self.classes.show_shares(view.shares, view.labelling.model.labels)
-        self.status.setText(_advice(self.teacher))
+        self.status.setText(advice(self.teacher))
         self.doubtful.setEnabled(True)
 
     def _show_nothing(self, layers: Layers) -> None:
@@ -294,15 +298,3 @@ class Panel(Controls):
 def _follow_eye(tick: QCheckBox, event: Any) -> None:
     """napari's list of layers can hide one too."""
     tick.setChecked(event.source.visible)
-
-
-def _advice(teacher: Teacher) -> str:
-    painted, rows = teacher.painted, teacher.classes.rows
-    unpainted = [row.name or str(row.label) for row in rows if row.label not in painted]
-    if teacher.from_scratch and unpainted:
-        return f"Left out until they are painted: {', '.join(unpainted)}."
-    if teacher.from_scratch:
-        return "Paint where a label is wrong. Ctrl+Z undoes a stroke."
-    if unpainted:
-        return "Where a label is wrong, click the right class and paint over some of the mistake."
-    return "Every class has strokes. Teaching from them alone is faster, and often better."
