@@ -59,4 +59,4 @@ def test_blurs_edges_and_ridges_equal_finite_differences(shape):
         curvatures.mean(axis=-1),
     ]
     inside = tuple(slice(3, -3) if length > 1 else slice(None) for length in shape)
-    assert_allclose(fine[[1, 5, 6, 7]][:, *inside], np.array(expected)[:, *inside], atol=1e-4)
+    assert_allclose(fine[[1, 3, 4, 5]][:, *inside], np.array(expected)[:, *inside], atol=1e-4)

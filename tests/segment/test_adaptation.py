@@ -181,7 +181,7 @@ def test_corrections_add_up_and_their_classifiers_do_not(model):
         zones[20 * n + 3 : 20 * n + 9, 3:9] = 3
         result = model.apply(image, zones=zones, **BANDS)
         model = result.model
-        classifiers.add(model.to_json().count('"wide"'))
+        classifiers.add(model.to_json().count('"regressions"'))
     assert all((result.labels[20 * n + 2 : 20 * n + 10, 2:10] == 3).mean() > 0.9 for n in range(4))
     assert classifiers == {1} and model.summary()["corrections"] >= 3
     assert (result.labels == truth)[:, 16:].mean() > 0.98

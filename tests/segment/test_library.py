@@ -15,8 +15,7 @@ from numpy.testing import assert_array_equal
 
 import entroseg
 from entroseg import InputError, fit, load_model, segment
-from entroseg.features.context import KINDS
-from entroseg.features.context.kind import Kind
+from entroseg.features.context.kinds import KINDS, Kind
 from entroseg.fitting import arguments
 from entroseg.io.read import read_labels
 from entroseg.prediction.bias_correction import Overview
@@ -163,19 +162,20 @@ def test_annealing_stops_when_the_entropies_settle(bands):
 
 def test_a_new_kind_of_feature_needs_one_entry(monkeypatch, bands, truth):
     class Squares(Kind):
-        def layout(self, features):
-            return {"squares": 1}
+        def counts(self, features, directions):
+            return 1, 0
 
-        def make(self, work):
-            work.planes["squares"][:] = work.planes["near"][:1] ** 2
-            return []
+        def on_pixels(self, work):
+            return [work.near[:1] ** 2]
 
     zones = np.where(np.indices(truth.shape)[0] % 16 == 0, truth, 0)
     before = fit([bands], zones=[zones])
     monkeypatch.setitem(KINDS, "squares", Squares())
     fit([bands], zones=[zones]).save("model.json")
     models = before, load_model("model.json")
-    old, new = (model.predictor.pixel_classifier.near.weights.shape[1] for model in models)
+    old, new = (
+        model.predictor.pixel_classifier.regressions[0].weights.shape[1] for model in models
+    )
     assert new == old + 1
     assert all((model.apply(bands).labels == truth).mean() > 0.99 for model in models)
 

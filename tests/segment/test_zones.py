@@ -127,7 +127,7 @@ def test_tiles_and_threads_change_nothing(set_threads):
         set_threads(threads)
         results.append(segment(image, zones=strokes(truth), tile_size=size))
     assert_array_equal(
-        *(result.model.predictor.pixel_classifier.wide.weights for result in results)
+        *(result.model.predictor.pixel_classifier.regressions[0].weights for result in results)
     )
     assert_array_equal(*(result.labels for result in results))
 
@@ -219,7 +219,7 @@ def test_a_correction_reaches_every_class_of_a_merge(mistaken):
     ("place", "value"),
     [
         ("predictor.evidence.prior", [0.0]),
-        ("predictor.evidence.near.weights", [[1.0]]),
+        ("predictor.evidence.regressions.0.weights", [[1.0]]),
         ("predictor.evidence.appearances.owners", [0, 99, 1]),
         ("predictor.evidence.context.volume", True),
         ("predictor.corrections.0.moves", [[7, 0]]),

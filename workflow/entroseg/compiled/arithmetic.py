@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from entroseg.compiled.kernel import inline
+from entroseg.compiled.kernel import inline, kernel
 
 f32 = np.float32
 
@@ -77,3 +77,34 @@ def fast_log(x: Any) -> Any:
     s = (mantissa - f32(1)) / (mantissa + f32(1))
     series = s * (f32(2) + s * s * (f32(2 / 3) + s * s * f32(0.41)))
     return series + f32(exponent) * f32(0.693147181)
+
+
+@kernel
+def add_products(weights: Any, planes: Any, scores: Any) -> None:
+    """scores += weights @ planes. BLAS is avoided, since its sums depend on its thread count."""
+    run, (features, count) = 1024, planes.shape
+    for start in range(0, count, run):
+        length = min(run, count - start)
+        for first in range(0, features, 4):
+            # Four planes a pass. Past the last one it is taken again, with no weight.
+            second, third = min(first + 1, features - 1), min(first + 2, features - 1)
+            fourth = min(first + 3, features - 1)
+            a, b = planes[first, start:], planes[second, start:]
+            c, d = planes[third, start:], planes[fourth, start:]
+            for k in range(len(scores)):
+                p, q = weights[k, first], weights[k, second] * f32(second > first)
+                r, s = (
+                    weights[k, third] * f32(third > second),
+                    weights[k, fourth] * f32(fourth > third),
+                )
+                out = scores[k, start:]
+                for i in range(length):
+                    out[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
+
+
+def products(weights: np.ndarray, planes: np.ndarray, start: np.ndarray | None = None) -> Any:
+    """(K, features) weights times float32 (features, *shape) planes, added into `start`."""
+    sums = np.zeros((len(weights), *planes.shape[1:]), f32) if start is None else start
+    flat = np.ascontiguousarray(planes).reshape(len(planes), -1)
+    add_products(np.ascontiguousarray(weights, f32), flat, sums.reshape(len(sums), -1))
+    return sums

@@ -38,8 +38,9 @@ def local_mean(
     mass, volumes = as_volume(mass), as_volume(planes, 1)
     if mass.min() == mass.max() == 1:  # Then the smoothed mass is a product of three profiles.
         sums = smoothed(np.ascontiguousarray(volumes, f32), gaps, weights)
-        z, y, x = (_profile(n, tuple(gaps), w) for n, w in zip(mass.shape, weights, strict=True))
-        return (sums / (z[:, None, None] * y[:, None] * x)).reshape(planes.shape)
+        axes = zip(mass.shape, weights, strict=True)
+        _divide(sums, *(_profile(length, tuple(gaps), weight) for length, weight in axes))
+        return sums.reshape(planes.shape)
     sums = np.empty((len(planes) + 1, *mass.shape), f32)
     sums[0] = mass
     np.multiply(volumes, sums[0], out=sums[1:])
@@ -85,6 +86,24 @@ def _interpolate(lines: Any, below: Any, beyond: Any, out: Any) -> None:
                 for i in range(lines.shape[2]):
                     low = lines[line, first, i]
                     out[line, at, i] = low + share * (lines[line, second, i] - low)
+
+
+@kernel
+def _divide(planes: Any, along_z: Any, along_y: Any, along_x: Any) -> None:
+    """In place. Away from the edges the profiles are 1, and nothing is touched."""
+    width, first, end = len(along_x), 0, len(along_x)
+    while first < end and abs(along_x[first] - 1) > 1e-6:
+        first += 1
+    end = max(end - first, first)
+    for plane in planes:
+        for z in range(len(along_z)):
+            for y in range(len(along_y)):
+                row, across = plane[z, y], along_z[z] * along_y[y]
+                is_inner = abs(across - 1) <= 1e-6
+                for x in range(first if is_inner else end):
+                    row[x] /= across * along_x[x]
+                for x in range(end, width):
+                    row[x] /= across * along_x[x]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Multinomial logistic regression. BLAS is avoided because its sums depend on its thread count."""
+"""Multinomial logistic regression."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_exp, greater
+from entroseg.compiled.arithmetic import add_products, f32, fast_exp, greater, products
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 
@@ -23,16 +23,9 @@ class Linear:
     weights: Array  # (K, features)
     offsets: Array  # (K,)
 
-    def scores(self, *parts: np.ndarray) -> np.ndarray:
-        """Float32 (K, *shape), from the first features, in one stack of planes or several."""
-        scores = np.empty((len(self.offsets), *parts[0].shape[1:]), f32)
-        flat, first = scores.reshape(len(scores), -1), 0
-        flat[:] = self.offsets[:, None]
-        for planes in parts:
-            weights = np.ascontiguousarray(self.weights[:, first : first + len(planes)], f32)
-            _add_products(weights, np.ascontiguousarray(planes).reshape(len(planes), -1), flat)
-            first += len(planes)
-        return scores
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """Float32 (K, N), from (features, N)."""
+        return products(self.weights, points) + self.offsets.astype(f32)[:, None]
 
 
 def fit_logistic(
@@ -81,28 +74,6 @@ def _top_variance(design: np.ndarray, mass: np.ndarray) -> float:
 
 
 @kernel
-def _add_products(weights: Any, planes: Any, scores: Any) -> None:
-    run, (features, count) = 1024, planes.shape
-    for start in range(0, count, run):
-        length = min(run, count - start)
-        for first in range(0, features, 4):
-            # Four planes a pass. Past the last one it is taken again, with no weight.
-            second, third = min(first + 1, features - 1), min(first + 2, features - 1)
-            fourth = min(first + 3, features - 1)
-            a, b = planes[first, start:], planes[second, start:]
-            c, d = planes[third, start:], planes[fourth, start:]
-            for k in range(len(scores)):
-                p, q = weights[k, first], weights[k, second] * f32(second > first)
-                r, s = (
-                    weights[k, third] * f32(third > second),
-                    weights[k, fourth] * f32(fourth > third),
-                )
-                out = scores[k, start:]
-                for i in range(length):
-                    out[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
-
-
-@kernel
 def _descend(
     design: Any,
     labels: Any,
@@ -120,7 +91,7 @@ def _descend(
     best, total = np.empty(count, f32), np.empty(count, f32)
     for _ in range(steps):
         errors[:], best[:], total[:] = 0, -1e30, 0
-        _add_products(ahead, design, errors)
+        add_products(ahead, design, errors)
         for k in range(classes):
             for i in range(count):
                 best[i] = greater(best[i], errors[k, i])

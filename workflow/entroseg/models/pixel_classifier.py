@@ -1,19 +1,21 @@
-"""The classifier of supervised models: a weighted vote of three.
+"""The classifier of supervised models: a weighted vote.
 
-Student-t mixtures see a pixel's own values. One logistic regression sees the context features on
-the pixels, and another those on the cells too.
+Student-t mixtures see a pixel's own values. A logistic regression sees their result, and the
+context features.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.arithmetic import f32, fast_log, fast_odds, greater, products
+from entroseg.compiled.kernel import inline, kernel
 from entroseg.features.arrays import Array
-from entroseg.features.context import KINDS, Context
+from entroseg.features.context import Context
+from entroseg.features.context.kinds import KINDS
 from entroseg.features.gradients import gradients
 from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
@@ -24,6 +26,7 @@ FLOOR = 0.01
 # In the deviations of a mixture component.
 _NEAR = 5
 _DOUBTFUL = 8
+_RUN, _BITS_PER_NAT = 512, f32(1 / np.log(2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,9 @@ class Mixtures:
         """-log(posterior + floor) as float32 (K, *shape), from (features, *shape) values."""
         values = np.ascontiguousarray(values[: self.densities.means.shape[1]])
         scores = replace(self.densities, reach=1.0).costs(values, slopes)
-        flat = scores.reshape(len(scores), -1)
-        np.subtract(np.log(self.shares).astype(f32)[:, None], flat, out=flat)
-        costs = np.zeros((max(self.owners) + 1, *values.shape[1:]), f32)
-        _add_votes(flat, np.array(self.owners), f32(1), f32(floor), costs.reshape(len(costs), -1))
+        costs = np.empty((max(self.owners) + 1, *values.shape[1:]), f32)
+        owners, logs = np.array(self.owners), np.log(self.shares).astype(f32)
+        _posterior_costs(_flat(scores), logs, owners, f32(floor), _flat(costs))
         return costs
 
     def updated(self, other: "Mixtures", replaced: np.ndarray) -> "Mixtures":
@@ -72,16 +74,20 @@ class Mixtures:
 class PixelClassifier:
     context: Context
     mixtures: Mixtures
-    near: Linear
-    """Of the planes on the pixels, and then the mixtures' costs."""
-    wide: Linear
-    """Of those, and then the planes on the cells."""
-    votes: tuple[float, float, float]
-    """The weights of the mixtures, `near` and `wide`."""
+    regressions: tuple[Linear, ...]
+    """Of the planes on the pixels, the mixtures' costs, and the planes on the cells.
+
+    There is one. Release 0.2 had another, with no weights for the cells.
+    """
+    votes: tuple[float, ...]
+    """The weights of the mixtures, and of each regression."""
     prior: Array
     """What each class costs anywhere."""
     veto: float = 0.0
-    """The weight of `_vetoes`."""
+    """The weight of what the mixtures hold against a class beyond `_DOUBTFUL` nats.
+
+    So a small region of plainly other values survives the context and the smoothing.
+    """
     shares: Array | None = None
     """Of each class in the training images."""
 
@@ -94,18 +100,6 @@ class PixelClassifier:
     def planes(self, features: int) -> int:
         return sum(self.context.counts(features))
 
-    def _vetoes(self, fine: np.ndarray, grid: Lattice | None) -> np.ndarray:
-        """What the mixtures hold against a class beyond `_DOUBTFUL` nats, past any vote's floor.
-
-        So a small region of plainly other values survives the context and the smoothing. A pixel on
-        a gradient may be a mixture of both sides, and the classes are widened along it.
-        """
-        values = fine[: self.mixtures.densities.means.shape[1]]
-        slopes = gradients(values, grid.valid, grid.weights) if grid else None
-        costs = self.mixtures.costs(values, slopes, np.exp(-2 * _DOUBTFUL))
-        costs -= f32(_DOUBTFUL)
-        return np.multiply(costs.clip(0, out=costs), f32(self.veto), out=costs)
-
     def faults(self, features: int) -> Iterator[str]:
         context, mixtures, classes = self.context, self.mixtures, len(self)
         if context.kinds[:1] != ("blurs",) or not set(context.kinds) <= set(KINDS):
@@ -115,9 +109,10 @@ class PixelClassifier:
         means, (fine, coarse) = mixtures.densities.means, context.counts(features)
         yield from mixtures.densities.faults(min(means.shape[-1], features))
         shapes: list[tuple[Any, tuple[int, ...]]] = [
-            (self.near.weights, (classes, fine + classes)),
-            (self.wide.weights, (classes, fine + classes + coarse)),
-            *((part, (classes,)) for part in (self.near.offsets, self.wide.offsets, self.prior)),
+            (self.votes[1:], (len(self.regressions),)),
+            (self.prior, (classes,)),
+            *((each.weights, (classes, fine + classes + coarse)) for each in self.regressions),
+            *((each.offsets, (classes,)) for each in self.regressions),
             *((part, means.shape[:1]) for part in (mixtures.owners, mixtures.shares)),
         ]
         shapes += [] if self.shares is None else [(self.shares[self.shares >= 0], (classes,))]
@@ -126,57 +121,102 @@ class PixelClassifier:
         if set(mixtures.owners) != set(range(classes)) or mixtures.shares.min() <= 0:
             yield "a mixture component of its classes is out of range"
 
-    def costs(
-        self,
-        fine: np.ndarray,
-        coarse: np.ndarray,
-        spread: Callable[[np.ndarray], np.ndarray] = np.asarray,
-        grid: Lattice | None = None,
-    ) -> np.ndarray:
-        """Float32 (K, *shape), from the planes of `context`.
+    def costs(self, fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+        """Float32 (K, *shape), from the planes of `context` at some pixels."""
+        return self.costs_on(None, fine, partial(products, planes=coarse))
 
-        `spread` carries planes from the grid of `coarse` to that of `fine`, if it is another.
-        `grid` is that of `fine`, if its pixels are neighbours.
+    def costs_on(
+        self, grid: Lattice | None, fine: np.ndarray, sums: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`sums` weighs the planes on the cells by each row of its argument, at each pixel.
+
+        On a `grid`, a pixel on a gradient may be a mixture of both sides, and the veto allows that.
         """
-        costs = self.mixtures.costs(fine)
-        near, wide = self.near.scores(fine, costs), self.wide.scores(fine, costs)
-        on_cells = Linear(self.wide.weights[:, -len(coarse) :], np.zeros(len(self)))
-        wide += spread(on_cells.scores(coarse))
-        flat = costs.reshape(len(costs), -1)
-        flat *= f32(self.votes[0])
-        flat += self.prior.astype(f32)[:, None]
-        if self.veto:  # A class that is ruled out takes no share of the votes either.
-            vetoes = self._vetoes(fine, grid)
-            near -= vetoes
-            wide -= vetoes
-            costs += vetoes
-        for scores, vote in zip((near, wide), self.votes[1:], strict=True):
-            _add_votes(
-                scores.reshape(flat.shape), np.arange(len(self)), f32(vote), f32(FLOOR), flat
+        costs = own = self.mixtures.costs(fine)
+        if self.veto:
+            values = fine[: self.mixtures.densities.means.shape[1]]
+            slopes = gradients(values, grid.valid, grid.weights) if grid else None
+            own = self.mixtures.costs(values, slopes, np.exp(-2 * _DOUBTFUL))
+        scores = []
+        for each in self.regressions:
+            on_pixels, on_costs, on_cells = np.split(
+                each.weights, [len(fine), len(fine) + len(self)], axis=1
             )
+            scores.append(products(on_costs, costs, products(on_pixels, fine, sums(on_cells))))
+        kept, prior, veto = self.votes[0], self.prior, f32(self.veto)
+        for score, each, vote in zip(scores, self.regressions, self.votes[1:], strict=True):
+            given = each.offsets.astype(f32), f32(vote), f32(kept), prior.astype(f32)
+            _vote(_flat(score), *given, _flat(own), veto, _flat(costs))
+            kept, prior = 1, prior * 0
         return costs
 
 
+def _flat(planes: np.ndarray) -> np.ndarray:
+    return planes.reshape(len(planes), -1)
+
+
+@inline
+def _softmax(scores: Any, length: Any, totals: Any) -> None:
+    """In place, to odds; and the inverse of their sum."""
+    totals[:] = -1e30
+    for j in range(len(scores)):
+        for i in range(length):
+            totals[i] = greater(totals[i], scores[j, i])
+    for j in range(len(scores)):
+        for i in range(length):
+            scores[j, i] = fast_odds((scores[j, i] - totals[i]) * _BITS_PER_NAT)
+    totals[:] = 0
+    for j in range(len(scores)):
+        for i in range(length):
+            totals[i] += scores[j, i]
+    for i in range(length):
+        totals[i] = f32(1) / totals[i]
+
+
 @kernel
-def _add_votes(scores: Any, owners: Any, vote: Any, floor: Any, costs: Any) -> None:
-    """Add -vote log(p + floor), where p is the softmax of the scores, summed by their owners."""
-    run, count = 512, scores.shape[1]
-    best, total, odds = np.empty(run, f32), np.empty(run, f32), np.empty((len(costs), run), f32)
-    for start in range(0, count, run):
-        length = min(run, count - start)
-        best[:], total[:], odds[:] = -1e30, 0, 0
-        for j in range(len(scores)):
-            row = scores[j, start:]
+def _posterior_costs(components: Any, logs: Any, owners: Any, floor: Any, costs: Any) -> None:
+    odds, sums, scales = (
+        np.empty((len(owners), _RUN), f32),
+        np.empty(_RUN, f32),
+        np.empty(_RUN, f32),
+    )
+    for start in range(0, costs.shape[1], _RUN):
+        length = min(_RUN, costs.shape[1] - start)
+        for j in range(len(owners)):
+            row, log = components[j, start:], logs[j]
             for i in range(length):
-                best[i] = greater(best[i], row[i])
-        for j in range(len(scores)):
-            row, own = scores[j, start:], odds[owners[j]]
-            for i in range(length):
-                own[i] += fast_exp(row[i] - best[i])
+                odds[j, i] = log - row[i]
+        _softmax(odds, length, scales)
         for k in range(len(costs)):
+            sums[:] = 0
+            for j in range(len(owners)):
+                for i in range(length if owners[j] == k else 0):
+                    sums[i] += odds[j, i]
+            cost = costs[k, start:]
             for i in range(length):
-                total[i] += odds[k, i]
+                cost[i] = -fast_log(sums[i] * scales[i] + floor)
+
+
+@kernel
+def _vote(
+    scores: Any, offsets: Any, vote: Any, kept: Any, prior: Any, own: Any, veto: Any, costs: Any
+) -> None:
+    """costs = kept * costs + prior + vetoes - vote * log(softmax(scores - vetoes) + FLOOR).
+
+    A class that is ruled out takes no share of the regression's vote either.
+    """
+    odds, scales = np.empty((len(costs), _RUN), f32), np.empty(_RUN, f32)
+    for start in range(0, costs.shape[1], _RUN):
+        length = min(_RUN, costs.shape[1] - start)
         for k in range(len(costs)):
-            cost, own = costs[k, start:], odds[k]
+            score, doubt, cost = scores[k, start:], own[k, start:], costs[k, start:]
+            offset, added = offsets[k], prior[k]
             for i in range(length):
-                cost[i] -= vote * fast_log(own[i] / total[i] + floor)
+                against = veto * greater(doubt[i] - f32(_DOUBTFUL), f32(0))
+                odds[k, i] = score[i] + offset - against
+                cost[i] = kept * cost[i] + added + against
+        _softmax(odds, length, scales)
+        for k in range(len(costs)):
+            cost = costs[k, start:]
+            for i in range(length):
+                cost[i] -= vote * fast_log(odds[k, i] * scales[i] + f32(FLOOR))

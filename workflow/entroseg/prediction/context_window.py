@@ -1,12 +1,12 @@
 """The context features of any window of an image, and the costs that a classifier gives it."""
 
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
 from entroseg.features.context import Context
-from entroseg.features.context.blurs import blurred_planes
-from entroseg.features.context.kind import CELL
+from entroseg.features.context.kinds import blurred_planes
+from entroseg.features.context.workspace import CELL
 from entroseg.features.texture import places_among_cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated
@@ -31,20 +31,24 @@ class ContextWindow:
         tile, inner = image.read(outer), (slice(None),) * (3 - len(inner)) + inner
         valid = as_volume(tile.valid)
         lattice = Lattice(valid, relative_weights(spacing, shape))
-        fine, self.coarse = context.of(tile.values(), lattice)
-        self.fine, self.valid = np.ascontiguousarray(fine[:, *inner]), valid[inner]
-        self._features, self._weights = len(image.features), lattice.weights
+        self.fine, self._cells = context.of(tile.values(), lattice, inner)
+        self.valid, self._features = valid[inner], len(image.features)
+        self._weights = lattice.weights
         self._places = places_among_cells(lattice, inner)
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        return self._cells.all()
 
     @property
     def blurred(self) -> np.ndarray:
         return self.fine[blurred_planes(self._features)]
 
     def costs(self, classifier: PixelClassifier) -> np.ndarray:
-        grid = Lattice(self.valid, self._weights)
-        return classifier.costs(
-            self.fine, self.coarse, partial(interpolated, places=self._places), grid
-        )
+        def sums(weights: np.ndarray) -> np.ndarray:
+            return interpolated(self._cells.sums(weights), self._places)
+
+        return classifier.costs_on(Lattice(self.valid, self._weights), self.fine, sums)
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""

@@ -1,6 +1,5 @@
 """From the features of painted pixels to the classifiers that vote, and their weights."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,26 +13,26 @@ from entroseg.models.logistic import Linear, fit_logistic
 from entroseg.models.moments import class_moments
 from entroseg.models.pixel_classifier import Mixtures, PixelClassifier
 from entroseg.settings import Settings
-from entroseg.supervised.training_set import TrainingSet
+from entroseg.supervised.training_set import CELL_WEIGHT, TrainingSet
 
 _COMPONENTS = 3
 # How many features the mixtures use, and their degrees of freedom.
 _MIXTURE_FEATURES = 4
 _TAIL = 10.0
-# A few strokes show too little of a class. So a component's covariance is made of its own, its
-# class's and that of all classes, in these shares, and of a least variance.
-_POOLING = (0.56, 0.24, 0.2)
-_LEAST_VARIANCE = 0.001
+# A few strokes show too little of a class. So a component's covariance has this share of that of
+# all classes, and a least variance.
+_POOLING, _LEAST_VARIANCE = 0.3, 0.001
 # A class's variance is capped at this multiple of that within its components.
 _WIDEST = 8
-_RIDGES = 0.01, 0.05
+_RIDGE = 0.01
+# At this F ratio of the classes to their strokes, a feature keeps half of its weight.
+_HALF_RELEVANT = 3
 _FOLDS = 5
 # A patch is so many examples, taken by squares of this side.
 _PATCH, _PATCH_SIDE = 24, 6
-# At this error the two regressions together get half of the votes.
+# At this error the regression gets half of the votes.
 _EVEN_ERROR = 0.04
-_VETO = 2.0
-_LEAST_BETA, _BETA_PER_ERROR = 1.2, 3.0
+_VETO, _BETA = 2.0, 2.0
 
 
 class CrossValidatedError(NamedTuple):
@@ -59,61 +58,74 @@ def learn(training: TrainingSet, settings: Settings) -> tuple[PixelClassifier, C
     Context features fail near borders, which strokes avoid, so cross-validation would overrate
     them. Their vote therefore grows with the error of the mixtures, which use no context.
     """
-    values = training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+    values, folds = _values(training), folds_of(training.labels, training.places)
     components = _components(values, training.labels, settings)
     mixtures = _mixtures(values, components, settings)
-    error = cross_validated_error(values, training.labels, training.places, settings, components)
-    around = error.patches / (error.patches + _EVEN_ERROR)
-    around = max(around, 2 / 3) if settings.texture == "on" else around
-    near, wide = _regressions(training, mixtures)
-    votes, prior = (
-        (1 - around, around / 2, around / 2),
-        np.zeros(training.classes),
-    )
-    return PixelClassifier(training.context, mixtures, near, wide, votes, prior, _VETO), error
+    error = _error(values, training.labels, training.places, folds, components, settings)
+    vote = error.patches / (error.patches + _EVEN_ERROR)
+    vote = max(vote, 2 / 3) if settings.texture == "on" else vote
+    regression, prior = _regression(training, mixtures, folds), np.zeros(training.classes)
+    votes = 1 - vote, vote
+    return PixelClassifier(training.context, mixtures, (regression,), votes, prior, _VETO), error
 
 
 def relearn(
     old: PixelClassifier, training: TrainingSet, is_held: np.ndarray, settings: Settings
 ) -> PixelClassifier:
     """With some classes learnt anew, or added. The held ones keep their odds against each other."""
-    values = training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+    values, (last,) = _values(training), old.regressions
     learnt = _mixtures(values, _components(values, training.labels, settings), settings)
     mixtures, added = old.mixtures.updated(learnt, ~is_held), training.classes - len(old)
     at = len(training.planes[0]) + len(old)  # The mixtures' costs are features too.
-    starts = [
-        Linear(
-            np.pad(np.insert(each.weights, [at] * added, 0, axis=1), [(0, added), (0, 0)]),
-            np.pad(each.offsets, (0, added)),
-        )
-        for each in (old.near, old.wide)
-    ]
-    near, wide = _regressions(training, mixtures, [(start, is_held) for start in starts])
-    prior = np.pad(old.prior, (0, added), "mean")
-    shares = None if added else old.shares
-    return replace(old, mixtures=mixtures, near=near, wide=wide, prior=prior, shares=shares)
+    start = Linear(
+        np.pad(np.insert(last.weights, [at] * added, 0, axis=1), [(0, added), (0, 0)]),
+        np.pad(last.offsets, (0, added)),
+    )
+    folds = folds_of(training.labels, training.places)
+    regression = _regression(training, mixtures, folds, (start, is_held))
+    prior, shares = np.pad(old.prior, (0, added), "mean"), None if added else old.shares
+    return replace(old, mixtures=mixtures, regressions=(regression,), prior=prior, shares=shares)
 
 
-def _regressions(
+def _values(training: TrainingSet) -> np.ndarray:
+    return training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+
+
+def _regression(
     training: TrainingSet,
     mixtures: Mixtures,
-    held: Sequence[tuple[Linear, np.ndarray] | None] = (None, None),
-) -> Iterator[Linear]:
-    """On the planes of the pixels and the mixtures' costs, and then on the cells' planes too."""
+    folds: np.ndarray,
+    held: tuple[Linear, np.ndarray] | None = None,
+) -> Linear:
     classes, labels, (fine, coarse) = training.classes, training.labels, training.planes
-    points, near = np.concatenate([fine, mixtures.costs(fine), coarse]), len(fine) + classes
-    scales = 1 / (points.std(axis=1) + 1e-3)
-    scales[len(fine) : near] = 0.5 / np.sqrt(classes)
-    scales[near:] *= training.context.cell_weights(training.features)
-    for size, ridge, own in zip((near, None), _RIDGES, held, strict=True):
-        yield fit_logistic(
-            points[:size], labels, classes, scales[:size], ridge, training.importance, own
-        )
+    scales = _relevance(training.points, labels, folds)
+    on_cells, turning = scales[len(fine) :], training.context.is_directional(training.features)
+    if turning.any():  # One of so many would pass by chance, so they share their relevance too.
+        on_cells[turning] *= on_cells[turning].mean()
+    on_cells *= CELL_WEIGHT
+    scales /= training.points.std(axis=1) + 1e-3
+    scales = np.insert(scales, [len(fine)] * classes, 0.5 / np.sqrt(classes))
+    points = np.concatenate([fine, mixtures.costs(fine), coarse])
+    return fit_logistic(points, labels, classes, scales, _RIDGE, training.importance, held)
 
 
-def suitable_beta(error: CrossValidatedError, weights: tuple[float, ...]) -> float:
+def _relevance(points: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how much more each feature differs between classes than between their strokes.
+
+    The pixels of a stroke share their context, so it is the strokes that count as observations.
+    """
+    groups, places = np.unique(labels * _FOLDS + folds, return_inverse=True)
+    means = np.array([np.bincount(places, row) for row in points]) / np.bincount(places)
+    owners, counts = groups // _FOLDS, np.bincount(groups // _FOLDS)
+    centres = np.add.reduceat(means, np.searchsorted(owners, range(len(counts))), axis=1) / counts
+    within = ((means - centres[:, owners]) ** 2).sum(axis=1) / max(len(groups) - len(counts), 1)
+    between = centres[:, owners].var(axis=1) * len(groups) / max(len(counts) - 1, 1)
+    return (between + 1e-9) / (between + _HALF_RELEVANT * within + 1e-6)
+
+
+def suitable_beta(weights: tuple[float, ...]) -> float:
     """Regions of one width have half as much border again in a volume as in a plane."""
-    return (_LEAST_BETA + _BETA_PER_ERROR * error.pixels) * 2 / max(sum(weights), 2)
+    return _BETA * 2 / max(sum(weights), 2)
 
 
 def _clusters(points: np.ndarray, most: int) -> np.ndarray:
@@ -144,15 +156,9 @@ def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) ->
     within = np.zeros_like(whole.covariances)
     np.add.at(within, owners, moments.covariances * shares[:, None, None])
     # Harmonic means: neither a gap between components nor one broad class widens the others.
-    precisions = np.linalg.inv(whole.covariances + least) + np.linalg.inv(
-        _WIDEST * (within + least)
-    )
-    pooled = (
-        moments.covariances,
-        np.linalg.inv(precisions)[owners],
-        np.linalg.inv(precisions.mean(0)),
-    )
-    covariances = sum(share * part for share, part in zip(_POOLING, pooled, strict=True)) + least
+    precisions = np.linalg.inv(np.array([whole.covariances, _WIDEST * within]) + least).sum(axis=0)
+    pooled = np.linalg.inv(precisions.mean(axis=0))
+    covariances = (1 - _POOLING) * moments.covariances + _POOLING * pooled + least
     densities = Densities(moments.means, covariances, _TAIL)
     if settings.class_model == "histogram":
         densities = with_histograms(densities, values[0], of_class)
@@ -160,14 +166,20 @@ def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) ->
 
 
 def cross_validated_error(
+    values: np.ndarray, labels: np.ndarray, places: np.ndarray, settings: Settings
+) -> CrossValidatedError:
+    values, folds = values[:_MIXTURE_FEATURES], folds_of(labels, places)
+    return _error(values, labels, places, folds, _components(values, labels, settings), settings)
+
+
+def _error(
     values: np.ndarray,
     labels: np.ndarray,
     places: np.ndarray,
+    folds: np.ndarray,
+    components: np.ndarray,
     settings: Settings,
-    components: np.ndarray | None = None,
 ) -> CrossValidatedError:
-    values, folds = values[:_MIXTURE_FEATURES], folds_of(labels, places)
-    components = _components(values, labels, settings) if components is None else components
     costs = np.empty((labels.max() + 1, len(labels)))
     for fold in np.unique(folds):
         out = folds == fold

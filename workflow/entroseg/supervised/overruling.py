@@ -110,14 +110,14 @@ def _correction(
     )
     repeats = _repeated(np.ones(len(places), int), is_painted, places, 1)
     chosen = np.repeat(np.arange(len(places)), _repeated(repeats, is_mistake, places, _MISTAKES))
-    classifier, error = learn(replace(training[chosen], importance=np.ones(len(chosen))), settings)
+    classifier = learn(replace(training[chosen], importance=np.ones(len(chosen))), settings)[0]
     sizes = np.bincount(marked.numbers - 1, minlength=classes.max() + 1)[classes]
     sizes = np.where(sizes, sizes, sizes[sizes > 0].mean())
     weights = relative_weights(source.spacing, source.shape)
     return Correction(
         features,
         with_prior(classifier, sizes, thinned, weights),
-        suitable_beta(error, weights),
+        suitable_beta(weights),
         tuple(classes.tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
         remembered,

@@ -10,7 +10,7 @@ from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.supervised import Supervised
 from entroseg.settings import Settings
 from entroseg.supervised.annotations import Annotations, Examples
-from entroseg.supervised.learner import learn, relearn, suitable_beta
+from entroseg.supervised.learner import learn, relearn
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import TrainingSet, gather, squares_of
 from entroseg.supervised.votes import local_votes
@@ -25,7 +25,7 @@ def retrained(
 ) -> Supervised:
     """Only painted classes are learnt anew. `marked` is numbered by their places, from 1."""
     assert model.examples is not None
-    classifier, beta, error = model.pixel_classifier, model.beta, model.error
+    classifier, error = model.pixel_classifier, model.error
     new, thinned = gather(annotations, marked, marked.numbers - 1, classifier.context, {0: image})
     training, is_new, identities = joined(model.examples, new, image.identity)
     importance = np.maximum(training.weighted(thinned).importance, training.importance * ~is_new)
@@ -40,12 +40,10 @@ def retrained(
     else:
         classifier, measured = learn(training, settings)
         classifier = with_prior(classifier, np.bincount(training.labels), thinned, weights)
-        beta = suitable_beta(measured, weights) if settings.beta is None else beta
         error, votes = measured._asdict(), local_votes(training, classifier, identities, weights)
     return replace(
         model,
         pixel_classifier=classifier,
-        beta=beta,
         error=error,
         coarser=model.coarser if len(classifier) == len(model) else (),
         examples=training.kept(identities, _lots(training)),

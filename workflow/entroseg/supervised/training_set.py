@@ -9,7 +9,8 @@ import numpy as np
 from entroseg.adaptation.blocks import Blocks
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bands import Features, choose_features, log_floor, wants_logarithms
-from entroseg.features.context import KINDS, Context
+from entroseg.features.context import Context
+from entroseg.features.context.kinds import KINDS
 from entroseg.features.texture import directions_of
 from entroseg.models.logistic import Linear
 from entroseg.models.potts import relative_weights
@@ -28,6 +29,9 @@ _KEPT_PER_CLASS = 300
 # Importance: the pixels and the examples that are compared, the side of the squares of examples
 # that share one, and what is added to it.
 _PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 1000, 250, 32, 0.1
+
+CELL_WEIGHT = 0.3
+"""Planes on the cells are many, and few strokes show them. Each counts for this much."""
 
 Thinned = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -78,11 +82,8 @@ class TrainingSet:
         """
         if not (pixels := _some_pixels(thinned)).size:
             return self
-        scales, cell_weights = (
-            1 / (pixels.std(axis=1) + 1e-3),
-            self.context.cell_weights(self.features),
-        )
-        scales[-len(cell_weights) :] *= cell_weights / 2
+        scales = 1 / (pixels.std(axis=1) + 1e-3)
+        scales[len(self.planes[0]) :] *= CELL_WEIGHT
         some = np.arange(0, len(self.labels), len(self.labels) // _NEIGHBOURS + 1)
         others = self.points[:, some].T * scales
         nearness = Linear(others * scales, -(others * others).sum(axis=1) / 2).scores(pixels)

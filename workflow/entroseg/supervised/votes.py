@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from entroseg.features.context.blurs import blurred_planes
+from entroseg.features.context.kinds import blurred_planes
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.prediction.local_votes import LocalVotes
 from entroseg.supervised.training_set import TrainingSet, squares_of

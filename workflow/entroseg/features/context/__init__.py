@@ -4,23 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
-from entroseg.features.context.blurs import Blurs
-from entroseg.features.context.energy import Energy
-from entroseg.features.context.kind import CELL, DETAILED, Kind, Workspace
-from entroseg.features.context.oriented import Oriented
-from entroseg.features.context.ridges import Ridges
-from entroseg.features.texture import Direction
+from entroseg.compiled.arithmetic import products
+from entroseg.features.context.kinds import KINDS
+from entroseg.features.context.workspace import CELL, DETAILED, Cells, Workspace
+from entroseg.features.texture import Direction, descriptor_count
 from entroseg.local.lattice import Lattice
-from entroseg.local.smoothing import local_mean
-
-KINDS: dict[str, Kind] = {
-    "blurs": Blurs(),
-    "ridges": Ridges(),
-    "energy": Energy(),
-    "oriented": Oriented(),
-}
-"""A kind may use the planes of those before it. A saved model lists the ones that it has."""
+from entroseg.source import Window
 
 # After a first blur of about 3 pixels, these bring it to 8 and 16. In a volume, to 5.
 _WIDER_GAPS = {False: ((1, 1, 2), (2, 2, 4)), True: ((1, 1),)}
@@ -55,29 +44,57 @@ class Context:
 
     def counts(self, features: int) -> tuple[int, int]:
         """How many planes lie on the pixels, and how many on the cells."""
-        return sum(self._layout(features).values()), len(self.cell_weights(features))
+        each = (KINDS[name].counts(features, len(self.directions)) for name in self.kinds)
+        (pixels, cells), wider = map(sum, zip(*each, strict=True)), len(_WIDER_GAPS[self.volume])
+        return pixels, cells + wider * (cells + min(features, DETAILED))
 
-    def cell_weights(self, features: int) -> np.ndarray:
-        """How far a classifier may lean on each plane of the cells."""
-        kinds, wider = (KINDS[name] for name in self.kinds), len(_WIDER_GAPS[self.volume])
-        weights = [w for kind in kinds for w in kind.cell_weights(features, len(self.directions))]
-        return np.array(weights * (1 + wider) + [1.0] * wider * min(features, DETAILED))
+    def is_directional(self, features: int) -> np.ndarray:
+        """Which of the planes on the cells change when the image is turned."""
+        count, directions = self.counts(features)[1], len(self.directions)
+        scales, last = len(_WIDER_GAPS[self.volume]) + 1, descriptor_count(0, directions)
+        size, places = (count - (scales - 1) * min(features, DETAILED)) // scales, np.arange(count)
+        turning = last // (directions + 1) * directions
+        return (places % size >= size - turning) & (places < scales * size)
 
-    def of(self, values: np.ndarray, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
-        """From float32 (features, z, y, x), the planes on the pixels and those on the cells.
+    def of(
+        self, values: np.ndarray, lattice: Lattice, inner: Window = ()
+    ) -> tuple[np.ndarray, "CellPlanes"]:
+        """From float32 (features, z, y, x), the planes on the pixels of `inner`, and on all cells.
 
         The first planes on the pixels are the values themselves.
         """
-        layout = self._layout(len(values))
-        fine = np.empty((sum(layout.values()), *values.shape[1:]), f32)
-        planes = dict(zip(layout, np.split(fine, np.cumsum(list(layout.values()))), strict=False))
-        work = Workspace(values, lattice, self.directions, planes)
-        scales = [np.concatenate([part for name in self.kinds for part in KINDS[name].make(work)])]
-        detailed, steps = min(len(values), DETAILED), []
-        for gaps in _WIDER_GAPS[self.volume]:
-            scales.append(local_mean(scales[-1], work.cell_sizes, gaps, work.cells.weights))
-            steps.append(scales[-2][:detailed] - scales[-1][:detailed])
-        return fine, np.concatenate(scales + steps)
+        work, kinds = Workspace(values, lattice, self.directions), [KINDS[n] for n in self.kinds]
+        fine = np.concatenate([each[:, *inner] for kind in kinds for each in kind.on_pixels(work)])
+        first = np.concatenate([each for kind in kinds for each in kind.on_cells(work)])
+        detailed = min(len(values), DETAILED)
+        return fine, CellPlanes(first, work.cells, _WIDER_GAPS[self.volume], detailed)
 
-    def _layout(self, features: int) -> dict[str, int]:
-        return {key: n for name in self.kinds for key, n in KINDS[name].layout(features).items()}
+
+@dataclass(frozen=True, eq=False)
+class CellPlanes:
+    """The kinds' planes, each wider blur of them, and the first values' steps between the blurs."""
+
+    first: np.ndarray
+    cells: Cells
+    gaps: tuple[tuple[int, ...], ...]
+    detailed: int
+
+    def all(self) -> np.ndarray:
+        scales, steps = [self.first], []
+        for gaps in self.gaps:
+            scales.append(self.cells.blurred(scales[-1], gaps))
+            steps.append(scales[-2][: self.detailed] - scales[-1][: self.detailed])
+        return np.concatenate(scales + steps)
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """`weights @ all()`. Blurring is linear, so only the few sums need it."""
+        count, size, scales = len(weights), len(self.first), len(self.gaps) + 1
+        own = np.stack(np.split(weights[:, : scales * size], scales, axis=1))
+        steps = np.stack(np.split(weights[:, scales * size :], scales - 1, axis=1))
+        own[:-1, :, : self.detailed] += steps
+        own[1:, :, : self.detailed] -= steps
+        total, rest = np.split(products(own.reshape(-1, size), self.first), [count])
+        for gaps in self.gaps:
+            blurred, rest = np.split(self.cells.blurred(rest, gaps), [count])
+            total += blurred
+        return total

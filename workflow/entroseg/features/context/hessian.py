@@ -1,34 +1,25 @@
-"""Edges and ridges: the gradient and the Hessian of the first feature, at two scales."""
+"""Edges and ridges, from the gradient and the Hessian of a plane."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32, fast_log, greater
 from entroseg.compiled.kernel import kernel
-from entroseg.features.context.kind import Kind, Workspace
 from entroseg.local.lattice import THICK
 
 
-class Ridges(Kind):
-    def layout(self, features: int) -> dict[str, int]:
-        return {"near ridges": 3, "wide ridges": 3}
-
-    def make(self, work: Workspace) -> list[np.ndarray]:
-        used = np.greater(work.lattice.weights, THICK)
-        for lag, scale in enumerate(("near", "wide"), 1):
-            _shape(work.planes[scale][0], lag * used, work.planes[f"{scale} ridges"])
-        return []
-
-
-def _shape(plane: np.ndarray, lags: np.ndarray, out: np.ndarray) -> None:
-    """The gradient's logarithm, and the Hessian's traceless norm and mean. An axis of lag 0 is out.
+def ridge_planes(plane: np.ndarray, lag: int, weights: Sequence[float]) -> np.ndarray:
+    """The gradient's logarithm, and the Hessian's traceless norm and mean, within thick slices.
 
     In a picture the last two are the Hessian's eigenvalues, up to a change of basis.
     """
+    lags, out = lag * np.greater(weights, THICK), np.empty((3, *plane.shape), f32)
     padded = np.pad(plane, [(lag, lag) for lag in lags], "edge")
     strides = np.array([padded[0].size, padded.shape[2], 1])
     _differences(padded.ravel(), strides, lags * strides, out)
+    return out
 
 
 @kernel

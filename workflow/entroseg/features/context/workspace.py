@@ -1,0 +1,53 @@
+"""What the kinds of context features work with: one window, and the planes that they share."""
+
+from functools import cached_property
+
+import numpy as np
+
+from entroseg.compiled.arithmetic import f32
+from entroseg.features.context.hessian import ridge_planes
+from entroseg.features.texture import Direction, cell_sums, cells
+from entroseg.local.lattice import Lattice
+from entroseg.local.smoothing import local_mean
+
+CELL = 4
+DETAILED = 3
+"""Detail is measured in so many of the first features."""
+# In deviations. A hot pixel or fill is clipped to this before it is blurred into its neighbours.
+_CLIP = 8
+
+
+class Cells:
+    """The grid of cells of a window, and how many pixels count in each."""
+
+    def __init__(self, lattice: Lattice) -> None:
+        self._weights = cells(lattice).weights
+        self.sizes = cell_sums(lattice.valid[None].astype(f32), lattice)[0]
+        self._mass = self.sizes / max(self.sizes.max(), 1)
+
+    def blurred(self, planes: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
+        return local_mean(planes, self._mass, gaps, self._weights)
+
+
+class Workspace:
+    """`near` and `wide` are the values, blurred by 1 and 2 pixels."""
+
+    def __init__(
+        self, values: np.ndarray, lattice: Lattice, directions: tuple[Direction, ...]
+    ) -> None:
+        self.values, self.clipped = values, values.clip(-_CLIP, _CLIP)
+        self.lattice, self.directions, self.cells = lattice, directions, Cells(lattice)
+        self.near = self.blurred(self.clipped, (1, 1))
+        self.wide = self.blurred(self.near, (1, 1, 2))
+
+    @cached_property
+    def wide_ridges(self) -> np.ndarray:
+        return ridge_planes(self.wide[0], 2, self.lattice.weights)
+
+    def blurred(self, planes: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
+        return local_mean(planes, self.lattice.valid, gaps, self.lattice.weights)
+
+    def on_cells(self, planes: np.ndarray) -> np.ndarray:
+        """The mean of each cell, blurred by about 3 pixels."""
+        means = cell_sums(planes, self.lattice) / np.maximum(self.cells.sizes, 1)
+        return self.cells.blurred(means, (1,))
