@@ -2,6 +2,7 @@
 
 import re
 from colorsys import hsv_to_rgb
+from functools import cache
 
 import numpy as np
 
@@ -14,8 +15,13 @@ _GOLDEN_TURN = 0.381966
 
 def class_colours(n_classes: int = 255) -> np.ndarray:
     """Red, green and blue of labels 0 to `n_classes`, as uint8 of shape (n_classes + 1, 3)."""
-    colours = [list(bytes.fromhex(code)) for code in _FIRST[: n_classes + 1]]
-    for label in range(len(colours), n_classes + 1):
+    return _colours(max(n_classes, 255))[: n_classes + 1].copy()
+
+
+@cache
+def _colours(last: int) -> np.ndarray:
+    colours = [list(bytes.fromhex(code)) for code in _FIRST]
+    for label in range(len(colours), last + 1):
         shade = hsv_to_rgb(label * _GOLDEN_TURN % 1, (0.8, 0.4)[label % 2], 0.95 - label % 3 * 0.2)
         colours.append([round(255 * part) for part in shade])
     return np.array(colours, np.uint8)

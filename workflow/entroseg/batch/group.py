@@ -14,7 +14,7 @@ from typing import Any
 from entroseg.batch.huge_sample import is_done
 from entroseg.batch.job import Task, read_job
 from entroseg.batch.shared_model import teach_film
-from entroseg.batch.thumbnails import thumbnails_of, tree_path
+from entroseg.batch.thumbnails import SMALL_BATCH, thumbnails_of, tree_path
 from entroseg.errors import EmptyImageError, InputError
 from entroseg.io.read import open_image
 from entroseg.io.result_folder import SUMMARY, ResultFolder
@@ -22,6 +22,7 @@ from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import write_record
 from entroseg.results.masked import masked_size
+from entroseg.results.tree_preview import Preview
 from entroseg.steps.segment_image import segment_image
 from entroseg.steps.segment_in_parts import assemble_stage
 
@@ -50,9 +51,8 @@ def segment_samples(
     def segment(task: Task) -> None:
         started = time.monotonic()
         try:
-            summary = _segment(
-                task, provenance.results(task.id), stages, tree_path(folder, task.id)
-            )
+            tree = Preview(tree_path(folder, task.id), brief=task.among > SMALL_BATCH)
+            summary = _segment(task, provenance.results(task.id), stages, tree)
             thumbnails_of(folder, task.id, anew=True)
         except (OSError, MemoryError):
             raise  # The machine's fault: the job fails, and can be tried again with more.
@@ -80,7 +80,7 @@ def segment_samples(
     write_record(outcomes, {id: r.get("error", r["digest"]) for id, r in records.items()}, indent=1)
 
 
-def _segment(task: Task, out: Path, stages: list[Path], tree: Path) -> dict[str, Any]:
+def _segment(task: Task, out: Path, stages: list[Path], tree: Preview) -> dict[str, Any]:
     if task.refusal:
         raise InputError(task.refusal)
     teach_film(task)

@@ -33,6 +33,8 @@ class Task:
     """Why it cannot be part of this batch."""
     teachers: list[Inputs]
     """The painted frames of its film. The model in its `inputs` is yet to be learnt from them."""
+    among: int
+    """The number of samples in the batch."""
 
 
 def read_job(path: Path, model: Path | None) -> list[Task]:
@@ -63,6 +65,7 @@ def read_job(path: Path, model: Path | None) -> list[Task]:
             sample["forced"],
             sample["refusal"],
             films.get(sample["specification"].get("film"), []),
+            job["batch_size"],
         )
         for id, sample in job["samples"].items()
     ]

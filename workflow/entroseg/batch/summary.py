@@ -15,7 +15,7 @@ from entroseg.batch.comparison import (
     unlike_the_rest,
 )
 from entroseg.batch.report import render_report
-from entroseg.batch.thumbnails import data_address, planes_in, thumbnails_of, tree_of
+from entroseg.batch.thumbnails import SMALL_BATCH, data_address, planes_in, thumbnails_of, tree_of
 from entroseg.classes.table import name_key
 from entroseg.io.atomic import write_text
 from entroseg.io.names import in_natural_order
@@ -34,8 +34,6 @@ _COLUMNS = ["name", "id", "status", "n_classes", "converged", *_COUNTS[1:], *_MA
 _COLUMNS += [*_MEASURES, "warnings", "unlike", "error"]
 _POOLED = "pooled_confusion.csv"
 _POOR_KAPPA = 0.4
-# A larger batch links to the pictures of its sliders, or the page would be slow to open.
-_MOST_EMBEDDED = 100
 
 
 def summarise_batch(
@@ -45,7 +43,7 @@ def summarise_batch(
     shared = batch["model"] == "shared"
     if batch["model"] is None:
         retire(folder, "model.json")
-    embedded = len(batch["samples"]) <= _MOST_EMBEDDED
+    embedded = len(batch["samples"]) <= SMALL_BATCH
     rows = [each | outcome_of(provenance, each["id"], embedded) for each in batch["samples"]]
     spellings: dict[str, str] = {}
     for each in (each for row in rows for each in row.get("classes", []) if each["name"]):

@@ -11,6 +11,9 @@ from entroseg.figures.overview import panels_of
 from entroseg.io.atomic import atomic_file
 from entroseg.pipeline.records import STATE
 
+SMALL_BATCH = 100
+"""Past so many samples, the sliders offer fewer counts, and the page links to their pictures."""
+
 _PLANE, _THREE_PLANES = (256, 256), (520, 200)
 _GAP = 6
 

@@ -7,6 +7,7 @@ import atexit
 import gc
 import logging
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,14 @@ _COMMANDS |= dict.fromkeys(("noise", "filter", "threshold", "anneal", "classes")
 
 
 class _Commands(click.Group):
+    def main(self, args: Any = None, *others: Any, **options: Any) -> Any:
+        if args is None and "ENTROSEG_WARM_START" in os.environ:
+            from entroseg.cli.warm_start import hand_over
+
+            if (status := hand_over(sys.argv[1:])) is not None:
+                os._exit(status)
+        return super().main(args, *others, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

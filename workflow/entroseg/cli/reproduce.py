@@ -9,6 +9,16 @@ import click
 
 from entroseg.cli.launching import Launcher, launch_options
 
+# Each of some 170 jobs would take longer to import these than to do its work.
+_OURS = (
+    "cli.entropy cli.job cli.stages steps.measure_entropy steps.stages.anneal_labels "
+    "steps.stages.estimate_classes steps.stages.filter_image steps.stages.threshold_image "
+    "io.formats.tiff.reader io.formats.tiff.writer pipeline.folder papers.scenes "
+    "papers.maitre.figures papers.zhao.starts papers.zhao.tables"
+)
+_THEIRS = "matplotlib.backends.backend_pdf scipy.optimize skimage.filters.thresholding"
+_USED_BY_JOBS = [*(f"entroseg.{name}" for name in _OURS.split()), *_THEIRS.split()]
+
 
 @click.command(cls=Launcher)
 @launch_options
@@ -41,12 +51,14 @@ def reproduce(
       entroseg reproduce -o papers --real
       entroseg reproduce -o papers -- --dry-run
     """
+    from entroseg.cli.warm_start import warm_process
     from entroseg.pipeline.launch import configure, launch
 
     papers_alone = {"samples": [], "experiments": {"images": []}}
     config = configure(config_file, papers_alone | ({"output": output} if output else {}))
     arguments = ["real", *snakemake_arguments] if real else snakemake_arguments
-    plain = launch(config, arguments, slurm=slurm, cores=cores, here=here)
+    warm = warm_process(_USED_BY_JOBS)
+    plain = launch(config, arguments, slurm=slurm, cores=cores, here=here, if_local=warm)
     has_targets = any(not re.fullmatch(r"-.*|\d+|all", word) for word in snakemake_arguments)
     if not snakemake_arguments or (plain and not has_targets):
         folder = config.output / ("real" if real else "")

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,13 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 # Everything but the assumptions that no value is NaN or infinite.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
@@ -34,6 +37,8 @@ _MOST_UNROLLED = 8
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop on first use and keep it on disk. It runs without the interpreter's lock."""
     compiled = numba.njit(**_OPTIONS)(function)
+    # Kernels use no type of another package, so numba need not search all of those for extensions.
+    compiled._compilation_chain_init_hook = lambda: None
     shared_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder())
     try:
@@ -48,6 +53,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small function into the kernels that call it."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def start_runtime() -> None:
+    """Do now what the first kernel to be loaded would, so that no fork of this process has to."""
+    rtsys.initialize(cpu_target.target_context)
+    import_module("numba.np.arrayobj")
 
 
 def unrolled(count: int) -> Any:

@@ -3,12 +3,14 @@
 It is drawn for every image of a batch, so with Pillow: Matplotlib would cost more than the fit.
 """
 
+import io
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
@@ -33,6 +35,7 @@ _GAP, _LINE, _LONGEST_NAME, _CHART = 8, 20, 40, 160
 # One palette holds the greys, the labels and the outlines: a third of RGB's bytes to compress.
 _GREYS = 254 - MAX_CLASSES
 _WHITE, _NO_LABEL, _OUTLINE = _GREYS - 1, _GREYS, 255
+_PNG_HEADER = 33
 
 
 class _View(NamedTuple):
@@ -45,15 +48,14 @@ class _View(NamedTuple):
 
 
 def draw_overview(
-    path: Path | IO[bytes],
     image: ImageFile,
     source: Source,
     labels: Source,
     legend: ClassTable,
     fractions: Mapping[int, float],
     spectra: np.ndarray,
-) -> None:
-    """Save the picture as PNG. `spectra` has each class's mean in each band."""
+) -> bytes:
+    """The picture as PNG. `spectra` has each class's mean in each band."""
     names, planes = image.band_labels, planes_of(image)
     bands, title = shown_bands(names, image.dtype), ""
     if image.n_bands > len(bands):
@@ -80,10 +82,23 @@ def draw_overview(
     picture, boxes = _compose(list(map(view, planes)), legend, fractions, stacked, is_photo)
     if image.n_bands > 1 and np.isfinite(spectra).any():
         picture = _with_spectra(picture.convert("RGB"), spectra, names, legend)
-    text = PngImagePlugin.PngInfo()
-    text.add_text("panels", json.dumps(boxes))
-    text.add_text("planes", json.dumps([f"{p.name}, {p.sides}" for p in planes if p.sides]))
-    picture.save(path, "PNG", pnginfo=text, compress_level=1)
+    sides = [f"{p.name}, {p.sides}" for p in planes if p.sides]
+    return _png(picture, {"panels": json.dumps(boxes), "planes": json.dumps(sides)})
+
+
+def _png(picture: Image.Image, texts: Mapping[str, str]) -> bytes:
+    file = io.BytesIO()
+    if picture.mode == "RGB":  # Pillow tries every filter on each row, which takes thrice as long.
+        rows = imagecodecs.PNG.FILTER.UP
+        file.write(imagecodecs.png_encode(np.asarray(picture), level=1, filter=rows))
+    else:
+        picture.save(file, "PNG", compress_level=1)
+    pixels = file.getvalue()[_PNG_HEADER:]
+    file.seek(_PNG_HEADER)
+    for key, text in texts.items():
+        PngImagePlugin.putchunk(file, b"tEXt", f"{key}\0{text}".encode())
+    file.write(pixels)
+    return file.getvalue()
 
 
 def _with_spectra(

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, nullcontext, redirect_stderr
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,17 @@ def configure(file: Path | None, options: Mapping[str, Any]) -> Config:
 
 
 def launch(
-    config: Config, arguments: Sequence[str], *, slurm: bool, cores: int | None, here: bool = False
+    config: Config,
+    arguments: Sequence[str],
+    *,
+    slurm: bool,
+    cores: int | None,
+    here: bool = False,
+    if_local: AbstractContextManager[None] | None = None,
 ) -> bool:
     """Run the workflow in the output folder, or else `here`, as plain `snakemake` does.
 
+    `if_local` is entered for the run, unless its jobs go to a cluster.
     Returns whether it was a plain run, whose progress bar stood in for Snakemake's messages.
     """
     folder = config.output.resolve()
@@ -54,7 +61,7 @@ def launch(
 
         with redirect_stderr(io.StringIO()) if quiet else nullcontext():
             parser, parsed = cli.parse_args([*ours, *arguments])
-            if parsed.executor in (None, "local"):
+            if is_local := parsed.executor in (None, "local"):
                 limits = _limits_of_this_machine(config, parsed)
                 with redirect_stderr(io.StringIO()):  # It has announced the profiles once.
                     parser, parsed = cli.parse_args([*limits, *ours, *arguments])
@@ -69,7 +76,7 @@ def launch(
     output = os.path.relpath(folder, directory)
     write_record(parsed.configfile[0], config.plain() | {"output": output})
     logging.raiseExceptions = False  # On a full disk, each message would bring a traceback.
-    with chdir(Path.cwd()):
+    with chdir(Path.cwd()), if_local if if_local and is_local else nullcontext():
         if not cli.args_to_api(parsed, parser):
             raise InputError(
                 f"The run did not finish. The same command resumes it. Logs: {folder / 'logs'}"

@@ -107,6 +107,7 @@ def make_plan(config: Config, samples: dict[str, Sample], forced: set[str]) -> P
         job: dict[str, Any] = {
             "run": uuid.uuid4().hex,
             "memory": config.batch.budget,
+            "batch_size": len(samples),
             "samples": listed,
         }
         taught = {specifications[id].get("film") for id in ids}

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from entroseg.compiled.arithmetic import f32, greater
+from entroseg.compiled.kernel import kernel
 from entroseg.errors import InputError
 from entroseg.features.bands import Features, choose_features
 from entroseg.features.noise import rounding_variance
@@ -129,18 +131,41 @@ class _CMeans(EM):
         super().__init__(em.values, em.valid, em.spacing, em.least_variance, em.method)
         widths = smoothing * np.array(axis_weights(em.spacing, em.valid.ndim))
         planes = (em.valid.astype(np.float32), *em.values)
-        sums = [gaussian_filter(plane, widths, mode="constant")[em.valid] for plane in planes]
-        self._means = np.array(sums[1:]) / sums[0]
+        inside, *sums = (gaussian_filter(plane, widths, mode="constant") for plane in planes)
+        means = np.where(em.valid, sums / np.where(em.valid, inside, f32(1)), f32(0))
+        self._means = means.reshape(len(means), -1)
 
     def step(self, partition: Partition) -> Partition:
-        weights = partition.memberships[:, self.valid] ** 2
-        distances = np.full_like(weights, 1e-12)
-        for feature in self._means:
-            centres = (weights * feature).sum(axis=1) / weights.sum(axis=1)
-            distances += (feature - centres[:, None]) ** 2
-        memberships = np.zeros_like(partition.memberships)
-        memberships[:, self.valid] = 1 / distances / (1 / distances).sum(axis=0)
-        return self.describe_fuzzy(memberships, strongest(memberships))
+        before = np.ascontiguousarray(partition.memberships)
+        after = np.empty(before.shape, f32)
+        rows = before.reshape(len(before), -1), after.reshape(len(after), -1)
+        _c_means_step(self._means, self.valid.ravel(), *rows)
+        return self.describe_fuzzy(after, strongest(after))
+
+
+@kernel
+def _c_means_step(means: Any, valid: Any, before: Any, after: Any) -> None:
+    """The centres under the squared memberships, and memberships by inverse squared distance."""
+    totals = np.zeros(len(valid), np.float32)
+    for k in range(len(before)):
+        old, new = before[k], after[k]
+        for n in range(len(new)):
+            new[n] = 1e-12
+        for band in range(len(means)):
+            feature, weight, moment = means[band], 0.0, 0.0
+            for n in range(len(old)):
+                weight += old[n] * old[n]
+                moment += old[n] * old[n] * feature[n]
+            centre = f32(moment / weight)
+            for n in range(len(new)):
+                new[n] += (feature[n] - centre) * (feature[n] - centre)
+        for n in range(len(new)):
+            new[n] = f32(1) / new[n]
+            totals[n] += new[n]
+    for k in range(len(after)):
+        new = after[k]
+        for n in range(len(new)):
+            new[n] = new[n] * f32(valid[n]) / totals[n]
 
 
 def make_segmenter(
@@ -175,8 +200,16 @@ def gaussian_em(
 def strongest(memberships: np.ndarray) -> np.ndarray:
     """The label, from 1, of each pixel's greatest membership; 0 where it has none."""
     labels = np.zeros(memberships.shape[1:], np.uint8)
-    greatest = np.zeros(memberships.shape[1:], memberships.dtype)
-    for label, membership in enumerate(memberships, start=1):
-        np.maximum(labels, (membership > greatest) * np.uint8(label), out=labels)
-        np.maximum(greatest, membership, out=greatest)
+    rows = np.ascontiguousarray(memberships, f32).reshape(len(memberships), -1)
+    _strongest(rows, labels.ravel())
     return labels
+
+
+@kernel
+def _strongest(memberships: Any, labels: Any) -> None:
+    greatest = np.zeros(len(labels), np.float32)
+    for k in range(len(memberships)):
+        own, label = memberships[k], np.uint8(k + 1)
+        for n in range(len(labels)):
+            labels[n] = max(labels[n], np.uint8(label * (own[n] > greatest[n])))
+            greatest[n] = greater(greatest[n], own[n])

@@ -28,12 +28,12 @@ from entroseg.results.bitonal import write_bitonal
 from entroseg.results.class_table import class_table, with_partial_sizes
 from entroseg.results.fit import model_fit
 from entroseg.results.fraction_maps import Fractions
-from entroseg.results.pictures import write_overview
+from entroseg.results.pictures import overview_png
 from entroseg.results.regions import check_extras, finished, region_files, write_regions
 from entroseg.results.scoring import write_scores
 from entroseg.results.summary import summarise
 from entroseg.results.tiled_map import TiledMap
-from entroseg.results.tree_preview import draw_class_tree
+from entroseg.results.tree_preview import Preview, draw_class_tree
 from entroseg.settings import Extras
 from entroseg.source import Derived, Source, Window
 
@@ -68,11 +68,11 @@ def write_result(
     extras: Extras,
     known: Mapping[str, Sequence[Source]],
     trace: Trace,
-    tree: Path | None = None,
+    tree: Preview | None = None,
 ) -> dict[str, Any]:
     """Label the image, unless its maps are `known`, publish its files, and return the summary.
 
-    `tree` is a file for a preview of the class tree.
+    `tree` asks for a preview of the class tree.
     """
     folder, model, image = held.staging, labelling.model, inputs.image
     missing = {
@@ -112,7 +112,7 @@ def write_result(
     write_csv(classes, folder / "classes.csv")
     write_csv(trace.columns(), folder / "trace.csv")
     write_text(folder / "model.json", to_json(model))
-    write_overview(folder / "overview.png", inputs, labels, legend, classes)
+    (folder / "overview.png").write_bytes(overview_png(inputs, labels, legend, classes))
     if extras.search_figure:
         draw_search(folder / "search.png", model.summary())
     if tree:

@@ -1,9 +1,6 @@
 """A result's overview, as a file or in a notebook."""
 
 import base64
-import io
-from pathlib import Path
-from typing import IO
 
 from entroseg.classes.table import ClassTable
 from entroseg.figures.overview import draw_overview
@@ -13,16 +10,12 @@ from entroseg.results.class_table import class_means
 from entroseg.source import Source
 
 
-def write_overview(
-    path: Path | IO[bytes],
-    inputs: OpenedInputs,
-    labels: Source,
-    legend: ClassTable,
-    classes: Columns,
-) -> None:
+def overview_png(
+    inputs: OpenedInputs, labels: Source, legend: ClassTable, classes: Columns
+) -> bytes:
     fractions = dict(zip(classes["label"], classes["fraction"], strict=True))
     spectra = class_means(classes)
-    draw_overview(path, inputs.image, inputs.source, labels, legend, fractions, spectra)
+    return draw_overview(inputs.image, inputs.source, labels, legend, fractions, spectra)
 
 
 def overview_html(
@@ -30,9 +23,8 @@ def overview_html(
 ) -> str:
     import pandas as pd
 
-    picture = io.BytesIO()
-    write_overview(picture, inputs, labels, legend, classes)
-    address = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
+    picture = overview_png(inputs, labels, legend, classes)
+    address = "data:image/png;base64," + base64.b64encode(picture).decode()
     rows = pd.DataFrame(classes).to_html(
         index=False, float_format="{:.4g}".format, max_cols=14, na_rep=""
     )

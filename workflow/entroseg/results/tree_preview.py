@@ -8,6 +8,7 @@ import json
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, PngImagePlugin
@@ -37,14 +38,21 @@ _PIXELS, _FEWEST_COUNTS = 2_500_000, 4
 _LARGEST_WHOLE, _MIDDLE = 2048**2, {2: 1024, 3: 256}
 
 
+class Preview(NamedTuple):
+    path: Path
+    brief: bool = False
+    """Whether to show only the nearest counts, however small the image."""
+
+
 def draw_class_tree(
-    path: Path,
+    preview: Preview,
     inputs: OpenedInputs,
     labelling: Labelling,
     labels: Source,
     min_size: float | str | None,
 ) -> None:
     """Save a row of label maps as PNG, and beside it as JPEG the image that they are of."""
+    path = preview.path
     model, image, plane = labelling.model, inputs.image, planes_of(inputs.image)[0]
     others = [n for n in model.predictor.counts if 1 < n <= _MOST_CLASSES and n != model.n_classes]
     path.unlink(missing_ok=True)
@@ -55,11 +63,13 @@ def draw_class_tree(
     window = window if is_whole else _middle(window, _MIDDLE[len(window)])
     others.sort(key=lambda count: abs(count - model.n_classes))
     work = math.prod(extent(labelling.with_halo(window)[0]))
-    others = others[: max(_PIXELS // work, _FEWEST_COUNTS)]
+    others = others[: max(0 if preview.brief else _PIXELS // work, _FEWEST_COUNTS)]
     flat = [at for at in range(len(window)) if at != plane.cut]
     lengths = np.multiply(extent(window), image.spacing or 1)
     size = np.ones(len(window), int)
-    size[flat] = np.maximum(np.rint(lengths[flat] / lengths[flat].max() * _EDGE), 1)
+    finest = min(np.array(image.spacing or [1] * len(window))[flat])
+    edge = min(_EDGE, lengths[flat].max() / finest)  # The page enlarges a smaller picture.
+    size[flat] = np.maximum(np.rint(lengths[flat] / lengths[flat].max() * edge), 1)
     bands = shown_bands(image.band_labels, image.dtype)
     values, chosen = resampled(inputs.source, labels, window, size.tolist(), bands)
     if not chosen.any():
@@ -94,7 +104,7 @@ def draw_class_tree(
     with atomic_file(path) as draft:
         row = Image.fromarray(np.hstack(pictures))
         row.putpalette(np.array([MISSING, *class_colours(_MOST_CLASSES)[1:]], np.uint8).tobytes())
-        row.save(draft, pnginfo=text)
+        row.save(draft, pnginfo=text, compress_level=3)
 
 
 def _labelled(labelling: Labelling, window: Window) -> np.ndarray:

@@ -12,6 +12,7 @@ from entroseg.io.windows import Scratch
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
+from entroseg.results.tree_preview import Preview
 from entroseg.settings import Extras, Settings
 from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget
 from entroseg.steps.opening import open_inputs
@@ -25,13 +26,13 @@ def segment_image(
     extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
-    tree: Path | None = None,
+    tree: Preview | None = None,
 ) -> dict[str, Any]:
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
     model in `inputs` brings its own settings, but `classes`, `beta` and `adapt` may change.
-    `tree` is a file for a preview of the class tree.
+    `tree` asks for a preview of the class tree.
     """
     opened = open_inputs(inputs, Scratch(Path(out)))
     opened.memory = memory

@@ -22,6 +22,7 @@ from entroseg.prediction.tile_loop import label_tiles
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, plane_counts, write_result
 from entroseg.results.tiled_map import TiledMap
+from entroseg.results.tree_preview import Preview
 from entroseg.sampling.blocks import overview_stride
 from entroseg.settings import Extras, Settings
 from entroseg.source import Window
@@ -94,7 +95,7 @@ def assemble_stage(
     extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
-    tree: Path | None = None,
+    tree: Preview | None = None,
 ) -> dict[str, Any]:
     """Write the results from the folders of `label_stage`, in the order of their parts."""
     opened, labelling = _resume(inputs, Path(fitted), Path(out))

@@ -75,6 +75,8 @@ def write_json(record: Any, path: str | Path) -> None:
 
 def plain(value: Any) -> Any:
     """`value` as JSON would give it back."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
