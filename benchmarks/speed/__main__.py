@@ -22,7 +22,7 @@ from benchmarks.stopwatch import THREAD_VARIABLES
 def main():
     known = [module.name for module in pkgutil.iter_modules(groups.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(known)}; default: headline")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(known)}; default: goals")
     parser.add_argument(
         "-k", "--match", default="", help="run only the cases with this in the name"
     )
@@ -34,7 +34,7 @@ def main():
     # As after an install, or each command would compile the modules that have changed.
     compileall.compile_dir(Path(entroseg.__file__).parent, quiet=1)
     failed = False
-    for name in options.groups or ["headline"]:
+    for name in options.groups or ["goals"]:
         group = import_module(f"{groups.__name__}.{name}")
         rows = {
             case.name: run_case(name, index, case)
@@ -60,8 +60,6 @@ def run_case(group, index, case):
         file = Path(folder, "row.json")
         command = [sys.executable, "-m", "benchmarks.speed.measurement", group, str(index), file]
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(case.threads))
-        if case.package:
-            environment["PYTHONPATH"] = str(Path(case.package).resolve())
         done = subprocess.run(command, env=environment, stdout=sys.stderr)
         return {} if done.returncode else json.loads(file.read_text())
 

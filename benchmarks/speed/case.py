@@ -28,8 +28,8 @@ class Case:
     """"cpu", which includes child programs, or "wall", for threads and start-up."""
     programs: bool = False
     """Whether the job starts other programs. The largest one's memory is then added."""
-    package: str | None = None
-    """The folder of another release's package, to import in place of this one."""
+    runs: int = 1
+    """The fewest, however long they take. The fastest counts."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Image files for the groups that time the command, and the command itself."""
 
 import atexit
+import compileall
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+
+import entroseg
 
 UTM = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 5_700_000)}
 
@@ -20,10 +24,24 @@ def scratch():
     return folder
 
 
+def earlier_release():
+    """The variables under which `command` runs the checkout ENTROSEG_OLD, as if installed."""
+    if "ENTROSEG_OLD" not in os.environ:
+        sys.exit("Set ENTROSEG_OLD to a checkout of release 0.2.")
+    unwanted = shutil.ignore_patterns(".*", "results")
+    copy = shutil.copytree(os.environ["ENTROSEG_OLD"], scratch() / "old", ignore=unwanted)
+    # Snakemake would find this release's logger plugin, which needs this release's package.
+    ours = str(Path(entroseg.__file__).parents[1])
+    hide = f"import sys; sys.path[:] = [path for path in sys.path if path != {ours!r}]"
+    (copy / "workflow" / "sitecustomize.py").write_text(hide)
+    compileall.compile_dir(copy / "workflow", quiet=1)
+    return {"PYTHONPATH": str(copy / "workflow"), "NUMBA_CACHE_DIR": str(copy / "kernels")}
+
+
 def command(*arguments, env=None):
-    """Run the installed `entroseg`, and return what it wrote to standard error."""
-    program = Path(sys.executable).with_name("entroseg")
-    done = subprocess.run([program, *map(str, arguments)], env=env, capture_output=True, text=True)
+    """Run the installed `entroseg` with these further variables, and return its standard error."""
+    line = [Path(sys.executable).with_name("entroseg"), *map(str, arguments)]
+    done = subprocess.run(line, env=os.environ | (env or {}), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return done.stderr

@@ -31,7 +31,7 @@ def measure(case):
     times = [(wall, cpu - watcher.cpu_seconds)]
     figures = job.score(output) if job.score else {}
     del output
-    while sum(wall for wall, _ in times) < ENOUGH_SECONDS and len(times) < MOST_RUNS:
+    while len(times) < (MOST_RUNS if sum(t[0] for t in times) < ENOUGH_SECONDS else case.runs):
         times.append(_timed(job.run)[1:])
     wall, cpu = map(min, zip(*times, strict=True))
     row = {"seconds": cpu if case.clock == "cpu" else wall, "peak_mb": peak / 1e6} | figures

@@ -29,6 +29,17 @@ def grey(count, side=SIDE, most_classes=255):
     ]
 
 
+def crops(count, side):
+    """Random squares from an even spread of the flat images of 8 bits, in grey or colour."""
+    pictures = [case.image for case in images() if case.truth.ndim == 2]
+    pictures = [p for p in pictures if p.dtype == np.uint8 and p.shape[2:] in ((), (3,))]
+    pictures, random = [p for p in pictures if min(p.shape[:2]) >= side], np.random.default_rng(0)
+    for number in range(count):
+        picture = pictures[number * len(pictures) // count]
+        top, left = random.integers(np.subtract(picture.shape[:2], side - 1))
+        yield picture[top : top + side, left : left + side]
+
+
 def seconds(run, clock="cpu"):
     """What `run` returns, and the time that it took."""
     before = clocks()

@@ -145,6 +145,14 @@ def test_polygons_train_and_points_score(command, scene, file, crs):
     assert len(files_of(Path(file))) == (5 if file == "z.shp" else 1)
 
 
+def test_a_truth_that_lacks_the_zones_field_is_read_by_its_class(command, scene):
+    save_shapes("z.gpkg", squares(), "EPSG:32631", id=[30, 7, 255])
+    points = shapely.points([(5.5, 40.5), (30.5, 40.5)])
+    save_shapes("t.gpkg", points, "EPSG:32631", stratum=[7, 7], **{"class": [30, 7]})
+    command("segment a.tif -o out --zones z.gpkg --class-field id --truth t.gpkg")
+    assert summary()["truth"]["accuracy"] == 1
+
+
 def test_swapped_zones_score_badly_and_training_pixels_do_not_count(command, write, scene):
     zones = np.where(np.arange(64)[:, None] < 8, np.array([0, 3, 2, 1], np.uint8)[scene], 0)
     write.geotiff("zones.tif", zones)

@@ -12,7 +12,7 @@ from skimage.measure import regionprops_table
 import entroseg
 from entroseg.finishing.properties import measure_regions
 from entroseg.finishing.regions import find_regions
-from entroseg.finishing.splitting import split
+from entroseg.finishing.splitting import _squared_distances, split
 from entroseg.finishing.workspace import Workspace
 from entroseg.io.read import read_labels
 from entroseg.settings import Extras, Settings
@@ -129,3 +129,12 @@ def test_the_map_holds_any_number_of_regions(tmp_path, side, name):
     entroseg.segment(board, 2, beta=0, texture="off").save(tmp_path, regions=True, bitonal=True)
     assert_array_equal(read_labels(tmp_path / name).pixels.ravel(), np.arange(side**2) + 1)
     assert_array_equal(Image.open(tmp_path / "bitonal.png"), board > 100)
+
+
+@pytest.mark.parametrize("steps", [(1, 1), (1, 2.5), (3, 1, 1.5)])
+def test_the_distances_are_scipys(steps):
+    inside = np.random.default_rng(0).random((23, 31, 17)[: len(steps)]) > 0.01
+    part = (slice(2, 20), slice(0, 25), slice(5, 17))[: len(steps)]
+    expected = ndimage.distance_transform_edt(inside, steps)[part].clip(max=6)
+    found = _squared_distances(inside, part, np.array(steps, float), 6)
+    np.testing.assert_allclose(np.sqrt(found), expected, rtol=1e-6)

@@ -1,28 +1,22 @@
 """Real images beside the peers, with default settings and the count unknown. The peers are told it.
 
 A time is the median over the images. The peers' times include their blurred start, but not GRASS's
-import and export of the pixels. ENTROSEG_OLD names a checkout of release 0.1.
+import and export of the pixels.
 """
 
-import os
-import sys
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 import entroseg
 from benchmarks.speed.case import Case, Job, Target, ratio, value
-from benchmarks.speed.files import command, scratch
 from benchmarks.speed.groups import entropy
 from benchmarks.speed.real import each, grey, images, seconds
 from benchmarks.speed.scenes import identical, labelling, scene
 
 # nipy would take minutes on one large image of many classes.
 SMALL, LARGE = partial(grey, 20), partial(grey, 5, 2048, most_classes=8)
-OLD = os.environ.get("ENTROSEG_OLD")
 
 
 def segmented(case):
@@ -82,9 +76,7 @@ def recutting():
     return Job(lambda: list(map(share, cases)), warm=lambda: share(cases[0]), score=score)
 
 
-def synthetic(release=None):
-    if release and not (OLD and Path(entroseg.__file__).is_relative_to(Path(OLD).resolve())):
-        sys.exit(f"Set ENTROSEG_OLD to a checkout of release {release}.")
+def synthetic():
     return labelling(lambda image: entroseg.segment(image).labels)
 
 
@@ -102,19 +94,6 @@ def twelve_bands():
     )
 
 
-def commanding():
-    folder = scratch()
-
-    def label(case):
-        path = folder / f"{case.name.replace('/', '-')}-{len(case.image)}.png"
-        if not path.exists():
-            Image.fromarray(case.image).save(path)
-        command("segment", path, "-o", folder / "out")
-        return np.fromfile(folder / "out" / "labels.png", np.uint8)
-
-    return each(label, grey(5), "wall")
-
-
 def beyond_classes(rows):
     return rows[MEMORY]["bytes_per_pixel"] - 4 * rows[MEMORY]["classes"]
 
@@ -126,24 +105,24 @@ CASES = [
     Case("512, two threads", partial(ours, SMALL, "wall"), threads=2),
     Case("512, nipy", partial(peer, "fields", "nipy", SMALL)),
     Case("512, with_classes", recutting),
-    Case("512, command to files", commanding, threads=2, programs=True),
     Case("2,048", partial(ours, LARGE)),
     Case("2,048, two threads", partial(ours, LARGE, "wall"), threads=2),
     Case("2,048, nipy", partial(peer, "fields", "nipy", LARGE)),
     Case("2,048, GRASS i.smap", partial(peer, "gis", "smap", LARGE)),
     Case(EVERY, every_image),
     Case("synthetic", synthetic),
-    Case("synthetic, 0.1", partial(synthetic, "0.1"), package=OLD and f"{OLD}/workflow"),
     Case(MEMORY, twelve_bands),
     *(case for case in entropy.CASES if case.name.removesuffix(", NumPy") in ENTROPIES),
 ]
+AGAINST_PEERS = [
+    Target("512: times faster than nipy", ratio("512, nipy", "512"), at_least=20),
+    Target("2,048: times faster than nipy", ratio("2,048, nipy", "2,048"), at_least=70),
+    Target("2,048: times faster than i.smap", ratio("2,048, GRASS i.smap", "2,048"), at_least=6),
+]
 TARGETS = [
-    Target("512: times faster than nipy", ratio("512, nipy", "512"), at_least=3),
-    Target("2,048: times faster than nipy", ratio("2,048, nipy", "2,048"), at_least=20),
-    Target("2,048: times faster than i.smap", ratio("2,048, GRASS i.smap", "2,048"), at_least=2),
+    *AGAINST_PEERS,
     Target("Slowest per pixel, over the median", value(EVERY, "slowest_over_median"), at_most=4),
     Target("The same, among images from 256 x 256 up", value(EVERY, "from_256x256")),
-    Target("Synthetic: time over 0.1's", ratio("synthetic", "synthetic, 0.1"), at_most=1),
     Target("with_classes, over the first call", value("512, with_classes", "share"), at_most=0.2),
     *(
         target
@@ -155,5 +134,4 @@ TARGETS = [
     ),
     *entropy.TARGETS[: len(ENTROPIES)],
     Target("Twelve bands: bytes a pixel, less 4 a class", beyond_classes, at_most=16),
-    Target("512, command to files: seconds", value("512, command to files", "seconds"), at_most=2),
 ]

@@ -1,6 +1,5 @@
 """The command from start to end, by the wall clock, and the step that a batch calls in a loop."""
 
-import os
 from functools import partial
 
 from PIL import Image
@@ -32,7 +31,7 @@ def cold():
     path = small_file("a.png")
 
     def run():
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(scratch())}
+        empty_cache = {"NUMBA_CACHE_DIR": str(scratch())}
         return command("segment", path, "-o", scratch(), env=empty_cache)
 
     return Job(run, warm=lambda: None, score=lambda said: {"announced": int("Compiling" in said)})

@@ -16,10 +16,9 @@ def check_samples(*, table: Path, passed: Path) -> None:
         rows = list(csv.DictReader(file))
     failed = [row for row in rows if row["status"] == "failed"]
     report = table.absolute().with_name("report.html")
-    empty = sum(row["status"] == "empty" for row in rows)
-    tally = f"{len(rows) - len(failed) - empty} of {len(rows)}" + f", with {empty} empty" * bool(
-        empty
-    )
+    empty, warned = (sum(row["status"] == each for row in rows) for each in ("empty", "warning"))
+    tally = f"{len(rows) - len(failed) - empty} of {len(rows)}"
+    tally += f", {warned} with a warning" * bool(warned) + f", with {empty} empty" * bool(empty)
     print(f"Segmented {tally}. Open {report}")
     if failed:
         causes = [f"  {row['name']}: {row['error']}" for row in failed[:_FAILURES_SHOWN]]

@@ -20,6 +20,11 @@ _COLOUR_FIELDS = ("colour", "color", "fill")
 _HEADINGS = (("label", "code"), ("name", "class"), ("colour", "color"), ("code",), ("merged",))
 
 
+class MissingFieldError(InputError):
+    fields: tuple[str, ...] = ()
+    """Those that the file has."""
+
+
 def classes_in(
     fields: Mapping[str, Sequence[Any]], wanted: str | None
 ) -> tuple[list[Class], np.ndarray]:
@@ -63,7 +68,9 @@ def _class_field(fields: Mapping[str, Any], wanted: str | None) -> str:
             if wanted
             else "name its classes' field with --class-field"
         )
-        raise InputError(f"{lack}. Its fields are {listed(fields) or 'none'}.")
+        error = MissingFieldError(f"{lack}. Its fields are {listed(fields) or 'none'}.")
+        error.fields = tuple(fields)
+        raise error
     return found[0]
 
 

@@ -5,12 +5,14 @@ is clearly lower than both. Each tile finds its basins and passes, and those of 
 then joined at once, so an object may be of any length.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import get_threads, map_threads
 from entroseg.finishing.sieve import root
@@ -20,6 +22,7 @@ from entroseg.tiles import tiles, widened
 _TILE = {2: 512, 3: 96}
 # In pixels. Deeper than the last, the inside of an object counts as flat.
 _DEPTHS = {2: (16, 64, 256), 3: (8, 16, 48)}
+_FAR = 1e6
 _BLUR, _BLUR_REACH = 1.4, 3
 # A pass is a neck if it lies under the lower peak by this share of it, and by this many pixels.
 _NECK_SHARE, _NECK_PIXELS = 0.02, 0.05
@@ -124,22 +127,31 @@ def _basins(labels: Source, label: int, window: Window, steps: np.ndarray) -> _B
 
 def _heights(labels: Source, label: int, window: Window, steps: np.ndarray) -> np.ndarray:
     """The distance to another class, blurred a little because outlines are made of pixels."""
-    from scipy.ndimage import distance_transform_edt, gaussian_filter
+    from scipy.ndimage import gaussian_filter
 
     blurred, inner = widened(window, _BLUR_REACH, labels.shape)
     for depth in _DEPTHS[len(window)]:
         outer, part = widened(blurred, depth, labels.shape)
         inside = labels.read(outer)[0][0] == label
-        distances = inside[part] * np.float32(depth)
+        distances = inside[part] * f32(depth)
         if not inside.all() and distances.any():
-            nearest = distance_transform_edt(inside, steps, False, True)
-            offsets = zip(nearest, np.ogrid[part], steps, strict=True)
-            squares = sum(np.square((to[part] - at) * step, dtype="f4") for to, at, step in offsets)
-            distances = np.minimum(np.sqrt(squares), distances)
+            distances = np.sqrt(_squared_distances(inside, part, steps, depth))
         if distances.max() < depth:
             break
     heights = gaussian_filter(distances, _BLUR / steps, radius=_BLUR_REACH)
     return np.ascontiguousarray((heights * inside[part])[inner])
+
+
+def _squared_distances(inside: np.ndarray, part: Window, steps: Any, depth: int) -> np.ndarray:
+    """Within `part`, and up to the depth: an axis at a time, keeping only what the next needs."""
+    runs = np.empty(inside.shape, f32)
+    _run_lengths(inside.reshape(len(inside), -1), runs.reshape(len(runs), -1))
+    squares = np.minimum(np.square(runs[part[0]] * f32(steps[0])), f32(depth**2))
+    for axis in range(1, inside.ndim):
+        lines = squares.reshape(-1, math.prod(squares.shape[axis:]))
+        _spread(lines, math.prod(squares.shape[axis + 1 :]), steps[axis])
+        squares = np.ascontiguousarray(squares[(*[slice(None)] * axis, part[axis])])
+    return squares
 
 
 def _passes(one: np.ndarray, other: np.ndarray, *heights: np.ndarray) -> np.ndarray:
@@ -149,6 +161,43 @@ def _passes(one: np.ndarray, other: np.ndarray, *heights: np.ndarray) -> np.ndar
     rows = np.column_stack([one[crossing], other[crossing], low.astype(np.int64) << 32 | high])
     rows = rows[np.argsort(-rows[:, 2])]
     return rows[np.unique(rows[:, 0] << 32 | rows[:, 1], return_index=True)[1]]
+
+
+@kernel
+def _run_lengths(inside: np.ndarray, runs: np.ndarray) -> None:
+    """The steps up or down to a pixel that is outside."""
+    runs[0] = _FAR
+    for y in range(len(runs)):
+        row, above = runs[y], runs[max(y - 1, 0)]
+        for x in range(len(row)):
+            row[x] = (above[x] + f32(1)) * f32(inside[y, x])
+    for y in range(len(runs) - 2, -1, -1):
+        row, below = runs[y], runs[y + 1]
+        for x in range(len(row)):
+            row[x] = lesser(row[x], below[x] + f32(1))
+
+
+@kernel
+def _spread(lines: np.ndarray, stride: int, step: float) -> None:
+    """One axis of the transform: each squared distance falls to that by way of a pixel in line.
+
+    Trying every offset in turn vectorises, and ends at the greatest distance, which is small.
+    """
+    for line in lines:
+        given, greatest = line.copy(), f32(np.inf)
+        for offset in range(1, len(line) // stride):
+            cost = f32((offset * step) ** 2)
+            if cost >= greatest:
+                break
+            later, given_later = line[offset * stride :], given[offset * stride :]
+            for at in range(len(later)):
+                later[at] = lesser(later[at], given[at] + cost)
+            for at in range(len(later)):
+                line[at] = lesser(line[at], given_later[at] + cost)
+            if offset % 4 == 1:
+                greatest = f32(0)
+                for at in range(len(line)):
+                    greatest = greater(greatest, line[at])
 
 
 @kernel

@@ -57,21 +57,29 @@ class PureClasses:
 
 @kernel
 def _unmix(values: Any, padded: Any, means: Any, others: Any, shares: Any) -> None:
-    layers = 3 if len(shares) > 1 else 1
-    for site in np.ndindex(shares.shape):
-        z, y, x = site
-        own, most = np.intp(padded[z + 1, y + 1, x + 1]), 0.0
+    layers, width = 3 if len(shares) > 1 else 1, shares.shape[2]
+    on_border = np.empty(width, np.uint8)
+    for line in range(len(shares) * shares.shape[1]):
+        z, y = divmod(line, shares.shape[1])
+        row = padded[z + 1, y + 1, 1:]
+        on_border[:] = 0
         for n in range(9 * layers):
-            other = np.intp(padded[z + (1 + n // 9) % 3, y + n // 3 % 3, x + n % 3])
-            if own == 0 or other == 0 or other == own or other == others[z, y, x]:
-                continue
-            along, length = 0.0, _PURE
-            for a in range(means.shape[1]):
-                step = means[other - 1, a] - means[own - 1, a]
-                along += step * (values[z, y, x, a] - means[own - 1, a])
-                length += step * step
-            share = min(max(along / length, 0.0), 1.0)
-            # The fall in the squared residual.
-            saved = share * (2 * along - share * length)
-            if saved > most:
-                most, others[z, y, x], shares[z, y, x] = saved, other, share
+            beside = padded[z + (1 + n // 9) % 3, y + n // 3 % 3, n % 3 :]
+            for x in range(width):
+                on_border[x] |= np.uint8((beside[x] != row[x]) & (row[x] != 0))
+        for x in range(width):
+            own, most, tried = np.intp(row[x]), 0.0, np.intp(0)
+            for n in range(9 * layers if on_border[x] else 0):
+                other = np.intp(padded[z + (1 + n // 9) % 3, y + n // 3 % 3, x + n % 3])
+                if other == 0 or other in (own, tried):
+                    continue
+                along, length, tried = 0.0, _PURE, other
+                for a in range(means.shape[1]):
+                    step = means[other - 1, a] - means[own - 1, a]
+                    along += step * (values[z, y, x, a] - means[own - 1, a])
+                    length += step * step
+                share = min(max(along / length, 0.0), 1.0)
+                # The fall in the squared residual.
+                saved = share * (2 * along - share * length)
+                if saved > most:
+                    most, others[z, y, x], shares[z, y, x] = saved, other, share

@@ -80,9 +80,8 @@ def write_areas(
     table["area_low"], table["area_high"] = area_limits(counts, mapped)
     write_csv(table, path)
     few = [label for label, n, area in zip(of_label, points, mapped, strict=True) if area and n < 2]
-    warning = (
-        f"Under two points lie in the map's classes {listed(few)}, which widens every interval."
-    )
+    where = f"class{'es' * (len(few) > 1)} {listed(few)} of the map"
+    warning = f"Fewer than two points lie in {where}, which widens every interval."
     records = table.to_dict("records")
     estimate = {"accuracy": accuracy, "accuracy_margin": margin, "unit": unit, "classes": records}
     return estimate, [warning] * bool(few)

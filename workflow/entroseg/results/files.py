@@ -86,7 +86,7 @@ def write_result(
     legend, warnings = model.class_table, list(model.predictor.ending.warnings)
     fit = model_fit(labelling, lambda: maps["labels"][0])
     fractions = Fractions(labelling, maps["labels"][0]) if extras.fractions else None
-    maps |= {"fractions": fractions.planes} if fractions else {}
+    maps |= {"fractions": fractions.planes(inputs.scratch)} if fractions else {}
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
     classes, counts = class_table(inputs, labels, legend)

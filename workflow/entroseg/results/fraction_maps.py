@@ -1,7 +1,6 @@
 """Each class's fraction of each pixel, by window, and the sizes of the classes by those."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,10 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.threads import each_tile
 from entroseg.io.image_file import ImageFile
+from entroseg.io.windows import Scratch, extent
 from entroseg.measure.fractions import PureClasses, inner_and_outer
 from entroseg.prediction.labelling import Labelling
+from entroseg.results.tiled_map import TiledMap
 from entroseg.source import Derived, Source, Window, as_volume
 from entroseg.tiles import widened
 
@@ -26,25 +27,45 @@ class Fractions:
         self._groups = np.full(model.n_classes + 1, -1, np.int8)
         for number, group in enumerate(model.class_table.groups.values()):
             self._groups[self._places[[row.label for row in group]]] = number
-        self.count = len(model.class_table.groups)
+        self.count, self._kept = len(model.class_table.groups), list[TiledMap]()
 
         def moments(window: Window) -> Any:
             values, places, inner = self._read(window)
             return inner_and_outer(values, places, model.n_classes, inner)
 
-        self._pure = PureClasses.of(list(each_tile(moments, labelling.windows, "Unmixing")))
+        self._pure = PureClasses.of(
+            list(each_tile(moments, labelling.windows, "Finding pure classes"))
+        )
 
-    @cached_property
-    def planes(self) -> list[Source]:
+    def planes(self, scratch: Scratch) -> list[Source]:
+        """The image is unmixed once for all of them, and that is kept in the scratch space."""
+        kept = [TiledMap(self._labels.shape, scratch) for _ in range(3)]
+
+        def keep(window: Window) -> None:
+            for each, values in zip(kept, self._unmixed(window), strict=True):
+                each[window] = values
+
+        list(each_tile(keep, self._labelling.windows, "Unmixing"))
+        self._kept = kept
         return [_Plane(self._labels, self, number) for number in range(self.count)]
 
     def of(self, window: Window, numbers: range) -> np.ndarray:
         """Float32 (classes, *window), and 0 where there is no label."""
+        own, other, shares = self._unmixed(window)
+        planes = np.empty((len(numbers), *own.shape), f32)
+        for plane, number in zip(planes, numbers, strict=True):
+            np.multiply(own == number, 1 - shares, out=plane)
+            plane += (other == number) * shares
+        return planes
+
+    def _unmixed(self, window: Window) -> list[np.ndarray]:
+        """Each pixel's own group, the other one that it holds, and that one's share."""
+        if self._kept:
+            return [each.read(window)[0][0] for each in self._kept]
         values, places, inner = self._read(window)
         others, shares = (each[inner] for each in self._pure.unmix(values, places))
-        own, other = self._groups[places[inner]], self._groups[others]
-        planes = [(own == n) * (1 - shares) + (other == n) * shares for n in numbers]
-        return np.reshape(planes, (len(numbers), *own.shape[-len(window) :]))
+        found = self._groups.take(places[inner]), self._groups.take(others), shares
+        return [each.reshape(extent(window)) for each in found]
 
     def sizes(self, image: ImageFile) -> np.ndarray:
         """(2, classes): in pixels, and in the image's units."""

@@ -50,6 +50,8 @@ def _cells(column: Any, digits: int) -> Iterable[Any]:
     cells = _listed(column)
     if kind in "iub":
         return cells
+    if kind == "f":
+        return [form % cell if cell == cell else "" for cell in cells]
     return [as_text(c) if not isinstance(c, float) else form % c if c == c else "" for c in cells]
 
 
