@@ -38,6 +38,11 @@ class Source(Protocol):
         """
 
 
+class Gapped(Source, Protocol):
+    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `read`, but with where each band counts: (bands, *window), or None for all."""
+
+
 @dataclass(frozen=True)
 class ArraySource:
     """An image in memory."""

@@ -8,6 +8,7 @@ import gc
 import logging
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,21 @@ class _Messages(logging.Handler):
         click.echo(prefix + record.getMessage(), err=True)
 
 
+@cache
+def _spare_the_collector() -> None:
+    """What imports make is there to stay, and searching it for garbage takes 50 ms."""
+    modules = 0
+
+    def freeze_after_imports(phase: str, _: object) -> None:
+        nonlocal modules
+        if phase == "start" and modules != (modules := len(sys.modules)):
+            gc.freeze()
+
+    gc.set_threshold(5000, 20, 100)
+    gc.callbacks.append(freeze_after_imports)
+    atexit.register(gc.freeze)
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="entroseg")
 @click.option(
@@ -87,9 +103,7 @@ def main(log: Path | None) -> None:
       entroseg run scans/ -o results
       entroseg reproduce -o papers
     """
-    # Each full collection, of all that numba and pandas hold, takes up to a tenth of a second.
-    gc.set_threshold(5000, 20, 100)
-    atexit.register(gc.freeze)
+    _spare_the_collector()
     logger = logging.getLogger("entroseg")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)

@@ -82,7 +82,7 @@ def _in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterato
 
 
 @contextmanager
-def meanwhile(tasks: Iterable[Callable[[], object]]) -> Iterator[None]:
+def meanwhile(tasks: Iterable[Callable[[], object]], threads: int | None = None) -> Iterator[None]:
     """Start on work that will be asked for later, on the threads that the caller leaves idle.
 
     Each task keeps its own result. One that fails, or is not reached, is left to whoever needs it.
@@ -90,7 +90,7 @@ def meanwhile(tasks: Iterable[Callable[[], object]]) -> Iterator[None]:
     if _threads == 1:
         yield
         return
-    idle = ThreadPoolExecutor(_threads - 1, initializer=_enter_pool)
+    idle = ThreadPoolExecutor(threads or _threads - 1, initializer=_enter_pool)
     try:
         for task in tasks:
             idle.submit(task)

@@ -16,9 +16,9 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.prediction.training_range import band_order, other_bands
-from entroseg.sampling.gaps import Completed, Gapped, example_pixels
+from entroseg.sampling.gaps import Completed, example_pixels
 from entroseg.settings import Settings
-from entroseg.source import Reordered, Source
+from entroseg.source import Gapped, Reordered, Source
 from entroseg.tiles import tiles
 
 _MOST_LENDERS = 16

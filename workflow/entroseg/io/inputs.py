@@ -25,10 +25,10 @@ from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
 from entroseg.prediction.fitted import Fitted
 from entroseg.sampling.fill import WithoutFill, find_fill, holds_a_zone
-from entroseg.sampling.gaps import Completed, Gapped
+from entroseg.sampling.gaps import Completed
 from entroseg.settings import Settings
 from entroseg.sizes import METRES
-from entroseg.source import ArraySource, Derived, Source, Turn, Window, whole
+from entroseg.source import ArraySource, Derived, Gapped, Source, Turn, Window, whole
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:

@@ -143,7 +143,7 @@ def specify(sample: Sample, contents: Contents) -> Specification:
         "reading": {key: value for key, value in vars(sample.inputs).items() if key not in files},
         "settings": vars(sample.settings),
         "extras": vars(sample.extras),
-        # It imports all of `segment_image` too.
+        # It imports all of `segment_opened` too.
         **code_of(
             "steps.segment_in_parts",
             zarr=any(map(zarr.is_store, files.values())),

@@ -7,7 +7,7 @@ and the gaps would become a class. The draw depends on the pixel's place alone, 
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from entroseg.compiled.kernel import kernel
 from entroseg.features.slow_axes import covariance
 from entroseg.memo import remembered
 from entroseg.mixture.kmeans import kmeans
-from entroseg.source import Derived, Source, Window
+from entroseg.source import Derived, Gapped, Source, Window
 from entroseg.tiles import tiles
 
 _COMPONENTS, _STEPS = 16, 6
@@ -25,11 +25,6 @@ _RIDGE = 1e-4
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 # The pixels that a model keeps as examples, and their values in all.
 _EXAMPLES, _EXAMPLE_VALUES = 256, 1 << 13
-
-
-class Gapped(Source, Protocol):
-    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        """As `read`, but with where each band counts: (bands, *window), or None for all."""
 
 
 @dataclass(frozen=True, eq=False)

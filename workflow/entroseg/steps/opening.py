@@ -5,6 +5,7 @@ from pathlib import Path
 from entroseg.classes.fields import MissingFieldError
 from entroseg.classes.table import name_key
 from entroseg.errors import InputError
+from entroseg.io.image_file import ImageFile
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.read import open_image
 from entroseg.io.windows import Scratch
@@ -12,7 +13,12 @@ from entroseg.steps.request import Inputs
 
 
 def open_inputs(given: Inputs, scratch: Scratch) -> OpenedInputs:
-    inputs = OpenedInputs(open_image(given.images, scratch=scratch, **given.reading), scratch)
+    image = open_image(given.images, scratch=scratch, **given.reading)
+    return with_companions(image, given, scratch)
+
+
+def with_companions(image: ImageFile, given: Inputs, scratch: Scratch) -> OpenedInputs:
+    inputs = OpenedInputs(image, scratch)
     options = {name: value for name, value in vars(given).items() if name not in given.files}
     inputs.name_image(given.images, options)
     if given.mask:

@@ -29,7 +29,7 @@ from entroseg.source import Window
 from entroseg.steps.budget import labelling_budget
 from entroseg.steps.opening import open_inputs
 from entroseg.steps.request import NO_EXTRAS, Inputs
-from entroseg.steps.segment_image import prepare
+from entroseg.steps.segment_opened import prepare
 from entroseg.tiles import corner
 
 

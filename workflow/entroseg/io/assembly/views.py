@@ -8,8 +8,7 @@ from typing import cast
 import numpy as np
 
 from entroseg.io.windows import BlockCache, Scratch, extent
-from entroseg.sampling.gaps import Gapped
-from entroseg.source import Derived, Source, Turn, Window, counted_bands
+from entroseg.source import Derived, Gapped, Source, Turn, Window, counted_bands
 
 _MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
