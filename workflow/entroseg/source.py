@@ -38,11 +38,6 @@ class Source(Protocol):
         """
 
 
-class Gapped(Source, Protocol):
-    def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        """As `read`, but with where each band counts: (bands, *window), or None for all."""
-
-
 @dataclass(frozen=True)
 class ArraySource:
     """An image in memory."""
@@ -190,6 +185,12 @@ def in_every_band(
     if known is None:
         return pixels, None
     return pixels, np.array(known.all(axis=0) if known.strides[0] else known[0])
+
+
+def read_by_band(source: Source, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `read`, but with where each band counts. A source that can have gaps has `read_bands`."""
+    pixels, known = getattr(source, "read_bands", source.read)(window)
+    return pixels, None if known is None else np.broadcast_to(known, pixels.shape)
 
 
 def is_blank(zones: Source, window: Window) -> bool:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.prediction.training_range import band_order, other_bands
 from entroseg.sampling.gaps import Completed, example_pixels
 from entroseg.settings import Settings
-from entroseg.source import Gapped, Reordered, Source
+from entroseg.source import Reordered, Source
 from entroseg.tiles import tiles
 
 _MOST_LENDERS = 16
@@ -76,8 +75,7 @@ def _lend_pixels(
 ) -> None:
     """From these, an image learns how its bands go with those that it lacks."""
     samples = [
-        Completed(cast(Gapped, each.observed)).sample[_order_of(each, names), :: len(lenders)]
-        for each in lenders
+        Completed(each.observed).sample[_order_of(each, names), :: len(lenders)] for each in lenders
     ]
     for inputs in lacking:
         inputs.lent_pixels = np.hstack(samples)[np.argsort(_order_of(inputs, names))]

@@ -12,14 +12,15 @@ from entroseg.classes.legend import Legend, Row
 from entroseg.classes.table import listed
 from entroseg.colours import hex_colour
 from entroseg.errors import InputError
-from entroseg.io.inputs import OpenedInputs, read_legend
+from entroseg.io.inputs import OpenedInputs
+from entroseg.io.tables.legend import read_legend
 from entroseg.io.tables.writer import Columns
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles, uncertainty
 from entroseg.prediction.trace import Trace
 from entroseg.results.class_table import class_table, with_partial_sizes
-from entroseg.results.fit import ModelFit, model_fit
 from entroseg.results.fraction_maps import Fractions
+from entroseg.results.model_fit import ModelFit, model_fit, warnings_of
 from entroseg.results.regions import check_extras, finished
 from entroseg.settings import Extras, ExtrasKeywords
 from entroseg.source import ArraySource, whole
@@ -120,8 +121,7 @@ class Segmentation:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        lost, own = self._inputs.lost_classes(self.model.class_table), self.model.predictor.ending
-        return (*self._fit.warnings, *own.warnings, *self._inputs.warnings, *lost)
+        return tuple(warnings_of(self.model, self._fit, self._inputs))
 
     @cached_property
     def memberships(self) -> np.ndarray:
@@ -145,8 +145,7 @@ class Segmentation:
     @cached_property
     def _fractions(self) -> Fractions:
         self._inputs.check_unchanged()
-        unmerged = self._labelled("labels")[0] if self._unmerged is None else self._unmerged
-        return Fractions(self._labelling, ArraySource(unmerged[None]))
+        return Fractions(self._labelling, self._own_labels)
 
     @cached_property
     def uncertainty(self) -> np.ndarray:

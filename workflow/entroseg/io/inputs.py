@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from entroseg.classes.fields import legend_in
 from entroseg.classes.legend import Legend
 from entroseg.classes.table import Class, ClassTable
 from entroseg.classes.zones import Zones
@@ -20,7 +19,9 @@ from entroseg.io.digests import InputFiles
 from entroseg.io.formats import files_of
 from entroseg.io.image_file import ImageFile
 from entroseg.io.label_file import LabelFile, MaskFile
+from entroseg.io.names import image_roles, image_title
 from entroseg.io.stored import blamed_on
+from entroseg.io.tables.legend import read_legend
 from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
 from entroseg.prediction.fitted import Fitted
@@ -28,7 +29,7 @@ from entroseg.sampling.fill import WithoutFill, find_fill, holds_a_zone
 from entroseg.sampling.gaps import Completed
 from entroseg.settings import Settings
 from entroseg.sizes import METRES
-from entroseg.source import ArraySource, Derived, Gapped, Source, Turn, Window, whole
+from entroseg.source import ArraySource, Derived, Source, Turn, Window, read_by_band, whole
 from entroseg.tiles import tiles
 
 if TYPE_CHECKING:
@@ -99,11 +100,10 @@ class OpenedInputs:
         vars(self).update(state, image=image, scratch=scratch)
 
     def name_image(self, paths: Sequence[Path], reading: Mapping[str, Any]) -> None:
-        first, *others = paths
-        self.title = f"{first} and {len(others)} more" if others else str(first)
+        self.title = image_title(paths)
         self.reading = {name: value for name, value in reading.items() if value is not None}
-        for number, path in enumerate(paths, 1):
-            self.files.add(f"image_{number}" if number > 1 else "image", path, files_of(path))
+        for role, path in image_roles(paths).items():
+            self.files.add(role, path, files_of(path))
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -239,17 +239,16 @@ class OpenedInputs:
 
         The pixels come into memory of our own, unless they are large. They are read often.
         """
-        source, window = self.observed, whole(self.source.shape)
+        source = self.observed
         size = math.prod(source.shape) * source.n_bands * self.image.dtype.itemsize
         in_memory &= size <= self.loaded_bytes
         if isinstance(source, ArraySource):
             source = source.kept()
         elif in_memory:
-            read = cast(Gapped, source).read_bands if source.n_bands > 1 else source.read
-            source = ArraySource(*read(window), source.spacing)
+            source = _in_memory(source)
         if source.n_bands > 1 and not _has_every_band(source):
-            source = self._complete(cast(Gapped, source), model)
-            source = ArraySource(*source.read(window), source.spacing) if in_memory else source
+            source = self._complete(source, model)
+            source = _in_memory(source) if in_memory else source
         if settings.fill == "auto":
             fill = find_fill(source)
             self.fill = model.fill if fill is None and model else fill
@@ -257,7 +256,7 @@ class OpenedInputs:
             self.fill, self.teaches_fill = None, True
         if self.fill is not None:
             source = WithoutFill(source, self.fill)
-            source = ArraySource(*source.read(window), source.spacing) if in_memory else source
+            source = _in_memory(source) if in_memory else source
         self.source = source
 
     @property
@@ -265,7 +264,7 @@ class OpenedInputs:
         """`source` without the estimates that fill its gaps."""
         return self.completed.source if self.completed else self.source
 
-    def _complete(self, source: Gapped, model: Fitted | None) -> Completed:
+    def _complete(self, source: Source, model: Fitted | None) -> Completed:
         order = model and model.band_order(self.image.band_names, self.bands_by_number)
         order = order or list(range(source.n_bands))
         examples = self.lent_pixels
@@ -296,7 +295,7 @@ class OpenedInputs:
 
     def check_not_empty(self) -> None:
         windows = tiles(self.source.shape, bands=self.source.n_bands)
-        masks = (getattr(self.source, "read_bands", self.source.read)(w)[1] for w in windows)
+        masks = (read_by_band(self.source, w)[1] for w in windows)
         if not any(mask is None or mask.any() for mask in masks):
             outside = f", or outside the mask {self.paths['mask']}" if "mask" in self.paths else ""
             raise EmptyImageError(
@@ -341,11 +340,12 @@ class OpenedInputs:
         return list(dict.fromkeys(notes))
 
 
-def read_legend(path: Path) -> Legend:
-    from entroseg.io.tables.sheet import read_sheet
-
-    sheet = read_sheet(path, "label", "code")
-    return legend_in(str(path), sheet.columns, sheet.rows)
+def _in_memory(source: Source) -> ArraySource:
+    """With a mask for each band only if they differ."""
+    pixels, known = read_by_band(source, whole(source.shape))
+    if known is not None and (known == known[0]).all():
+        known = known[0].copy()
+    return ArraySource(pixels, known, source.spacing)
 
 
 def _has_every_band(source: Source) -> bool:
@@ -353,7 +353,7 @@ def _has_every_band(source: Source) -> bool:
     if not isinstance(source, ArraySource):
         return False
     bands, mask = source.bands, source.mask
-    if mask is not None and mask.ndim == bands.ndim and (mask != mask[0]).any():
+    if mask is not None and mask.ndim == bands.ndim:
         return False
     return bands.dtype.kind not in "fc" or bool(np.isfinite(bands.sum()))
 

@@ -87,3 +87,13 @@ def plural_of(kind: str) -> str:
 def listed(names: Sequence[str]) -> str:
     shown = [name or str(n) for n, name in enumerate(names[:_MOST_LISTED], start=1)]
     return ", ".join(shown) + (", ..." if len(names) > _MOST_LISTED else "")
+
+
+def image_title(paths: Sequence[Path]) -> str:
+    """An image of one file or several, as messages name it."""
+    return f"{paths[0]} and {len(paths) - 1} more" if paths[1:] else str(paths[0])
+
+
+def image_roles(paths: Sequence[Path]) -> dict[str, Path]:
+    """Its files under the keys of a summary's `inputs`: image, image_2 and so on."""
+    return {f"image_{n}" if n > 1 else "image": path for n, path in enumerate(paths, start=1)}

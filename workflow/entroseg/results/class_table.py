@@ -14,7 +14,7 @@ from entroseg.measure.counts import SiteCounts
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.measure.tiled_counts import count_by_tiles
 from entroseg.results.fraction_maps import Fractions
-from entroseg.source import Source, Window
+from entroseg.source import Source, Window, read_by_band
 from entroseg.tiles import tiles
 
 
@@ -26,11 +26,11 @@ def class_table(
 
     def describe(window: Window) -> tuple[ClassStatistics, np.ndarray]:
         values = labels.read(window)[0][0]
-        if inputs.completed:  # The estimates that fill its gaps are no measurements.
-            pixels, known = inputs.completed.source.read_bands(window)
-        else:
-            pixels, known = inputs.source.read(window)[0], None
-        statistics = ClassStatistics.of(pixels, values, n_classes, known)
+        # The estimates that fill the gaps in a band are no measurements.
+        pixels, known = read_by_band(inputs.observed, window)
+        statistics = ClassStatistics.of(
+            pixels, values, n_classes, known if inputs.completed else None
+        )
         sizes = image.pixel_sizes(window)
         if not isinstance(sizes, np.ndarray):
             return statistics, statistics.pixels * sizes

@@ -26,8 +26,8 @@ from entroseg.prediction.trace import Trace
 from entroseg.results.bias_maps import BiasMap
 from entroseg.results.bitonal import write_bitonal
 from entroseg.results.class_table import class_table, with_partial_sizes
-from entroseg.results.fit import model_fit
 from entroseg.results.fraction_maps import Fractions
+from entroseg.results.model_fit import model_fit, warnings_of
 from entroseg.results.pictures import overview_png
 from entroseg.results.regions import check_extras, finished, region_files, write_regions
 from entroseg.results.scoring import write_scores
@@ -83,7 +83,7 @@ def write_result(
     if missing:
         label_tiles(labelling, missing, trace=trace)
     maps: dict[str, Sequence[Source]] = {**known, **missing}
-    legend, warnings = model.class_table, list(model.predictor.ending.warnings)
+    legend = model.class_table
     fit = model_fit(labelling, lambda: maps["labels"][0])
     fractions = Fractions(labelling, maps["labels"][0]) if extras.fractions else None
     maps |= {"fractions": fractions.planes(inputs.scratch)} if fractions else {}
@@ -93,7 +93,7 @@ def write_result(
     scores, doubts = None, list[str]()
     if inputs.truth and classes["pixels"].any():
         scores, doubts = write_scores(folder, inputs, labels, legend, classes)
-    warnings = [*fit.warnings, *warnings, *inputs.warnings, *inputs.lost_classes(legend), *doubts]
+    warnings = [*warnings_of(model, fit, inputs), *doubts]
     if extras.bias_field:
         for name, corrected in (("bias_field", False), ("corrected", True)):
             maps[name] = [BiasMap(labelling, b, corrected) for b in range(image.n_bands)]

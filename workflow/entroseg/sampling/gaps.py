@@ -16,7 +16,7 @@ from entroseg.compiled.kernel import kernel
 from entroseg.features.slow_axes import covariance
 from entroseg.memo import remembered
 from entroseg.mixture.kmeans import kmeans
-from entroseg.source import Derived, Gapped, Source, Window
+from entroseg.source import Derived, Source, Window, read_by_band
 from entroseg.tiles import tiles
 
 _COMPONENTS, _STEPS = 16, 6
@@ -83,7 +83,6 @@ class BandMixture:
 class Completed(Derived):
     """A source in which a pixel counts if any of its bands does."""
 
-    source: Gapped
     examples: np.ndarray | None = None
     """A model's (bands, N) pixels. They stand in for the image's own if it lacks a whole band."""
 
@@ -104,7 +103,7 @@ class Completed(Derived):
         return BandMixture.of(self.sample)
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels, known = self.source.read_bands(window)
+        pixels, known = read_by_band(self.source, window)
         if known is None:
             return pixels, None
         valid = np.asarray(known.any(axis=0))
@@ -129,7 +128,7 @@ def _sample(source: Source, count: int, most_tiles: int) -> np.ndarray:
     grid, random = tiles(source.shape, bands=source.n_bands), np.random.default_rng(0)
     each, parts = count // min(len(grid), most_tiles) + 1, [np.empty((source.n_bands, 0))]
     for index in random.permutation(len(grid)):
-        pixels, known = getattr(source, "read_bands", source.read)(grid[index])
+        pixels, known = read_by_band(source, grid[index])
         known = np.broadcast_to(True if known is None else known, pixels.shape)
         if len(sites := np.flatnonzero(known.any(axis=0))):
             at = np.array(np.unravel_index(random.choice(sites, each), pixels.shape[1:]))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from entroseg.errors import InputError
+from entroseg.io.names import image_roles, image_title
 from entroseg.schema import Range, Schema
 from entroseg.settings import Extras, Settings
 
@@ -80,15 +81,12 @@ class Inputs(Schema):
 
     @property
     def title(self) -> str:
-        """The image, as messages name it."""
-        first, *others = self.images
-        return f"{first} and {len(others)} more" if others else str(first)
+        return image_title(self.images)
 
     @property
     def files(self) -> dict[str, Path]:
-        """The files that were given, by their role. Band files are image, image_2 and so on."""
-        first, *others = self.images
-        roles = {"image": first} | {f"image_{n}": path for n, path in enumerate(others, start=2)}
+        """The files that were given, by their role."""
+        roles = image_roles(self.images)
         return roles | {name: path for name in _COMPANIONS if (path := getattr(self, name))}
 
     @property

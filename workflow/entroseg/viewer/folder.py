@@ -17,7 +17,7 @@ from entroseg.classes.table import Class, ClassTable
 from entroseg.errors import InputError
 from entroseg.io.atomic import atomic_folder, write_text
 from entroseg.io.image_file import ImageFile
-from entroseg.io.inputs import read_legend
+from entroseg.io.tables.legend import read_legend
 from entroseg.io.tables.writer import as_text, write_json
 from entroseg.io.write import Maps, map_name, write_maps
 from entroseg.pipeline.launch import configure

@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 from itertools import product
-from typing import cast
 
 import numpy as np
 
 from entroseg.io.windows import BlockCache, Scratch, extent
-from entroseg.source import Derived, Gapped, Source, Turn, Window, counted_bands
+from entroseg.source import Derived, Source, Turn, Window, counted_bands, read_by_band
 
 _MOST_READ = 1 << 24
 _CELL_SIDE = {2: 1024, 3: 128}
@@ -29,7 +28,7 @@ class Masked(Derived):
         return pixels, None if inside.all() else inside
 
     def read_bands(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-        pixels, known = cast(Gapped, self.source).read_bands(window)
+        pixels, known = read_by_band(self.source, window)
         inside = self.mask.read(window)[0][0]
         return pixels, counted_bands(pixels, inside if known is None else inside & known)
 

@@ -64,12 +64,8 @@ def whole_image(
     sample.check_not_empty()
     for note in sample.notes():
         logging.getLogger("entroseg").info(note)
-    try:
+    with sample.named_in_errors():
         yield WholeImage(sample, *sample.source.read(whole(sample.source.shape)))
-    except InputError as error:
-        if str(error).startswith(str(sample.image.path)):
-            raise
-        raise InputError(f"{sample.image.path}: {error}") from None
 
 
 def numbered(labels: np.ma.MaskedArray) -> np.ndarray:

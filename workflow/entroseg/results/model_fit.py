@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from entroseg.compiled.threads import each_tile
+from entroseg.io.inputs import OpenedInputs
 from entroseg.measure.statistics import class_sizes
+from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.misfit import fit_warnings, misfit
 from entroseg.source import Source, Window
@@ -34,3 +36,8 @@ def model_fit(labelling: Labelling, get_labels: Callable[[], Source]) -> ModelFi
     pixels = np.sum(list(each_tile(count, labelling.windows, "Counting classes")), axis=0)
     found, unclassified = misfit(labelling, pixels), int(pixels[0])
     return ModelFit(found, unclassified, fit_warnings(found, pixels[1:].sum(), unclassified))
+
+
+def warnings_of(model: Fitted, fit: ModelFit, inputs: OpenedInputs) -> list[str]:
+    lost = inputs.lost_classes(model.class_table)
+    return [*fit.warnings, *model.predictor.ending.warnings, *inputs.warnings, *lost]
