@@ -18,15 +18,12 @@ from entroseg.memo import remembered
 
 MOST_IMAGES = 8
 _FEATURES = 4
-# A new exposure must lower the divergence by this many nats, or by as many as it leaves.
-_MARGIN = 0.4
-# It is not needed if other shares of the known covers leave under this part of what it leaves.
-_OTHER_SHARES = 0.5
-# It explains the image if it leaves under this part of what there was, within these nats.
-_MOST_SHARE_LEFT, _MOST_LEFT = 0.4, (1.8, 3.0)
+# One account of an image is clearly better than another if it leaves this part of its divergence.
+_CLEARLY = 0.5
+# An exposure that leaves more nats explains nothing.
+_MOST_LEFT = 3.0
 # A match that leaves more nats is fitted again to the shares that the image seems to have. A refit
-# can explain much away, so it is evidence for adapting only if it halves the divergence, and the
-# new shares cost less than as many nats.
+# can explain much away, so it is evidence for adapting only if the new shares cost less than that.
 _LOOSE, _REFINEMENTS = 0.5, 4
 
 
@@ -159,14 +156,14 @@ class Reference:
         left, match = refined = min(map(divergence, matched), key=lambda pair: pair[0].fixed)
         for _ in range(_REFINEMENTS if left.free > _LOOSE else 0):
             refined = divergence(self._matching_shares(blocks, refined[0].shares))
-        if refined[0].fixed + min(_MARGIN, refined[0].fixed) < left.fixed:
+        if refined[0].fixed < _CLEARLY * left.fixed:
             match = refined[1]
-        if refined[0].fixed < left.fixed / 2 and refined[0].fixed - refined[0].free < _LOOSE:
-            left = refined[0]
-        is_better = left.fixed + min(_MARGIN, left.fixed) < kept.fixed
-        is_needed = kept.free >= _OTHER_SHARES * left.fixed
-        explains = left.free < np.clip(_MOST_SHARE_LEFT * kept.free, *_MOST_LEFT)
-        if adapt == "on" or (is_better and is_needed and explains):
+            left = refined[0] if refined[0].fixed - refined[0].free < _LOOSE else left
+        if len(known) > 1:  # The training images differ in exposure, so any other may too.
+            is_better = left.fixed < kept.fixed
+        else:  # Other shares of the known covers must not be the clearly better account.
+            is_better = left.fixed < _CLEARLY * kept.fixed and kept.free >= _CLEARLY * left.fixed
+        if adapt == "on" or (is_better and left.free < _MOST_LEFT):
             return Choice.of(match, left)
         return Choice.of(exposure, kept)
 

@@ -12,7 +12,7 @@ from entroseg.supervised.training_set import TrainingSet, squares_of
 # The kernel's deviation in pixels, in a picture and in a volume.
 _RANGE = {False: 16.0, True: 6.0}
 # Examples in one square of this side make one vote. A residual under the least is none.
-_SQUARE, _LEAST_RESIDUAL, _MOST_VOTES = 4, 0.3, 2000
+_SQUARE, _LEAST_RESIDUAL, _MOST_VOTES = 4, 0.5, 2000
 
 
 def local_votes(
