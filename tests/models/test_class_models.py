@@ -87,4 +87,4 @@ def test_a_polynomial_field_starts_from_the_ramp_and_not_from_the_classes():
     noise = np.random.default_rng(4).normal(0, 0.3, regions.shape)
     values = (regions + np.linspace(0, 8, 128) + noise).astype(np.float32)[None, None]
     fit = FieldFit(values, np.ones((1, 128, 128), bool), "polynomial")
-    assert (correct(values, fit.start(), fit.places)[0, 0] - regions - noise).std() < 0.15
+    assert (correct(values, fit.start()[0], fit.places)[0, 0] - regions - noise).std() < 0.15

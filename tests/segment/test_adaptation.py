@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import ndimage
+from scipy import ndimage, special
 
 from entroseg import fit, load_model, segment
 from entroseg.adaptation.blocks import sample_blocks
@@ -21,6 +21,7 @@ from entroseg.source import as_source, whole
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_image import segment_image
 from entroseg.synthesis.regions import random_regions
+from entroseg.synthesis.text import text_scene
 
 COVERS = np.array([[40.0, 90, 60], [120, 100, 70], [150, 170, 190]])
 BANDS = {"channel_axis": -1}
@@ -241,3 +242,15 @@ def test_local_votes_equal_a_plain_kernel_regression():
         weights = np.maximum(1 - (((points.T - here) / votes.scales) ** 2).sum(axis=1) / 8, 0) ** 4
         expected = -4 * votes.residuals @ weights / (weights.sum() + 1)
         assert_allclose(found[:, 0, 2 * y, 2 * x], expected, atol=1e-4)
+
+
+def test_a_part_of_a_stained_page_keeps_its_labels():
+    ink = text_scene((384, 384), height=30, bold=True, noise=0)[1] == 0
+    ink = ink if ink.mean() < 0.5 else ~ink
+    y, x = np.indices(ink.shape)
+    stain = 90 * special.expit((70 - np.hypot(y - 130, x - 130)) / 6)
+    page = 200 - stain - 70 * ink + np.random.default_rng(0).normal(0, 4, ink.shape)
+    model = segment(page, 2, shading="on").model
+    assert model.summary()["shading"] == "fine"
+    part = np.s_[85:175, 85:175]
+    assert ((model.apply(page[part], adapt="off").labels == 1) == ink[part]).mean() > 0.95

@@ -4,6 +4,7 @@ A pixel of class k is expected at offset + gain * mean_k. The gain follows the o
 between adding and multiplying. A field is float32 (features + 1, z, y, x): offsets, then the gain.
 """
 
+import math
 from functools import lru_cache
 from itertools import product
 from typing import Any, Literal
@@ -41,22 +42,30 @@ class FieldFit:
 
     A polynomial follows broad changes of light. A running median also follows stains up to their
     edges, but needs one class to be the background everywhere.
+
+    `part` is the image's side over that of the whole, if it is a part of one. The field is then as
+    smooth as it would be there.
     """
 
-    def __init__(self, values: np.ndarray, valid: np.ndarray, kind: Kind) -> None:
-        self.values, self.valid, self.kind = values, valid, kind
+    def __init__(self, values: np.ndarray, valid: np.ndarray, kind: Kind, part: float = 1) -> None:
+        self.values, self.valid, self.kind, self._part = values, valid, kind, part
         self.places = [cell_places(np.arange(length), 1, kind) for length in valid.shape]
         self._lattices = [Lattice(valid, (1, 1, 1))]
         while 2 ** len(self._lattices) < _CELL[kind]:
             self._lattices.append(self._lattices[-1].coarser)
         self._known = self._lattices[-1].coarser.valid > 0
 
-    def start(self) -> np.ndarray:
-        """A field that needs no classes, with a mean of 0."""
+    def start(self, level: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """A field that needs no classes, and the level of each feature that it leaves.
+
+        By default the field has a mean of 0. A median can bring the background to a given `level`.
+        """
         medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan)))
-        offsets = _running_median(medians) if self.kind == "median" else _integrated_slopes(medians)
-        level = offsets[:, self._known].sum(axis=1) / max(self._known.sum(), 1)
-        return _field(offsets - level[:, None, None, None], 0.0)
+        is_median = self.kind == "median"
+        offsets = self._running_median(medians) if is_median else _integrated_slopes(medians)
+        if level is None or not is_median:
+            level = offsets[:, self._known].sum(axis=1) / max(self._known.sum(), 1)
+        return _field(offsets - level[:, None, None, None], 0.0), level.astype(float)
 
     def refit(
         self, field: np.ndarray, labels: np.ndarray, means: np.ndarray, variances: np.ndarray
@@ -78,9 +87,12 @@ class FieldFit:
         mass = self._cell_sums(weights[None])
         cells = self._cell_sums(weights * rest) / np.maximum(mass, 1e-30)
         if self.kind == "median":
-            return _field(_running_median(np.where(self._known, cells, np.nan)), coupling)
-        basis = _polynomials(self._known.shape, _DEGREE)
+            return _field(self._running_median(np.where(self._known, cells, np.nan)), coupling)
+        basis = _polynomials(self._known.shape, math.ceil(_DEGREE * self._part))
         return _field(_fitted(basis, _flat(basis), _flat(cells), mass.ravel()), coupling)
+
+    def _running_median(self, cells: np.ndarray) -> np.ndarray:
+        return _running_median(cells, _MEDIAN_SHARE / self._part)
 
     def _cell_sums(self, planes: np.ndarray) -> np.ndarray:
         for lattice in self._lattices:
@@ -106,10 +118,10 @@ def _middle(groups: np.ndarray) -> np.ndarray:
     return (ordered.take(below) + ordered.take(above)) / 2
 
 
-def _running_median(cells: np.ndarray) -> np.ndarray:
+def _running_median(cells: np.ndarray, share: float) -> np.ndarray:
     """Along each axis in turn, twice over. The second round removes lines that the first kept."""
     axes = [axis for axis in (1, 2, 3) if cells.shape[axis] > 1]
-    reach = max(round(cells[0].size ** (1 / max(len(axes), 1)) * _MEDIAN_SHARE / 2), 3)
+    reach = max(round(cells[0].size ** (1 / max(len(axes), 1)) * share / 2), 3)
     cells = cells.astype(f32)
     for axis in axes + axes[::-1]:
         lines = np.moveaxis(cells, axis, -1)

@@ -70,6 +70,9 @@ def fit_sources(
             aligned, settings, tuning
         )
         samples = {n: sample_blocks(sources[n]) for n in spread_evenly(used)}
+    if model.shading and fields:
+        shading = model.shading.knowing([sources[n] for n in fields], fields.values())
+        model = replace(model, shading=shading)
     every = (samples.get(n) or sample_blocks(sources[n]) for n in used)
     known = training_range(exposures[n].applied(b.pixels) for n, b in zip(used, every, strict=True))
     if known is None:

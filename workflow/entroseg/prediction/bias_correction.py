@@ -1,10 +1,13 @@
 """The bias field of one image: fitted on its overview, and taken out of any of its windows."""
 
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from entroseg.features.arrays import Array
 from entroseg.features.bands import Features
 from entroseg.features.bias_field import FieldFit, Kind, cell_places, correct
 from entroseg.models.classifier import Classifier
@@ -26,6 +29,23 @@ class BiasModel:
     """The classes that the field makes uniform across the image."""
     upright: bool = False
     """Whether the field is fitted on the image turned upright, as the search fitted it."""
+    pixels: int | None = None
+    """Of the smallest training image. A smaller one is taken for a part of such an image."""
+    level: Array | None = None
+    """The training images' background. Releases 0.1 and 0.2 saved neither."""
+
+    def knowing(self, sources: Sequence[Source], fields: Iterable["BiasField"]) -> "BiasModel":
+        """With the size and the level of the images that had these fields."""
+        pixels = min(math.prod(source.shape) for source in sources)
+        return replace(self, pixels=pixels, level=np.mean([f.level for f in fields], axis=0))
+
+    def faults(self, features: int) -> Iterator[str]:
+        yield from self.classifier.faults(features)
+        if (self.pixels or 0) < 0 or (self.level is not None and self.level.shape != (features,)):
+            yield "the size or the level of its bias field is out of range"
+
+    def part(self, shape: Sequence[int]) -> float:
+        return min(math.prod(shape) / (self.pixels or 1), 1) ** (1 / len(shape))
 
     def field_of(self, source: Source, features: Features) -> "BiasField":
         if not self.upright:
@@ -43,6 +63,8 @@ class BiasField:
     """That of the overview on which it was fitted."""
     mirrors: tuple[int, ...] = (0, 0, 0)
     """For z, y and x: the last pixel, if the cells start from there, and otherwise 0."""
+    level: Any = None
+    """That which its first guess left in each feature."""
 
     def turned_back(self, turn: Orientation, shape: tuple[int, ...]) -> "BiasField":
         """For the image of this shape, as it lay before the turn."""
@@ -67,12 +89,12 @@ class Overview:
     def __init__(self, source: Source, features: Features) -> None:
         pixels, self._valid = overview(source)
         self._stride, self._spacing = overview_stride(source.shape), source.spacing
-        self._values = as_volume(features.of(pixels, self._valid), 1)
+        self._values, self._shape = as_volume(features.of(pixels, self._valid), 1), source.shape
 
-    def start(self, kind: Kind) -> BiasField:
+    def start(self, kind: Kind, part: float = 1, level: np.ndarray | None = None) -> BiasField:
         """A first guess, which needs no classes."""
-        cells = FieldFit(self._values, as_volume(self._valid), kind).start()
-        return BiasField(kind, cells, self._stride)
+        cells, level = FieldFit(self._values, as_volume(self._valid), kind, part).start(level)
+        return BiasField(kind, cells, self._stride, level=level)
 
     def taken_out(self, field: BiasField) -> tuple[np.ndarray, np.ndarray]:
         """What a field takes from the (features, z, y, x) values, and where they count."""
@@ -82,13 +104,13 @@ class Overview:
 
     def fit(self, model: BiasModel, start: BiasField | None = None) -> BiasField:
         """Label the overview and fit the field to those labels, in turn. The classes stay."""
-        field = start or self.start(model.kind)
+        field = start or self.start(model.kind, model.part(self._shape), model.level)
         for _ in range(ROUNDS[model.kind]):
             field = self.refit(field, model)
         return field
 
     def refit(self, field: BiasField, model: BiasModel) -> BiasField:
-        fit = FieldFit(self._values, as_volume(self._valid), model.kind)
+        fit = FieldFit(self._values, as_volume(self._valid), model.kind, model.part(self._shape))
         classifier, densities = model.classifier, model.classifier.densities
         beta, depth = classifier.beta, classifier.depth
         if self._stride > 1:  # Regions are smaller here, and the noise is white.

@@ -141,7 +141,7 @@ class Fitted:
         if self.reference:
             yield from self.reference.faults(self.n_bands)
         if self.shading:
-            yield from self.shading.classifier.faults(len(self.features))
+            yield from self.shading.faults(len(self.features))
         by_band = [self.fill, *(vars(self.training_range).values() if self.training_range else ())]
         if any(part is not None and np.shape(part) != (self.n_bands,) for part in by_band):
             yield "its tables disagree in size"

@@ -85,9 +85,9 @@ class Supervised(Predictor):
 
         larger = rescaled(image, 2**level)
         costs = larger.costs(tile.window, costs_of) if larger else costs_of(image, tile.window)
-        # A pixel's evidence goes by its width if it is interpolated, and else by its area.
-        ratio = min(image.pixel_ratios or [1])
-        costs /= f32(self.fuzziness / (ratio * max(ratio, 1)))
+        # Pixels that are finer than the classifier's share its evidence.
+        if (trust := min(min(image.pixel_ratios or [1]) / 2**level, 1) / self.fuzziness) != 1:
+            costs *= f32(trust)
         return costs.reshape(-1, *tile.valid.shape)
 
     def calibrated(self, memberships: np.ndarray, costs: np.ndarray, grid: Lattice) -> np.ndarray:
