@@ -1,5 +1,6 @@
 """The prior probability of each class of a supervised model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,16 +27,27 @@ def with_prior(
     """One damped update. Repeated updates would drift to the commonest class."""
     power = _PAINT_POWER * max(2 * area_share - 1, 0)
     prior = -power * np.log(sizes / sizes.mean() + _PAINT_FLOOR)
-    costs = [replace(classifier, prior=np.zeros(len(sizes))).costs(*tile[:2]) for tile in thinned]
-    grid, beta = [1 / (weight or 1) for weight in weights], _THINNED_BETA * 2 / max(sum(weights), 2)
+    label = labeller(classifier, thinned, weights)
 
     def shares_under(prior: np.ndarray) -> np.ndarray:
-        counts, added = np.zeros(len(sizes)), prior.astype(np.float32)[:, None, None, None]
-        for own, (*_, valid) in zip(costs, thinned, strict=True):
-            labels = mean_field(own + added, beta, mask=valid, spacing=grid).labels
-            counts += np.bincount(labels.ravel(), minlength=len(sizes) + 1)[1:]
+        counts = np.bincount(np.concatenate(label(prior), axis=None), None, len(sizes) + 1)[1:]
         return counts / max(counts.sum(), 1)
 
     prior = prior - _SHARE_POWER * np.log(shares_under(prior) + _SHARE_FLOOR)
     prior -= prior.min()
     return replace(classifier, prior=prior, shares=shares_under(prior))
+
+
+def labeller(
+    classifier: PixelClassifier, thinned: Thinned, weights: tuple[float, ...]
+) -> Callable[[np.ndarray], list[np.ndarray]]:
+    """From a prior to the labels of the thinned tiles."""
+    plain = replace(classifier, prior=np.zeros(len(classifier)))
+    tiles = [(plain.costs(fine, coarse), valid) for fine, coarse, valid in thinned.values()]
+    grid, beta = [1 / (weight or 1) for weight in weights], _THINNED_BETA * 2 / max(sum(weights), 2)
+
+    def label(prior: np.ndarray) -> list[np.ndarray]:
+        added = prior.astype(np.float32)[:, None, None, None]
+        return [mean_field(own + added, beta, mask=at, spacing=grid).labels for own, at in tiles]
+
+    return label

@@ -1,8 +1,10 @@
 """A model from training zones. docs/zones.md describes the method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations_with_replacement
+from operator import add
 
 import numpy as np
 
@@ -20,14 +22,16 @@ from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.supervised import Supervised
 from entroseg.settings import Settings
-from entroseg.supervised.annotations import MOST_PER_CLASS, Annotations, apart, lowest_lots
+from entroseg.supervised.annotations import Annotations, Examples, apart, examples_of
 from entroseg.supervised.learner import (
     cross_validated_error,
     learn,
     suitable_beta,
 )
-from entroseg.supervised.prior import with_prior
+from entroseg.supervised.prior import labeller, with_prior
 from entroseg.supervised.training_set import (
+    THINNING,
+    Thinned,
     choose_context,
     gather,
     training_features,
@@ -38,6 +42,8 @@ from entroseg.supervised.votes import local_votes
 # the error under it, plus a margin, is at most this share of that without it.
 _TREND = 0.25
 _CLEAR, _ERROR_LEFT = 0.02, 0.4
+# For coarser pixels: so many painted examples a class, and as many that the model labelled.
+_COARSER = 250
 
 
 def train(
@@ -72,11 +78,13 @@ def train(
     classifier, error = learn(training := training.weighted(thinned), settings)
     classifier = with_prior(classifier, sizes, thinned, weights, annotations.area_share)
 
-    def coarser(level: int) -> PixelClassifier:
-        """Larger pixels are fewer, and so are their examples. The classes' shares are the same."""
-        some = lowest_lots(labels, examples.lots, MOST_PER_CLASS // level)
-        own, thinned = gather(annotations, examples[some], labels[some], context, images, level)
-        return replace(learn(own.weighted(thinned), settings)[0], prior=classifier.prior)
+    def coarser() -> Iterator[PixelClassifier]:
+        """They learn from the model's own labels too, so that all sizes are labelled alike."""
+        both = replace(examples, numbers=labels + 1, pixels=examples.pixels[:0]).thinned(_COARSER)
+        both += _labelled(classifier, thinned, weights).thinned(_COARSER)
+        for level in (2, 4):
+            own = gather(annotations, both, both.numbers - 1, context, images, level)[0]
+            yield replace(learn(own, settings)[0], prior=classifier.prior)
 
     identities = {n: blocks.identity for n, blocks in samples.items()}
     predictor = Supervised(
@@ -86,7 +94,7 @@ def train(
         settings.solver,
         (),
         error._asdict(),
-        tuple(coarser(level) for level in (2, 4) if other_sizes and pixel_ratios is not None),
+        tuple(coarser() if other_sizes and pixel_ratios is not None else ()),
         training.kept(identities),
         local_votes(training, classifier, identities, weights),
     )
@@ -99,6 +107,15 @@ def train(
         classes=ClassTable.of_codes(numbers),
     )
     return model, fields
+
+
+def _labelled(
+    classifier: PixelClassifier, thinned: Thinned, weights: tuple[float, ...]
+) -> Examples:
+    """Pixels of the thinned tiles, numbered by the classifier's labels. They have no values."""
+    tiles = zip(thinned, labeller(classifier, thinned, weights)(classifier.prior), strict=True)
+    found = reduce(add, (examples_of(each, each[None][:0], tile) for tile, each in tiles))
+    return replace(found, sites=found.sites * THINNING)
 
 
 def _densities(values: np.ndarray, labels: np.ndarray) -> Densities:

@@ -24,7 +24,7 @@ from entroseg.supervised.annotations import Annotations, Examples, apart, lowest
 
 _FEATURES = 12
 # So many painted tiles are also kept whole, at every fourth pixel.
-_WHOLE_TILES, _THINNING = 8, 4
+_WHOLE_TILES, THINNING = 8, 4
 _KEPT_PER_CLASS = 300
 # Importance: the pixels and the examples that are compared, the side of the squares of examples
 # that share one, and what is added to it.
@@ -33,7 +33,8 @@ _PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 1000, 250, 32, 0.1
 CELL_WEIGHT = 0.3
 """Planes on the cells are many, and few strokes show them. Each counts for this much."""
 
-Thinned = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+Thinned = dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]]
+"""By each tile's number: its planes on the pixels and on the cells, and where they count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,9 @@ def squares_of(labels: np.ndarray, sites: np.ndarray, side: int) -> np.ndarray:
 
 def _some_pixels(thinned: Thinned) -> np.ndarray:
     """The features of up to `_PIXELS` that count, at even steps through all the tiles."""
-    sites = [np.flatnonzero(valid) for *_, valid in thinned]
+    sites = [np.flatnonzero(valid) for *_, valid in thinned.values()]
     step, passed, parts = sum(map(len, sites)) // _PIXELS + 1, 0, []
-    for (*planes, _), own in zip(thinned, sites, strict=True):
+    for (*planes, _), own in zip(thinned.values(), sites, strict=True):
         some, passed = own[-passed % step :: step], passed + len(own)
         parts.append(np.concatenate([each.reshape(len(each), -1)[:, some] for each in planes]))
     return np.hstack(parts)
@@ -208,8 +209,8 @@ def gather(
                 sites[axis] = np.rint(along[sites[axis]])
         around = context_window(context, image, window)
         points[:, own] = around.at(sites)
-        return [around.thinned(_THINNING)] if tile in whole else []
+        return {tile: around.thinned(THINNING)} if tile in whole else {}
 
-    thinned = [part for parts in map_threads(read, used) for part in parts]
+    thinned = {tile: own for each in map_threads(read, used.tolist()) for tile, own in each.items()}
     sites, importance = annotations.sites(examples), np.ones(len(labels))
     return TrainingSet(context, features, points, labels, sites, importance), thinned
