@@ -1,5 +1,7 @@
 import hashlib
 import json
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import skimage.data
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn import metrics
@@ -16,7 +19,10 @@ import entroseg
 from entroseg.figures.overview import panels_of
 from entroseg.io.read import read_labels
 from entroseg.io.tables.writer import csv_text
+from entroseg.results.tree_preview import Preview
 from entroseg.settings import Settings
+from entroseg.steps.request import Inputs
+from entroseg.steps.segment_image import segment_image
 
 ENTROPIES = ["radiometric", "spatial", "joint"]
 
@@ -227,3 +233,26 @@ def test_entropy_of_two_halves_is_the_calculation_on_paper(command):
 def test_text_stays_text_in_a_spreadsheet():
     table = pd.DataFrame({"=name": ["=1+1", " @x", "001", "<script>"], "mean": [-1.5, 2, 3, 4]})
     assert csv_text(table) == "'=name,mean\n'=1+1,-1.5\n' @x,2\n001,3\n<script>,4\n"
+
+
+@pytest.mark.slow
+def test_a_picture_is_segmented_without_the_libraries_that_are_slow_to_load(tmp_path):
+    Image.fromarray(skimage.data.coins()).save(tmp_path / "a.png")
+    line = [sys.executable, "-X", "importtime", "-m", "entroseg", "segment", "a.png", "-o", "out"]
+    for _ in range(2):  # The first may compile, which loads SciPy.
+        said = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    loaded = {each.rpartition("|")[2].strip() for each in said.splitlines()}
+    assert "numba" in loaded and (tmp_path / "out" / "search.png").exists()
+    assert not loaded & {"pandas", "matplotlib", "scipy.ndimage", "rasterio", "pydantic", "cv2"}
+
+
+@pytest.mark.parametrize(("brief", "counts"), [(False, [2, *range(4, 13)]), (True, [2, 4, 5, 6])])
+def test_a_large_batch_previews_only_the_nearest_counts(tmp_path, brief, counts):
+    np.save(tmp_path / "a.npy", skimage.data.coins()[:90, :120])
+    tree = Preview(tmp_path / "tree.png", brief)
+    segment_image(
+        Inputs(image=tmp_path / "a.npy"), tmp_path / "out", Settings(classes=3), tree=tree
+    )
+    with Image.open(tree.path) as row:
+        assert list(map(int, json.loads(row.info["tree"])["shares"])) == counts
+        assert row.size == (120 * len(counts), 90)
