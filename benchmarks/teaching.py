@@ -1,7 +1,7 @@
 """How soon a stroke shows in the labels, and what painting where the teacher points is worth.
 
 python -m benchmarks.teaching latency
-ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing|pointing-unseen
+ENTROSEG_DATA=FOLDER python -m benchmarks.teaching pointing|pointing-held-out
 """
 
 import sys
@@ -20,8 +20,8 @@ from benchmarks.peers.forest import TREES, WIDEST
 from benchmarks.quality.strokes import (
     first_strokes,
     flat_sets,
+    is_held_out,
     mean_iou,
-    middle_images,
     truth_of,
     zones_of,
 )
@@ -131,25 +131,25 @@ def scores_after_strokes(case, folder, count, random):
             teacher.paint(np.where(dab, truth, teacher.strokes()))
 
 
-def pointing(folder, cases):
-    rows = {}
-    for at, case in enumerate(cases):
-        pointed = scores_after_strokes(case, folder / f"{at}", 6, None)
-        chance = [
-            scores_after_strokes(case, folder / f"{at}-{seed}", 12, np.random.default_rng(seed))
-            for seed in range(3)
-        ]
-        rows[case.kind] = {"start": pointed[0]} | {f"{n} pointed": pointed[n] for n in (3, 4, 5, 6)}
-        rows[case.kind] |= {f"{n} at random": np.mean(chance, axis=0)[n] for n in (5, 12)}
-    table = pd.DataFrame(rows).T
-    print(pd.concat([table, table.mean().to_frame("mean").T]).round(3).to_string())
+def pointing(folder, held_out):
+    """On up to four images of each set. The rule was chosen on the sets that are not held out."""
+    rows = []
+    for kind, cases in flat_sets().items():
+        for at, case in enumerate(cases[:4] if is_held_out(kind) == held_out else []):
+            pointed = scores_after_strokes(case, folder / f"{kind}-{at}", 5, None)
+            seeds = {folder / f"{kind}-{at}-{n}": np.random.default_rng(n) for n in range(3)}
+            chance = np.mean([scores_after_strokes(case, p, 12, r) for p, r in seeds.items()], 0)
+            rows.append((kind, pointed[0], pointed[5], chance[5], chance[12]))
+    columns = ["set", "start", "5 pointed", "5 at random", "12 at random"]
+    table = pd.DataFrame(rows, columns=columns).groupby("set").mean()
+    table["margin"] = table["5 pointed"] - table["12 at random"]
+    print(pd.concat([table, table.agg(["mean", "sem"])]).round(3).to_string())
+    print(f"{len(rows)} images")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if sys.argv[1] == "latency":
             latency(Path(scratch))
-        else:  # The rule was chosen on each set's middle image.
-            unseen = [cases[0] for cases in flat_sets().values() if cases[1:]]
-            chosen = {"pointing": middle_images(), "pointing-unseen": unseen}[sys.argv[1]]
-            pointing(Path(scratch), chosen)
+        else:
+            pointing(Path(scratch), {"pointing": False, "pointing-held-out": True}[sys.argv[1]])

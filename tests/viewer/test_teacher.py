@@ -106,15 +106,33 @@ def test_it_points_at_what_no_stroke_has_shown(tmp_path):
         assert 55 <= y < 75 and 38 <= x < 64
 
 
-def test_every_other_stroke_goes_to_a_region_unlike_the_paint():
-    values, painted = np.zeros((1, 100, 100), np.float32), np.zeros((100, 100), bool)
-    values[:, 50:], painted[10:12, 10:30], painted[10:12, 70:90] = 1, True, True
-    doubt, valid = np.full(painted.shape, 0.3, np.float32), np.ones_like(painted)
+def test_a_doubtful_region_unlike_the_paint_goes_before_a_more_doubtful_one_like_it():
+    values, marks = np.zeros((100, 100)), np.zeros((100, 100), np.uint8)
+    values[50:], marks[10:12, 10:90] = 1, 1
+    doubt, labels = np.full(marks.shape, 0.3), np.ones_like(marks)
     doubt[25:45, 40:60] = 0.6
-    assert next_place(doubt, valid, painted, values)[0] > 55
-    painted[2, 2] = True
-    doubt[50:] = 0.1
-    assert 25 <= next_place(doubt, valid, painted, values)[0] < 45
+
+    def row(marks):
+        return next_place(doubt, labels, marks, lambda sites: values[*sites.T, None])[0]
+
+    assert row(marks) >= 50
+    assert 25 <= row(0 * marks) < 45
+    marks[80:82, 10:90] = 1
+    assert 25 <= row(marks) < 45
+
+
+@pytest.mark.parametrize("from_scratch", [True, False])
+def test_it_points_inside_the_area_of_a_large_volume(tmp_path, monkeypatch, from_scratch):
+    monkeypatch.setitem(canvas._AREA, 3, 6 * 64**2)
+    volume(tmp_path)
+    with Teacher(tmp_path / "a.tif", tmp_path / "t", classes=3, tile_size=32) as teacher:
+        teacher.from_scratch = from_scratch
+        for label, window in STROKES.items():
+            teacher.paint(label, (slice(2, 3), *window))
+        view = teacher.view(centre=(3, 70, 90))
+        assert view.window == np.s_[0:6, 32:80, 32:96]
+        pairs = zip(view.window, view.most_doubtful(), strict=True)
+        assert all(part.start <= at < part.stop for part, at in pairs)
 
 
 def test_the_worst_image_is_the_one_unlike_the_painted(picture, tmp_path):

@@ -13,7 +13,7 @@ from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.tile_loop import label_tiles
 from entroseg.source import Window
 from entroseg.tiles import corner
-from entroseg.viewer.pointing import next_place
+from entroseg.viewer.pointing import class_weight, context_at, next_place
 from entroseg.viewer.strokes import Strokes, within
 
 # A preview cuts a tile at these fractions of its side, so that a small move needs no new features.
@@ -109,11 +109,19 @@ class View:
 
     def most_doubtful(self) -> tuple[int, ...]:
         """Where to paint next, as a pixel of the image."""
-        doubt, labels = self.uncertainty, self.labels
-        marks = self._strokes.read(self.window)[0][0] if self._strokes else np.zeros_like(labels)
-        values = self.labelling.image.read(self.window).values()[:3].reshape(-1, *labels.shape)
-        peak = next_place(doubt, labels > 0, marks > 0, values)
-        return tuple(np.add(peak, corner(self.window)).tolist())
+        table, doubt = self.labelling.model.class_table, _Part(self.window, np.float32)
+        planes = [_Doubt(doubt, class_weight(self.shares.get(n, 0))) for n in table.groups]
+        marks = self._strokes.read(self.window)[0][0] if self._strokes else 0 * self.labels
+        first = corner(self.window)
+        with self._memo.in_use():
+            label_tiles(self.labelling, {"memberships": planes}, self._tiles)
+            place = next_place(
+                doubt.values * (self.labels > 0),
+                self.labels,
+                self._merged(marks),
+                lambda sites: context_at(self.labelling, sites + first),
+            )
+        return tuple((place + first).tolist())
 
     def _fill(self, names: Sequence[str], is_wanted: Callable[[], bool] = lambda: True) -> bool:
         with self._lock:
@@ -141,8 +149,21 @@ class _Part:
         self.values: np.ndarray = np.zeros([part.stop - part.start for part in window], dtype)
         self._corner = corner(window)
 
+    def __getitem__(self, window: Window) -> np.ndarray:
+        return self.values[within(window, self._corner)]
+
     def __setitem__(self, window: Window, values: np.ndarray) -> None:
         self.values[within(window, self._corner)] = values
+
+
+class _Doubt:
+    """A `Plane` for a class's memberships, which adds its doubt to that of the others."""
+
+    def __init__(self, total: _Part, weight: float) -> None:
+        self._total, self._weight = total, weight
+
+    def __setitem__(self, window: Window, shares: np.ndarray) -> None:
+        self._total[window] += self._weight * (shares * (1 - shares)).clip(0)
 
 
 def _shared(one: Window, other: Window) -> Window | None:
