@@ -254,3 +254,13 @@ def test_a_part_of_a_stained_page_keeps_its_labels():
     assert model.summary()["shading"] == "fine"
     part = np.s_[85:175, 85:175]
     assert ((model.apply(page[part], adapt="off").labels == 1) == ink[part]).mean() > 0.95
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_slices_that_lie_far_apart_do_not_smooth_each_other(joined):
+    seeds = [0] * 6 if joined else range(6)
+    truth = np.array([random_regions((64, 64), 2, 5, seed=seed) + 1 for seed in seeds])
+    image, zones = truth + np.random.default_rng(0).normal(0, 0.3, truth.shape), 0 * truth
+    zones[2] = strokes(truth[2])
+    result = segment(image, zones=zones)
+    assert (result.model.slice_gap is None) == joined and (result.labels == truth).mean() > 0.97

@@ -9,6 +9,7 @@ from entroseg.adaptation.adapted import Adaptation, pixel_ratios
 from entroseg.adaptation.alignment import align, align_by_strokes, spread_evenly
 from entroseg.adaptation.blocks import sample_blocks
 from entroseg.adaptation.reference import Reference
+from entroseg.adaptation.slices import slice_gap, spaced
 from entroseg.errors import InputError
 from entroseg.fitting.model import Model
 from entroseg.prediction.fitted import Fit
@@ -58,10 +59,13 @@ def fit_sources(
         means = [annotations.class_means(n) for n in used]
         exposures = dict(zip(used, align_by_strokes(every, means, settings.adapt), strict=True))
         annotations.expose(exposures)
+        gap = slice_gap(sources[used[0]], annotations.tiles[0][1])
+        annotations.sources = [spaced(source, gap) for source in annotations.sources]
         seen = {n: replace(b, pixels=exposures[n].applied(b.pixels)) for n, b in samples.items()}
         model, fields = train(
             annotations, settings, seen, None if settings.adapt == "off" else ratios, coarser
         )
+        model = replace(model, slice_gap=gap)
     else:
         exposures = dict(enumerate(align(sources, settings.adapt)))
         aligned = [Adaptation(exposure=exposures[n]).source(sources[n]) for n in used]

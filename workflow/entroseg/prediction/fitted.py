@@ -31,6 +31,8 @@ class Fitted:
     """A few (bands, N) pixels, from which a band is estimated in an image that lacks it."""
     beta: float | None = None
     """In place of the predictor's, after `with_beta`."""
+    slice_gap: float | None = None
+    """In pixels, between the slices of a volume that declares no spacing, if it seemed wide."""
     classes: ClassTable | None = None
     """A row for each class, in the order of the memberships. None if they are plainly 1 to K."""
     training_range: TrainingRange | None = None
@@ -149,8 +151,8 @@ class Fitted:
             self.examples.size and self.examples.shape[:-1] == (self.n_bands,)
         ):
             yield "its tables disagree in size"
-        if self.smoothing.beta < 0:
-            yield "its beta is negative"
+        if min(self.smoothing.beta, self.slice_gap or 0) < 0:
+            yield "its beta or its gap between slices is negative"
         if max(self.predictor.counts) > MAX_CLASSES:
             yield f"it has over {MAX_CLASSES} classes"
         if self.fill is None and self.summary()["fill_label"] is not None:

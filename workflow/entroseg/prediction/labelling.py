@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from entroseg.adaptation.adapted import Adaptation
+from entroseg.adaptation.slices import spaced
 from entroseg.measure.trace import EntropyStop
 from entroseg.prediction.bias_correction import BiasField
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
@@ -62,7 +63,7 @@ class Labelling:
     @cached_property
     def image(self) -> FeatureImage:
         model, how = self.model, self.adaptation
-        source = how.source(self.source)
+        source = spaced(how.source(self.source), model.slice_gap)
         return FeatureImage(
             source, model.features, self.bias_field, model.fill, how.pixel_ratios, how.identity
         )
@@ -95,7 +96,7 @@ class Labelling:
         solution = self._solution(costs, observers)
         labels, shares = solution.labels[costs.inner], solution.memberships
         if memberships and shares is None:
-            beta, spacing = model.smoothing.beta, self.source.spacing
+            beta, spacing = model.smoothing.beta, self.image.source.spacing
             shares = memberships_given(costs.values, solution.labels, beta, spacing=spacing)
         if memberships and shares is not None:
             shares = model.predictor.calibrated(shares, costs.values, costs.tile.lattice)
@@ -109,7 +110,7 @@ class Labelling:
         settings, (solver, beta, depth) = self.model.settings, self.model.smoothing
 
         def run(name: str, **options: Any) -> Solution:
-            grid = {"mask": costs.tile.valid, "spacing": self.source.spacing}
+            grid = {"mask": costs.tile.valid, "spacing": self.image.source.spacing}
             return SOLVERS[name](costs.values, beta, **grid, **options)
 
         def observe(labels: np.ndarray) -> bool:

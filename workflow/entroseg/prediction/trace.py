@@ -36,7 +36,7 @@ class Trace:
         bordered, _ = widened(costs.inner, 1, costs.tile.valid.shape)
         grey = self._levels.quantise(labelling.source.read(costs.tile.window)[0][0][bordered])[None]
         own = np.ascontiguousarray(costs.values[:, *costs.inner])
-        beta, spacing = labelling.model.smoothing.beta, labelling.source.spacing
+        beta, spacing = labelling.model.smoothing.beta, labelling.image.source.spacing
 
         def record(labels: np.ndarray) -> None:
             counts = count_sites(grey, labels[bordered], [Levels.of(grey)], ignore_label=0)
