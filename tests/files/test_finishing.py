@@ -19,7 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import entroseg
-from entroseg.figures.overview import panels_of
+from entroseg.figures.overview import Overview
 from entroseg.io.formats import files_of
 
 LEGEND = "label,name,colour\n1,water,#0000ff\n2,Forêt,darkgreen\n3,forêt,\n"
@@ -76,7 +76,8 @@ def test_a_legend_names_colours_and_merges_without_a_new_fit(command, scene, mon
         assert file.colormap(1)[2][:3] == (0, 100, 0)
     rasterio.shutil.copy("out/labels.tif", "seen.vrt", driver="VRT")
     assert "<Category>Forêt</Category>" in Path("seen.vrt").read_text(encoding="utf-8")
-    assert (0, 0, 255) in [colour for _, colour in panels_of("out/overview.png")[0][2].getcolors()]
+    labels = Overview.read("out/overview.png").panels(2)[0].convert("RGB")
+    assert (0, 0, 255) in [colour for _, colour in labels.getcolors()]
 
     command("segment a.tif -o travelled --model out/model.json")
     command("segment a.tif -o copied --model first/model.json --legend out/classes.csv")
@@ -115,7 +116,7 @@ def test_a_volume_gets_names_for_itk_snap_three_planes_and_regions(command, writ
     command("segment a.nii -o out --classes 3 --legend legend.csv --regions --min-size 1ml")
     lines = Path("out/labels.txt").read_text(encoding="utf-8").splitlines()
     assert lines[1:] == ['1 0 0 255 1 1 1 "water"', '2 0 100 0 1 1 1 "Forêt"']
-    assert len({panels[0].size for panels in panels_of("out/overview.png")}) == 3
+    assert len({panel.size for panel in Overview.read("out/overview.png").panels(0)}) == 3
     water = np.argwhere(nibabel.load("out/labels.nii.gz").get_fdata() == 1)
     first, _ = pd.read_csv("out/regions.csv").to_dict("records")
     assert first["volume_mm3"] == 6 * len(water)
@@ -266,7 +267,7 @@ def test_a_photo_keeps_its_colours_in_the_overview(command, stripes):
     photo = np.dstack([stripes[0], stripes[0] // 4, 255 - stripes[0] // 8])
     Image.fromarray(photo).save("a.png")
     command("segment a.png -o out --classes 3")
-    assert_array_equal(np.asarray(panels_of("out/overview.png")[0][0])[::4, ::4], photo)
+    assert_array_equal(np.asarray(Overview.read("out/overview.png").panels(0)[0])[::4, ::4], photo)
 
 
 def test_the_library_saves_what_the_command_writes(command, scene):

@@ -16,10 +16,10 @@ from PIL import Image
 from sklearn import metrics
 
 import entroseg
-from entroseg.figures.overview import panels_of
+from entroseg.figures.overview import Overview
+from entroseg.figures.thumbnails import Preview
 from entroseg.io.read import read_labels
 from entroseg.io.tables.writer import csv_text
-from entroseg.results.tree_preview import Preview
 from entroseg.settings import Settings
 from entroseg.steps.request import Inputs
 from entroseg.steps.segment_image import segment_image
@@ -45,7 +45,11 @@ def test_a_picture_from_command_to_files(command, stripes):
     assert_allclose(classes[["pixels", "mean", "minimum", "maximum"]], expected)
     assert_allclose(classes["deviation"], [image[labels == k].std() for k in (1, 2, 3)])
     assert_allclose(classes[ENTROPIES], entroseg.spatial_entropy(image, labels)[ENTROPIES])
-    assert (np.asarray(panels_of("out/overview.png")[0][1]) == (255, 212, 0)).all(axis=2).any()
+    assert (
+        (np.asarray(Overview.read("out/overview.png").panels(1)[0].convert("RGB")) == (255, 212, 0))
+        .all(axis=2)
+        .any()
+    )
 
     record = summary()
     files = {
@@ -249,10 +253,10 @@ def test_a_picture_is_segmented_without_the_libraries_that_are_slow_to_load(tmp_
 @pytest.mark.parametrize(("brief", "counts"), [(False, [2, *range(4, 13)]), (True, [2, 4, 5, 6])])
 def test_a_large_batch_previews_only_the_nearest_counts(tmp_path, brief, counts):
     np.save(tmp_path / "a.npy", skimage.data.coins()[:90, :120])
-    tree = Preview(tmp_path / "tree.png", brief)
+    preview = Preview(tmp_path / "tree.png", (tmp_path / "i.jpg", tmp_path / "l.png"), brief)
     segment_image(
-        Inputs(image=tmp_path / "a.npy"), tmp_path / "out", Settings(classes=3), tree=tree
+        Inputs(image=tmp_path / "a.npy"), tmp_path / "out", Settings(classes=3), preview=preview
     )
-    with Image.open(tree.path) as row:
+    with Image.open(preview.tree) as row:
         assert list(map(int, json.loads(row.info["tree"])["shares"])) == counts
         assert row.size == (120 * len(counts), 90)

@@ -14,7 +14,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from entroseg.batch.report import POOR_FIT, render_report
 from entroseg.batch.summary import outcome_of
 from entroseg.cli import main
-from entroseg.figures.overview import panels_of
+from entroseg.figures.overview import Overview
 from entroseg.pipeline.provenance import Provenance
 
 pytestmark = pytest.mark.slow
@@ -152,8 +152,8 @@ def test_a_scan_is_upright_and_named_with_one_contrast(browser, mixed):
     visit(browser, mixed.out / "report.html")
     pixels_of(find(browser, "#sample-head img"))
     assert "axial, L to R; coronal, L to R; sagittal" in find(browser, "#sample-head").text
-    planes = panels_of(mixed.out / "samples/head/overview.png")
-    axial, coronal, sagittal = (np.asarray(panels[0], float)[..., 0] for panels in planes)
+    planes = Overview.read(mixed.out / "samples/head/overview.png").panels(0)
+    axial, coronal, sagittal = (np.asarray(plane.convert("L"), float) for plane in planes)
     assert axial[0].mean() > axial[-1].mean() + 100 and coronal[0].mean() > coronal[-1].mean() + 50
     assert coronal[0].mean() == pytest.approx(sagittal[0, :100].mean(), abs=3)
 

@@ -14,15 +14,15 @@ from typing import Any
 from entroseg.batch.huge_sample import is_done
 from entroseg.batch.job import Task, read_job
 from entroseg.batch.shared_model import teach_film
-from entroseg.batch.thumbnails import SMALL_BATCH, thumbnails_of, tree_path
+from entroseg.batch.thumbnails import SMALL_BATCH, preview_of
 from entroseg.errors import EmptyImageError, InputError
+from entroseg.figures.thumbnails import Preview
 from entroseg.io.read import open_image
 from entroseg.io.result_folder import SUMMARY, ResultFolder
 from entroseg.pipeline.folder import stop_if_superseded, watch_for_a_newer_run
 from entroseg.pipeline.provenance import Provenance
 from entroseg.pipeline.records import write_record
 from entroseg.results.masked import masked_size
-from entroseg.results.tree_preview import Preview
 from entroseg.steps.segment_image import segment_image
 from entroseg.steps.segment_in_parts import assemble_stage
 
@@ -51,9 +51,8 @@ def segment_samples(
     def segment(task: Task) -> None:
         started = time.monotonic()
         try:
-            tree = Preview(tree_path(folder, task.id), brief=task.among > SMALL_BATCH)
-            summary = _segment(task, provenance.results(task.id), stages, tree)
-            thumbnails_of(folder, task.id, anew=True)
+            preview = preview_of(folder, task.id)._replace(brief=task.among > SMALL_BATCH)
+            summary = _segment(task, provenance.results(task.id), stages, preview)
         except (OSError, MemoryError):
             raise  # The machine's fault: the job fails, and can be tried again with more.
         except EmptyImageError:
@@ -80,17 +79,17 @@ def segment_samples(
     write_record(outcomes, {id: r.get("error", r["digest"]) for id, r in records.items()}, indent=1)
 
 
-def _segment(task: Task, out: Path, stages: list[Path], tree: Preview) -> dict[str, Any]:
+def _segment(task: Task, out: Path, stages: list[Path], preview: Preview) -> dict[str, Any]:
     if task.refusal:
         raise InputError(task.refusal)
     teach_film(task)
     if stages and all(map(is_done, stages)):
         fitted, *parts = stages
         return assemble_stage(
-            task.inputs, fitted, parts, out, task.extras, memory=task.memory, tree=tree
+            task.inputs, fitted, parts, out, task.extras, memory=task.memory, preview=preview
         )
     return segment_image(
-        task.inputs, out, task.settings, task.extras, memory=task.memory, tree=tree
+        task.inputs, out, task.settings, task.extras, memory=task.memory, preview=preview
     )
 
 

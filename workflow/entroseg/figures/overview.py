@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -47,6 +47,38 @@ class _View(NamedTuple):
     classes: np.ndarray
 
 
+class Overview(NamedTuple):
+    picture: Image.Image
+    boxes: list[list[Any]]
+    """For each plane, where its image, its outlines and its labels lie."""
+    sides: list[str]
+    """Which way the planes of a scan face."""
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Overview":
+        with Image.open(path) as picture:
+            boxes, sides = (json.loads(picture.info.get(key, "[]")) for key in ("panels", "planes"))
+            return cls(picture.copy(), boxes, sides)
+
+    def panels(self, which: int) -> list[Image.Image]:
+        """Of each plane: 0 for the image, 1 for the outlines and 2 for the labels."""
+        return [self.picture.crop(boxes[which]) for boxes in self.boxes]
+
+    def png(self) -> bytes:
+        file = io.BytesIO()
+        if self.picture.mode == "RGB":  # Pillow tries every filter on each row, which is slow.
+            pixels, rows = np.asarray(self.picture), imagecodecs.PNG.FILTER.UP
+            file.write(imagecodecs.png_encode(pixels, level=1, filter=rows))
+        else:
+            self.picture.save(file, "PNG", compress_level=1)
+        rest = file.getvalue()[_PNG_HEADER:]
+        file.seek(_PNG_HEADER)
+        for key, value in (("panels", self.boxes), ("planes", self.sides)):
+            PngImagePlugin.putchunk(file, b"tEXt", f"{key}\0{json.dumps(value)}".encode())
+        file.write(rest)
+        return file.getvalue()
+
+
 def draw_overview(
     image: ImageFile,
     source: Source,
@@ -54,8 +86,8 @@ def draw_overview(
     legend: ClassTable,
     fractions: Mapping[int, float],
     spectra: np.ndarray,
-) -> bytes:
-    """The picture as PNG. `spectra` has each class's mean in each band."""
+) -> Overview:
+    """`spectra` has each class's mean in each band."""
     names, planes = image.band_labels, planes_of(image)
     bands, title = shown_bands(names, image.dtype), ""
     if image.n_bands > len(bands):
@@ -82,23 +114,7 @@ def draw_overview(
     picture, boxes = _compose(list(map(view, planes)), legend, fractions, stacked, is_photo)
     if image.n_bands > 1 and np.isfinite(spectra).any():
         picture = _with_spectra(picture.convert("RGB"), spectra, names, legend)
-    sides = [f"{p.name}, {p.sides}" for p in planes if p.sides]
-    return _png(picture, {"panels": json.dumps(boxes), "planes": json.dumps(sides)})
-
-
-def _png(picture: Image.Image, texts: Mapping[str, str]) -> bytes:
-    file = io.BytesIO()
-    if picture.mode == "RGB":  # Pillow tries every filter on each row, which takes thrice as long.
-        rows = imagecodecs.PNG.FILTER.UP
-        file.write(imagecodecs.png_encode(np.asarray(picture), level=1, filter=rows))
-    else:
-        picture.save(file, "PNG", compress_level=1)
-    pixels = file.getvalue()[_PNG_HEADER:]
-    file.seek(_PNG_HEADER)
-    for key, text in texts.items():
-        PngImagePlugin.putchunk(file, b"tEXt", f"{key}\0{text}".encode())
-    file.write(pixels)
-    return file.getvalue()
+    return Overview(picture, boxes, [f"{p.name}, {p.sides}" for p in planes if p.sides])
 
 
 def _with_spectra(
@@ -132,13 +148,6 @@ def _with_spectra(
         ]
         pen.line(points.ravel().tolist(), legend.colour(label), 3, "curve")
     return page
-
-
-def panels_of(path: str | Path) -> list[list[Image.Image]]:
-    """For each plane of a saved overview: its image, its outlines and its labels."""
-    with Image.open(path) as overview:
-        planes = json.loads(overview.info["panels"])
-        return [[overview.crop(box).convert("RGB") for box in boxes] for boxes in planes]
 
 
 def _compose(

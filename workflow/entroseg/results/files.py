@@ -12,6 +12,7 @@ import numpy as np
 
 from entroseg.errors import InputError
 from entroseg.figures.search import draw_search
+from entroseg.figures.thumbnails import Preview, write_thumbnails
 from entroseg.io.atomic import write_text
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.result_folder import ResultFolder, result_folder
@@ -28,12 +29,12 @@ from entroseg.results.bitonal import write_bitonal
 from entroseg.results.class_table import class_table, with_partial_sizes
 from entroseg.results.fraction_maps import Fractions
 from entroseg.results.model_fit import model_fit, warnings_of
-from entroseg.results.pictures import overview_png
+from entroseg.results.pictures import overview_of
 from entroseg.results.regions import check_extras, finished, region_files, write_regions
 from entroseg.results.scoring import write_scores
 from entroseg.results.summary import summarise
 from entroseg.results.tiled_map import TiledMap
-from entroseg.results.tree_preview import Preview, draw_class_tree
+from entroseg.results.tree_preview import draw_class_tree
 from entroseg.settings import Extras
 from entroseg.source import Derived, Source, Window
 
@@ -68,12 +69,9 @@ def write_result(
     extras: Extras,
     known: Mapping[str, Sequence[Source]],
     trace: Trace,
-    tree: Preview | None = None,
+    preview: Preview | None = None,
 ) -> dict[str, Any]:
-    """Label the image, unless its maps are `known`, publish its files, and return the summary.
-
-    `tree` asks for a preview of the class tree.
-    """
+    """Label the image, unless its maps are `known`, publish its files, and return the summary."""
     folder, model, image = held.staging, labelling.model, inputs.image
     missing = {
         name: [TiledMap(image.shape, inputs.scratch) for _ in range(count)]
@@ -112,11 +110,13 @@ def write_result(
     write_csv(classes, folder / "classes.csv")
     write_csv(trace.columns(), folder / "trace.csv")
     write_text(folder / "model.json", to_json(model))
-    (folder / "overview.png").write_bytes(overview_png(inputs, labels, legend, classes))
+    overview = overview_of(inputs, labels, legend, classes)
+    (folder / "overview.png").write_bytes(overview.png())
     if extras.search_figure:
         draw_search(folder / "search.png", model.summary())
-    if tree:
-        draw_class_tree(tree, inputs, labelling, labels, extras.min_size)
+    if preview:
+        write_thumbnails(overview, *preview.thumbnails)
+        draw_class_tree(preview, inputs, labelling, labels, extras.min_size)
     studies = None
     if extras.studies:
         from entroseg.results.studies import run_studies

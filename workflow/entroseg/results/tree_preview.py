@@ -7,8 +7,6 @@ would give other labels on a small image.
 import json
 import math
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, PngImagePlugin
@@ -23,6 +21,7 @@ from entroseg.figures.planes import (
     shown_bands,
     shown_plane,
 )
+from entroseg.figures.thumbnails import Preview
 from entroseg.io.atomic import atomic_file
 from entroseg.io.inputs import OpenedInputs
 from entroseg.io.windows import extent
@@ -38,12 +37,6 @@ _PIXELS, _FEWEST_COUNTS = 2_500_000, 4
 _LARGEST_WHOLE, _MIDDLE = 2048**2, {2: 1024, 3: 256}
 
 
-class Preview(NamedTuple):
-    path: Path
-    brief: bool = False
-    """Whether to show only the nearest counts, however small the image."""
-
-
 def draw_class_tree(
     preview: Preview,
     inputs: OpenedInputs,
@@ -52,7 +45,7 @@ def draw_class_tree(
     min_size: float | str | None,
 ) -> None:
     """Save a row of label maps as PNG, and beside it as JPEG the image that they are of."""
-    path = preview.path
+    path = preview.tree
     model, image, plane = labelling.model, inputs.image, planes_of(inputs.image)[0]
     others = [n for n in model.predictor.counts if 1 < n <= _MOST_CLASSES and n != model.n_classes]
     path.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from entroseg.settings import Extras, Settings
 from entroseg.steps.request import DEFAULTS, NO_EXTRAS, Inputs
 
 if TYPE_CHECKING:
-    from entroseg.results.tree_preview import Preview
+    from entroseg.figures.thumbnails import Preview
 
 
 def segment_image(
@@ -20,13 +20,13 @@ def segment_image(
     extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
-    tree: "Preview | None" = None,
+    preview: "Preview | None" = None,
 ) -> dict[str, Any]:
     """Write an image's results to the folder `out`, and return its summary.
 
     `memory`, in bytes, decides how many tiles are worked on at once, and never the results. A saved
     model in `inputs` brings its own settings, but `classes`, `beta` and `adapt` may change.
-    `tree` asks for a preview of the class tree.
+    `preview` asks for the pictures of a batch's report.
     """
     scratch = Scratch(Path(out))
     image = open_image(inputs.images, scratch=scratch, **inputs.reading)
@@ -37,4 +37,4 @@ def segment_image(
         from entroseg.steps.segment_opened import segment_opened
 
     opened = with_companions(image, inputs, scratch)
-    return segment_opened(opened, Path(out), settings, extras, memory, tree)
+    return segment_opened(opened, Path(out), settings, extras, memory, preview)

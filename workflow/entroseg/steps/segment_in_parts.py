@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.figures.thumbnails import Preview
 from entroseg.fitting.applying import adapted
 from entroseg.io.atomic import atomic_folder
 from entroseg.io.inputs import OpenedInputs
@@ -22,7 +23,6 @@ from entroseg.prediction.tile_loop import label_tiles
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, plane_counts, write_result
 from entroseg.results.tiled_map import TiledMap
-from entroseg.results.tree_preview import Preview
 from entroseg.sampling.blocks import overview_stride
 from entroseg.settings import Extras, Settings
 from entroseg.source import Window
@@ -95,7 +95,7 @@ def assemble_stage(
     extras: Extras = NO_EXTRAS,
     *,
     memory: int | None = None,
-    tree: Preview | None = None,
+    preview: Preview | None = None,
 ) -> dict[str, Any]:
     """Write the results from the folders of `label_stage`, in the order of their parts."""
     opened, labelling = _resume(inputs, Path(fitted), Path(out))
@@ -115,7 +115,7 @@ def assemble_stage(
     maps = {name: [plane(name, band) for band in range(count)] for name, count in counts}
     budget = labelling_budget(memory, opened.image, labelling.model)
     with held_folder(Path(out), opened, extras) as held, budget:
-        return write_result(held, opened, labelling, extras, maps, Trace(labelling), tree)
+        return write_result(held, opened, labelling, extras, maps, Trace(labelling), preview)
 
 
 def _resume(given: Inputs, fitted: Path, scratch: Path) -> tuple[OpenedInputs, Labelling]:

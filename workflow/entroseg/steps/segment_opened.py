@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from entroseg.compiled.threads import meanwhile
+from entroseg.figures.thumbnails import Preview
 from entroseg.fitting.applying import apply_model, saved_model
 from entroseg.fitting.new_model import fit_image
 from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
-from entroseg.results.tree_preview import Preview
 from entroseg.settings import Extras, Settings
 from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget
 
@@ -21,7 +21,7 @@ def segment_opened(
     settings: Settings,
     extras: Extras,
     memory: int | None,
-    tree: Preview | None,
+    preview: Preview | None,
 ) -> dict[str, Any]:
     inputs.memory = memory
     with held_folder(out, inputs, extras) as folder:
@@ -30,7 +30,7 @@ def segment_opened(
             labelling = prepare(inputs, settings, memory)
         budget = labelling_budget(memory, inputs.image, labelling.model)
         with budget, meanwhile([inputs.files.provenance]):
-            return write_result(folder, inputs, labelling, extras, {}, Trace(labelling), tree)
+            return write_result(folder, inputs, labelling, extras, {}, Trace(labelling), preview)
 
 
 def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Labelling:
