@@ -7,10 +7,12 @@ from scipy import ndimage, special, stats
 from sklearn.linear_model import LogisticRegression
 
 from entroseg.features.context import Context
+from entroseg.features.texture import directions_of
 from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
 from entroseg.models.logistic import fit_logistic
 from entroseg.models.pixel_classifier import FLOOR, Mixtures
+from entroseg.source import whole
 
 
 def test_the_regression_equals_scikit_learn_s():
@@ -39,7 +41,9 @@ def test_blurs_edges_and_ridges_equal_finite_differences(shape):
     volume, image = shape[0] > 1, np.random.default_rng(1).normal(size=shape).astype("f4")
     axes = [axis for axis in range(3) if shape[axis] > 1]
     lattice = Lattice(np.ones(shape, bool), (float(volume), 1, 1))
-    fine = Context(volume, ("blurs", "ridges", "energy"), ()).of(image[None], lattice)[0]
+    fine = Context(volume, ("blurs", "ridges", "energy"), ()).of(
+        image[None], lattice, whole(shape)
+    )[0]
 
     def filtered(plane, taps, axis):
         return ndimage.correlate1d(plane, taps, axis, mode="nearest")
@@ -60,3 +64,29 @@ def test_blurs_edges_and_ridges_equal_finite_differences(shape):
     ]
     inside = tuple(slice(3, -3) if length > 1 else slice(None) for length in shape)
     assert_allclose(fine[[1, 3, 4, 5]][:, *inside], np.array(expected)[:, *inside], atol=1e-4)
+
+
+def context_of(values, valid):
+    weights = (float(len(valid) > 1), 1, 1)
+    kinds = "blurs", "ridges", "energy", "directions"
+    context = Context(len(valid) > 1, kinds, directions_of(weights))
+    return context, context.of(values, Lattice(valid, weights), whole(valid.shape))[1]
+
+
+@pytest.mark.parametrize("shape", [(1, 70, 53), (19, 21, 23)], ids=str)
+def test_weighing_the_cells_before_their_blurs_equals_weighing_them_after(shape):
+    random = np.random.default_rng(2)
+    values, valid = random.normal(size=(4, *shape)).astype("f4"), random.random(shape) < 0.8
+    context, cells = context_of(values * valid, valid)
+    weights = random.normal(size=(3, context.counts(4)[1]))
+    assert_allclose(cells.sums(weights), np.tensordot(weights, cells.all(), 1), atol=1e-3)
+
+
+def test_only_the_directional_planes_change_when_a_pattern_is_turned():
+    fibres = ndimage.gaussian_filter1d(np.random.default_rng(3).normal(size=(128, 128)), 3, 0)
+    means = []
+    for image in (fibres, fibres.T):
+        context, cells = context_of(image.astype("f4")[None, None], np.ones((1, 128, 128), bool))
+        means.append(cells.all().mean(axis=(1, 2, 3)))
+    changes, turning = np.abs(np.subtract(*means)), context.is_directional(1)
+    assert changes[~turning].max() < 1e-4 and changes[turning].mean() > 0.2

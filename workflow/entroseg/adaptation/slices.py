@@ -8,7 +8,7 @@ from entroseg.source import Derived, Source, Window
 
 # Slices that are closer, in pixels, are taken to be as close as the pixels are.
 _LAGS = 4, 8, 16, 32
-_NEARLY = 0.9
+_NEARLY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ def spaced(source: Source, slice_gap: float | None) -> Source:
 
 
 def slice_gap(source: Source, window: Window) -> float | None:
-    """The distance within a slice at which pixels differ as much as they do from slice to slice."""
+    """The distance within a slice at which pixels differ nearly as much as between slices."""
     if len(source.shape) < 3 or source.spacing:
         return None
     pixels, valid = source.read(window)

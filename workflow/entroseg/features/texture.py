@@ -145,7 +145,7 @@ def describe(
         total[:-1], count[:-1] = total[-1] * f32(0.03), count[-1] * f32(0.01)
         lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
         for n, direction in enumerate(directions):
-            _add_second_differences(plane[0], valid, lags * direction, sides, total[n], count[n])
+            add_second_differences(plane[0], valid, lags * direction, sides, total[n], count[n])
         plane = smoother
     totals, counts = (sums.reshape(-1, *grid.valid.shape) for sums in (totals, counts))
     energies = log_energies(local_ratio(totals, counts))
@@ -157,7 +157,7 @@ def _intensity(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add_second_differences(
+def add_second_differences(
     plane: Any, valid: Any, step: Any, sides: Any, totals: Any, counts: Any
 ) -> None:
     """To each cell, |before + after - 2 here| and 1 of each pixel that has both neighbours."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32, fast_log, fast_odds, greater, products
-from entroseg.compiled.kernel import inline, kernel
+from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 from entroseg.features.context import Context
 from entroseg.features.context.kinds import KINDS
@@ -23,9 +23,10 @@ from entroseg.models.logistic import Linear
 
 # Added to every probability, so that no one voter can rule a class out.
 FLOOR = 0.01
-# In the deviations of a mixture component.
+# In the deviations of a mixture component: a value that is near it, and a step that is no noise.
 _NEAR = 5
 _DOUBTFUL = 8
+_LEAST_CHANCE = f32(np.exp(-2 * _DOUBTFUL))
 _RUN, _BITS_PER_NAT = 512, f32(1 / np.log(2))
 
 
@@ -39,16 +40,21 @@ class Mixtures:
     shares: Array
     """Of each density within its class."""
 
-    def costs(
-        self, values: np.ndarray, slopes: np.ndarray | None = None, floor: float = FLOOR
-    ) -> np.ndarray:
-        """-log(posterior + floor) as float32 (K, *shape), from (features, *shape) values."""
-        values = np.ascontiguousarray(values[: self.densities.means.shape[1]])
-        scores = replace(self.densities, reach=1.0).costs(values, slopes)
-        costs = np.empty((max(self.owners) + 1, *values.shape[1:]), f32)
-        owners, logs = np.array(self.owners), np.log(self.shares).astype(f32)
-        _posterior_costs(_flat(scores), logs, owners, f32(floor), _flat(costs))
-        return costs
+    def costs(self, values: np.ndarray) -> np.ndarray:
+        """-log(posterior + FLOOR) as float32 (K, *shape), from (features, *shape) values."""
+        return -np.log(self.posteriors(values) + f32(FLOOR))
+
+    def posteriors(self, values: np.ndarray) -> np.ndarray:
+        scores = self.densities.costs(np.ascontiguousarray(values[: len(self.spread)]))
+        found = np.zeros((max(self.owners) + 1, *values.shape[1:]), f32)
+        logs = np.log(self.shares).astype(f32)
+        _add_posteriors(_flat(scores), logs, np.array(self.owners), _flat(found))
+        return found
+
+    @property
+    def spread(self) -> np.ndarray:
+        """The variance of each feature within the narrowest density."""
+        return np.diagonal(self.densities.covariances, axis1=1, axis2=2).min(axis=0)
 
     def updated(self, other: "Mixtures", replaced: np.ndarray) -> "Mixtures":
         """With the components of `other` for the classes where `replaced` is true."""
@@ -130,23 +136,25 @@ class PixelClassifier:
     ) -> np.ndarray:
         """`sums` weighs the planes on the cells by each row of its argument, at each pixel.
 
-        On a `grid`, a pixel on a gradient may be a mixture of both sides, and the veto allows that.
+        On a `grid`, a pixel on a gradient may be a mixture of both sides, which weakens the veto.
         """
-        costs = own = self.mixtures.costs(fine)
-        if self.veto:
-            values = fine[: self.mixtures.densities.means.shape[1]]
-            slopes = gradients(values, grid.valid, grid.weights) if grid else None
-            own = self.mixtures.costs(values, slopes, np.exp(-2 * _DOUBTFUL))
+        chances, spread = self.mixtures.posteriors(fine), self.mixtures.spread
+        values, costs = fine[: len(spread)], np.empty_like(chances)
+        slopes = _flat(values)[:0]
+        if grid and self.veto:
+            slopes = _flat(gradients(values, grid.valid, grid.weights))
+        precisions = (1 / (_NEAR**2 * spread)).astype(f32)
+        _weigh(slopes, precisions, f32(self.veto), _flat(chances), _flat(costs))
         scores = []
         for each in self.regressions:
             on_pixels, on_costs, on_cells = np.split(
                 each.weights, [len(fine), len(fine) + len(self)], axis=1
             )
             scores.append(products(on_costs, costs, products(on_pixels, fine, sums(on_cells))))
-        kept, prior, veto = self.votes[0], self.prior, f32(self.veto)
+        kept, prior = self.votes[0], self.prior
         for score, each, vote in zip(scores, self.regressions, self.votes[1:], strict=True):
             given = each.offsets.astype(f32), f32(vote), f32(kept), prior.astype(f32)
-            _vote(_flat(score), *given, _flat(own), veto, _flat(costs))
+            _vote(_flat(score), *given, _flat(chances), _flat(costs))
             kept, prior = 1, prior * 0
         return costs
 
@@ -155,68 +163,72 @@ def _flat(planes: np.ndarray) -> np.ndarray:
     return planes.reshape(len(planes), -1)
 
 
-@inline
-def _softmax(scores: Any, length: Any, totals: Any) -> None:
-    """In place, to odds; and the inverse of their sum."""
-    totals[:] = -1e30
-    for j in range(len(scores)):
-        for i in range(length):
-            totals[i] = greater(totals[i], scores[j, i])
-    for j in range(len(scores)):
-        for i in range(length):
-            scores[j, i] = fast_odds((scores[j, i] - totals[i]) * _BITS_PER_NAT)
-    totals[:] = 0
-    for j in range(len(scores)):
-        for i in range(length):
-            totals[i] += scores[j, i]
-    for i in range(length):
-        totals[i] = f32(1) / totals[i]
-
-
 @kernel
-def _posterior_costs(components: Any, logs: Any, owners: Any, floor: Any, costs: Any) -> None:
-    odds, sums, scales = (
-        np.empty((len(owners), _RUN), f32),
-        np.empty(_RUN, f32),
-        np.empty(_RUN, f32),
-    )
-    for start in range(0, costs.shape[1], _RUN):
-        length = min(_RUN, costs.shape[1] - start)
+def _add_posteriors(components: Any, logs: Any, owners: Any, chances: Any) -> None:
+    best, total = np.empty(_RUN, f32), np.empty(_RUN, f32)
+    for start in range(0, chances.shape[1], _RUN):
+        length = min(_RUN, chances.shape[1] - start)
+        best[:], total[:] = -1e30, 0
         for j in range(len(owners)):
             row, log = components[j, start:], logs[j]
             for i in range(length):
-                odds[j, i] = log - row[i]
-        _softmax(odds, length, scales)
-        for k in range(len(costs)):
-            sums[:] = 0
-            for j in range(len(owners)):
-                for i in range(length if owners[j] == k else 0):
-                    sums[i] += odds[j, i]
-            cost = costs[k, start:]
+                best[i] = greater(best[i], log - row[i])
+        for j in range(len(owners)):
+            row, log, own = components[j, start:], logs[j], chances[owners[j], start:]
             for i in range(length):
-                cost[i] = -fast_log(sums[i] * scales[i] + floor)
+                odds = fast_odds((log - row[i] - best[i]) * _BITS_PER_NAT)
+                own[i] += odds
+                total[i] += odds
+        for k in range(len(chances)):
+            own = chances[k, start:]
+            for i in range(length):
+                own[i] /= total[i]
+
+
+@kernel
+def _weigh(slopes: Any, precisions: Any, veto: Any, chances: Any, costs: Any) -> None:
+    """The mixtures' costs. Their vetoes take the place of their `chances`."""
+    widening = np.empty(_RUN, f32)
+    for start in range(0, costs.shape[1], _RUN):
+        length = min(_RUN, costs.shape[1] - start)
+        widening[:] = 1
+        for a in range(len(slopes)):
+            row, precision = slopes[a, start:], precisions[a]
+            for i in range(length):
+                widening[i] += row[i] * row[i] * precision
+        for k in range(len(costs)):
+            own, cost = chances[k, start:], costs[k, start:]
+            for i in range(length):
+                cost[i] = -fast_log(own[i] + f32(FLOOR))
+                against = -fast_log(own[i] + _LEAST_CHANCE) / widening[i] - f32(_DOUBTFUL)
+                own[i] = veto * greater(against, f32(0))
 
 
 @kernel
 def _vote(
-    scores: Any, offsets: Any, vote: Any, kept: Any, prior: Any, own: Any, veto: Any, costs: Any
+    scores: Any, offsets: Any, vote: Any, kept: Any, prior: Any, vetoes: Any, costs: Any
 ) -> None:
     """costs = kept * costs + prior + vetoes - vote * log(softmax(scores - vetoes) + FLOOR).
 
     A class that is ruled out takes no share of the regression's vote either.
     """
-    odds, scales = np.empty((len(costs), _RUN), f32), np.empty(_RUN, f32)
+    best, total = np.empty(_RUN, f32), np.empty(_RUN, f32)
     for start in range(0, costs.shape[1], _RUN):
         length = min(_RUN, costs.shape[1] - start)
+        best[:], total[:] = -1e30, 0
         for k in range(len(costs)):
-            score, doubt, cost = scores[k, start:], own[k, start:], costs[k, start:]
-            offset, added = offsets[k], prior[k]
+            score, against, offset = scores[k, start:], vetoes[k, start:], offsets[k]
             for i in range(length):
-                against = veto * greater(doubt[i] - f32(_DOUBTFUL), f32(0))
-                odds[k, i] = score[i] + offset - against
-                cost[i] = kept * cost[i] + added + against
-        _softmax(odds, length, scales)
+                score[i] += offset - against[i]
+                best[i] = greater(best[i], score[i])
         for k in range(len(costs)):
-            cost = costs[k, start:]
+            score = scores[k, start:]
             for i in range(length):
-                cost[i] -= vote * fast_log(odds[k, i] * scales[i] + f32(FLOOR))
+                score[i] = fast_odds((score[i] - best[i]) * _BITS_PER_NAT)
+                total[i] += score[i]
+        for k in range(len(costs)):
+            score, against, cost = scores[k, start:], vetoes[k, start:], costs[k, start:]
+            added = prior[k]
+            for i in range(length):
+                doubt = -fast_log(score[i] / total[i] + f32(FLOOR))
+                cost[i] = kept * cost[i] + added + against[i] + vote * doubt

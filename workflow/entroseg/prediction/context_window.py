@@ -27,8 +27,11 @@ class ContextWindow:
         if len(window) == 3 and not context.volume and min(shape) > 1:
             # A model that was trained on pictures sees a volume slice by slice.
             shape, spacing = shape[1:], spacing and spacing[1:]
-            outer, inner = (window[0], *outer[1:]), (slice(None), *inner[1:])
-        tile, inner = image.read(outer), (slice(None),) * (3 - len(inner)) + inner
+            outer, inner = (
+                (window[0], *outer[1:]),
+                (slice(0, window[0].stop - window[0].start), *inner[1:]),
+            )
+        tile, inner = image.read(outer), (slice(0, 1),) * (3 - len(inner)) + inner
         valid = as_volume(tile.valid)
         lattice = Lattice(valid, relative_weights(spacing, shape))
         self.fine, self._cells = context.of(tile.values(), lattice, inner)

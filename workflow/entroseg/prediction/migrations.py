@@ -30,8 +30,9 @@ def _from_version_2(record: Record) -> Record:
     cut = predictor["cuts"][str(count)]
     for each in filter(None, [evidence, *(correction["evidence"] for correction in corrections)]):
         context = each["context"]
-        context["kinds"] = ["blurs", "passes", "ridges", *["energy"] * context.pop("texture")]
-        context["kinds"] += ["oriented"] * bool(context["directions"])
+        context["kinds"] = ["blurs", "passes", "ridges"]
+        context["kinds"] += ["energy", "mean ridges"] * context.pop("texture")
+        context["kinds"] += ["descriptors"] * bool(context["directions"])
         near, wide = each["regressions"] = each.pop("near"), each.pop("wide")
         size = len(wide["weights"][0])
         near["weights"] = [row + [0.0] * (size - len(row)) for row in near["weights"]]

@@ -24,9 +24,9 @@ _TAIL = 10.0
 _POOLING, _LEAST_VARIANCE = 0.3, 0.001
 # A class's variance is capped at this multiple of that within its components.
 _WIDEST = 8
-_RIDGE = 0.01
+_RIDGE = 0.008
 # At this F ratio of the classes to their strokes, a feature keeps half of its weight.
-_HALF_RELEVANT = 3
+_HALF_RELEVANT = 6
 _FOLDS = 5
 # A patch is so many examples, taken by squares of this side.
 _PATCH, _PATCH_SIDE = 24, 6

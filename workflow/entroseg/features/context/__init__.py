@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from entroseg.compiled.arithmetic import products
+from entroseg.features.context.directions import SCALES
 from entroseg.features.context.kinds import KINDS
 from entroseg.features.context.workspace import CELL, DETAILED, Cells, Workspace
-from entroseg.features.texture import Direction, descriptor_count
+from entroseg.features.texture import Direction
 from entroseg.local.lattice import Lattice
 from entroseg.source import Window
 
@@ -50,21 +51,20 @@ class Context:
 
     def is_directional(self, features: int) -> np.ndarray:
         """Which of the planes on the cells change when the image is turned."""
-        count, directions = self.counts(features)[1], len(self.directions)
-        scales, last = len(_WIDER_GAPS[self.volume]) + 1, descriptor_count(0, directions)
+        count, scales = self.counts(features)[1], len(_WIDER_GAPS[self.volume]) + 1
         size, places = (count - (scales - 1) * min(features, DETAILED)) // scales, np.arange(count)
-        turning = last // (directions + 1) * directions
-        return (places % size >= size - turning) & (places < scales * size)
+        return (places % size >= size - SCALES * len(self.directions)) & (places < scales * size)
 
     def of(
-        self, values: np.ndarray, lattice: Lattice, inner: Window = ()
+        self, values: np.ndarray, lattice: Lattice, inner: Window
     ) -> tuple[np.ndarray, "CellPlanes"]:
         """From float32 (features, z, y, x), the planes on the pixels of `inner`, and on all cells.
 
         The first planes on the pixels are the values themselves.
         """
-        work, kinds = Workspace(values, lattice, self.directions), [KINDS[n] for n in self.kinds]
-        fine = np.concatenate([each[:, *inner] for kind in kinds for each in kind.on_pixels(work)])
+        work = Workspace(values, lattice, self.directions, inner)
+        kinds = [KINDS[name] for name in self.kinds]
+        fine = np.concatenate([each for kind in kinds for each in kind.on_pixels(work)])
         first = np.concatenate([each for kind in kinds for each in kind.on_cells(work)])
         detailed = min(len(values), DETAILED)
         return fine, CellPlanes(first, work.cells, _WIDER_GAPS[self.volume], detailed)

@@ -1,14 +1,13 @@
 """What the kinds of context features work with: one window, and the planes that they share."""
 
-from functools import cached_property
-
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
-from entroseg.features.context.hessian import ridge_planes
 from entroseg.features.texture import Direction, cell_sums, cells
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import local_mean
+from entroseg.source import Window
+from entroseg.tiles import widened
 
 CELL = 4
 DETAILED = 3
@@ -30,19 +29,19 @@ class Cells:
 
 
 class Workspace:
-    """`near` and `wide` are the values, blurred by 1 and 2 pixels."""
+    """`near` and `wide` are the values, blurred by 1 and 2 pixels. `inner` is without the halo."""
 
     def __init__(
-        self, values: np.ndarray, lattice: Lattice, directions: tuple[Direction, ...]
+        self, values: np.ndarray, lattice: Lattice, directions: tuple[Direction, ...], inner: Window
     ) -> None:
-        self.values, self.clipped = values, values.clip(-_CLIP, _CLIP)
+        self.values, self.clipped, self.inner = values, values.clip(-_CLIP, _CLIP), inner
         self.lattice, self.directions, self.cells = lattice, directions, Cells(lattice)
         self.near = self.blurred(self.clipped, (1, 1))
         self.wide = self.blurred(self.near, (1, 1, 2))
 
-    @cached_property
-    def wide_ridges(self) -> np.ndarray:
-        return ridge_planes(self.wide[0], 2, self.lattice.weights)
+    def around(self, margin: int) -> tuple[Window, Window]:
+        """`inner` with a margin, and where it lies in that."""
+        return widened(self.inner, margin, self.lattice.valid.shape)
 
     def blurred(self, planes: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
         return local_mean(planes, self.lattice.valid, gaps, self.lattice.weights)
