@@ -44,14 +44,14 @@ class Correction:
         own_costs = around.costs(classifier).reshape(-1, *shape)
         found = mean_field(own_costs, self.beta, mask=tile.valid, spacing=source.spacing)
         assert found.memberships is not None
-        before = costs.copy()
         for target in {target for _, target in self.moves}:
             own = self.classes.index(target)
             near = classifier.mixtures.is_near(around.fine, own).reshape(shape)
+            # No pixel is among the sites of two targets.
             sites = (found.memberships[own] > 0.5) & near
             for origin in (origin for origin, to in self.moves if to == target):
-                costs[origin, sites] = FORBIDDEN + before[origin, sites]
-                costs[target, sites] = np.minimum(costs[target, sites], before[origin, sites])
+                np.minimum(costs[target], costs[origin], out=costs[target], where=sites)
+                costs[origin] += f32(FORBIDDEN) * sites
 
     def faults(self, n_bands: int, n_classes: int) -> Iterator[str]:
         yield from self.features.faults(n_bands)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from entroseg.adaptation.adapted import Adapted
 from entroseg.adaptation.exposure import Exposure
@@ -12,10 +13,12 @@ from entroseg.errors import InputError
 from entroseg.local.morphology import opening
 from entroseg.settings import MAX_CLASSES
 from entroseg.source import Source, Window, as_volume, is_blank, read_marks
-from entroseg.tiles import corner, tiles
+from entroseg.tiles import corner, tiles, widened
 
 MOST_PER_CLASS = 1000
 _SMALLEST_ZONE = 5
+# So many painted tiles are looked at whole. The others are cut at these fractions of their side.
+_WHOLE_TILES, _CUTS = 8, 8
 
 Tile = tuple[int, Window]
 """An image's place in the batch, and a window of it."""
@@ -40,6 +43,10 @@ class Examples:
     def __add__(self, other: "Examples") -> "Examples":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Examples(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+    def moved(self, offset: ArrayLike) -> "Examples":
+        """By so many pixels along the image's own axes."""
+        return replace(self, sites=self.sites + np.r_[0, 0, offset][-3:, None])
 
     def thinned(self, most: int = MOST_PER_CLASS) -> "Examples":
         return self[lowest_lots(self.numbers, self.lots, most)]
@@ -83,15 +90,18 @@ class Annotations:
         drawn: set[int] = set()
         found = None
         for image, window, marks in _marked_tiles(sources, zones):
+            # With a margin, so that the opening sees where the paint ends.
+            box = widened(_bounds(marks != 0), 1, marks.shape)[0]
+            marks = marks[box]
             drawn.update(np.unique(marks[marks != 0]).tolist())
             check_zone_names(drawn)
             pixels, valid = sources[image].read(window)
-            marks = marks if valid is None else marks * valid
+            marks = marks if valid is None else marks * valid[box]
             numbers, sizes = np.unique(marks[marks != 0], return_counts=True)
             if len(numbers):
                 self.sizes.update(dict(zip(map(int, numbers), sizes.tolist(), strict=True)))
                 self._in_areas += int(opening(marks != 0).sum())
-                examples = examples_of(marks, pixels, len(self.tiles))
+                examples = examples_of(marks, pixels[:, *box], len(self.tiles)).moved(corner(box))
                 found = examples if found is None else (found + examples).thinned()
                 self.tiles.append((image, window))
         check_zone_names(drawn)
@@ -99,6 +109,29 @@ class Annotations:
         check_zone_sizes(new if self.sizes else dict.fromkeys(drawn, 0), 0)
         assert found is not None
         self.examples = found
+        used = np.unique(found.tiles).tolist()
+        self.whole = used[:: -(-len(used) // _WHOLE_TILES)]
+        """The tiles whose unpainted pixels stand for the images."""
+
+    def around(self, tile: int, examples: Examples) -> Window:
+        """A part of a tile that holds its examples. Few strokes move its ends, as a memo needs."""
+        window = self.tiles[tile][1]
+        sites = examples.sites[-len(window) :, examples.tiles == tile]
+        steps = [max((part.stop - part.start) // _CUTS, 1) for part in window]
+        ends = zip(
+            window, sites.min(axis=1).tolist(), sites.max(axis=1).tolist(), steps, strict=True
+        )
+        return tuple(
+            slice(
+                part.start + a // step * step, min(part.start + (b // step + 1) * step, part.stop)
+            )
+            for part, a, b, step in ends
+        )
+
+    def within(self, window: Window, tile: int, examples: Examples) -> np.ndarray:
+        """The (3, N) sites of a tile's examples in a window of that tile."""
+        offset = np.subtract(corner(self.tiles[tile][1]), corner(window))
+        return examples[examples.tiles == tile].moved(offset).sites
 
     def sites(self, examples: Examples) -> np.ndarray:
         """(4, N): the image's place in the batch, and z, y and x in it."""
@@ -136,6 +169,12 @@ def apart(sites: np.ndarray) -> np.ndarray:
     places = sites[1:].astype(float)
     places[0] += sites[0] * 2 * (places.max() + 1)
     return places
+
+
+def _bounds(marked: np.ndarray) -> Window:
+    axes = range(marked.ndim)
+    lines = (np.flatnonzero(marked.any(tuple(set(axes) - {axis}))) for axis in axes)
+    return tuple(slice(int(line[0]), int(line[-1]) + 1) for line in lines)
 
 
 def _marked_tiles(

@@ -9,14 +9,16 @@ from entroseg.adaptation.exposure import Exposure
 from entroseg.classes.table import MAX_LABEL, ClassTable
 from entroseg.compiled.threads import map_threads
 from entroseg.errors import InputError
+from entroseg.memo import remembered
 from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.supervised import Supervised
 from entroseg.settings import MAX_CLASSES
-from entroseg.source import Source, as_volume, read_marks
+from entroseg.source import Source, Window, as_volume, read_marks
 from entroseg.supervised.annotations import Annotations, Examples, examples_of
 from entroseg.supervised.overruling import Paint, with_correction
 from entroseg.supervised.retraining import retrained
+from entroseg.tiles import corner
 
 # Paint over another class is ignored as a slip if it is under both this share and this count.
 _SLIP, _SLIP_PIXELS = 0.05, 10
@@ -73,7 +75,8 @@ def _examples(
 
     All are numbered by the class's place in the model, from 1, after the legend's merges.
     """
-    model, source = labelling.model, labelling.image.source
+    model = labelling.model
+    plain = replace(labelling, model=replace(model, predictor=model.predictor.pruned()))
     marked, merged = annotations.examples, model.class_table.lookup
     places = np.zeros(MAX_LABEL + 1, np.uint8)
     places[list(model.labels)] = np.arange(1, model.n_classes + 1)
@@ -83,17 +86,29 @@ def _examples(
     before = np.zeros(len(marked.numbers), int)
 
     def label(tile: int) -> Examples:
-        window, own = annotations.tiles[tile][1], marked.tiles == tile
-        classes = places[labelling.labels(window)]
-        before[own] = as_volume(classes)[*marked.sites[:, own]]
-        unpainted = classes * (read_marks(zones, window) == 0)
-        return examples_of(unpainted, source.read(window)[0], tile, _KEPT)
+        whole = annotations.tiles[tile][1]
+        window = whole if tile in annotations.whole else annotations.around(tile, marked)
+        classes, some = _as_labelled(plain, window, places)
+        before[marked.tiles == tile] = classes[*annotations.within(window, tile, marked)]
+        some = some[as_volume(read_marks(zones, window))[*some.sites] == 0]
+        some = replace(some, tiles=np.full_like(some.tiles, tile))
+        return some.moved(np.subtract(corner(window), corner(whole)))
 
     first, *rest = map_threads(label, range(len(annotations.tiles)))
     for examples in rest:
         first = (first + examples).thinned(_KEPT)
     meant = np.array([place_of[number] for number in marked.numbers.tolist()])
     return replace(marked, numbers=meant), first, before
+
+
+@remembered
+def _as_labelled(
+    labelling: Labelling, window: Window, places: np.ndarray
+) -> tuple[np.ndarray, Examples]:
+    """The classes of a window as (z, y, x), and examples of them. No stroke changes either."""
+    classes, source = places[labelling.labels(window)], labelling.image.source
+    seed = int(np.ravel_multi_index(corner(window), source.shape))
+    return as_volume(classes), examples_of(classes, source.read(window)[0], seed, _KEPT)
 
 
 def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from entroseg.adaptation.blocks import sample_blocks
 from entroseg.errors import InputError
+from entroseg.memo import remembered
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.corrected import MAX_CORRECTIONS, Corrected, Correction
 from entroseg.prediction.feature_image import FeatureImage
@@ -90,7 +91,9 @@ def _correction(
         suspects = ~is_painted & (examples.numbers == origin)
         if suspects.any() and wrong.sum() >= 5:
             right = is_painted & (before == origin) & (examples.numbers == origin)
-            kept[suspects] &= ~_alike(training, wrong, right, suspects, settings)
+            some = wrong | right | suspects
+            pair = replace(training, labels=wrong.astype(int))[some]
+            kept[suspects] &= ~_alike(pair, right[some], suspects[some], settings)
     training = replace(training, importance=is_painted.astype(float))[kept]
     is_mistake = (before != examples.numbers)[kept]
     if last and last.examples:
@@ -134,25 +137,19 @@ def _repeated(
     return np.where(part, repeats * factors[labels], repeats)
 
 
+@remembered
 def _alike(
-    training: TrainingSet,
-    wrong: np.ndarray,
-    right: np.ndarray,
-    suspects: np.ndarray,
-    settings: Settings,
+    pair: TrainingSet, right: np.ndarray, unpainted: np.ndarray, settings: Settings
 ) -> np.ndarray:
-    """Which of the unpainted `suspects` share the mistake of the pixels that are painted `wrong`.
+    """Which of the `unpainted` examples share the mistake of those that have label 1.
 
     Half of those that do score above the median of painted pixels that were left out of training.
     That gives their number, as in Elkan and Noto's learning from positive and unlabelled examples.
     Pixels that are painted and `right` show how many score as high by chance.
     """
-    chosen = np.flatnonzero(wrong | right | suspects)
-    pair = replace(training, labels=wrong.astype(int))[chosen]
-    right, unpainted = right[chosen], suspects[chosen]
     folds, positive = folds_of(pair.labels, pair.places) % 2, pair.labels == 1
     if any(len(np.unique(pair.labels[folds == fold])) < 2 for fold in (0, 1)):
-        return np.zeros(suspects.sum(), bool)
+        return np.zeros(unpainted.sum(), bool)
     scores = np.zeros((2, len(folds)))
     for fold in (0, 1):
         classifier = learn(pair[np.flatnonzero(folds != fold)], settings)[0]

@@ -12,6 +12,7 @@ from entroseg.adaptation.blocks import Blocks
 from entroseg.classes.table import ClassTable
 from entroseg.errors import InputError
 from entroseg.features.bands import Features
+from entroseg.memo import remembered
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.moments import class_moments
@@ -22,6 +23,7 @@ from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.supervised import Supervised
 from entroseg.settings import Settings
+from entroseg.source import Source
 from entroseg.supervised.annotations import Annotations, Examples, apart, examples_of
 from entroseg.supervised.learner import (
     cross_validated_error,
@@ -138,13 +140,11 @@ def _fit_fields(
         return None, {}
     level, views, starts = np.empty_like(values), {}, {}
     for tile in np.unique(examples.tiles):
-        (image, window), own = annotations.tiles[tile], examples.tiles == tile
-        source = sources[image]
+        image, window = annotations.tiles[tile][0], annotations.around(tile, examples)
         if image not in starts:
-            views[image] = Overview(source, features)
-            starts[image] = views[image].start("polynomial")
-        corrected = FeatureImage(source, features, starts[image]).read(window).values()
-        level[:, own] = corrected[:, *examples.sites[:, own]]
+            views[image], starts[image] = _first_field(sources[image], features)
+        corrected = FeatureImage(sources[image], features, starts[image]).read(window).values()
+        level[:, examples.tiles == tile] = corrected[:, *annotations.within(window, tile, examples)]
     if not on:
         before, after = (
             cross_validated_error(each, labels, places, settings).patches
@@ -154,6 +154,11 @@ def _fit_fields(
             return None, {}
     shading = BiasModel("polynomial", Classifier(_densities(level, labels), 1.0, 1.5, 1))
     return shading, {image: view.fit(shading, starts[image]) for image, view in views.items()}
+
+
+@remembered
+def _first_field(source: Source, features: Features) -> tuple[Overview, BiasField]:
+    return (view := Overview(source, features)), view.start("polynomial")
 
 
 def _trend(values: np.ndarray, labels: np.ndarray, places: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from entroseg.features.bands import Features, choose_features, log_floor, wants_
 from entroseg.features.context import Context
 from entroseg.features.context.kinds import KINDS
 from entroseg.features.texture import directions_of
+from entroseg.memo import remembered
 from entroseg.models.logistic import Linear
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.context_window import context_window
@@ -19,12 +20,12 @@ from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.rescaling import rescaled
 from entroseg.settings import Settings
-from entroseg.source import Source, volume_shape
+from entroseg.source import Source, Window, volume_shape
 from entroseg.supervised.annotations import Annotations, Examples, apart, lowest_lots
 
 _FEATURES = 12
-# So many painted tiles are also kept whole, at every fourth pixel.
-_WHOLE_TILES, THINNING = 8, 4
+# Some painted tiles are also kept whole, at every fourth pixel.
+THINNING = 4
 _KEPT_PER_CLASS = 300
 # Importance: the pixels and the examples that are compared, the side of the squares of examples
 # that share one, and what is added to it.
@@ -192,25 +193,28 @@ def gather(
     Pixels are `level` times the model's size.
     """
     used, features = np.unique(examples.tiles), len(next(iter(images.values())).features)
-    whole = used[:: -(-len(used) // _WHOLE_TILES)]
+    whole = np.intersect1d(used, annotations.whole).tolist() or used[:1].tolist()
     points = np.empty((sum(context.counts(features)), len(labels)), np.float32)
 
     def read(tile: int) -> Thinned:
         (number, window), own = annotations.tiles[tile], examples.tiles == tile
-        image, sites, axes = images[number], examples.sites[:, own], len(window)
-        if tile not in whole:
-            first, last = sites.min(axis=1), sites.max(axis=1)
-            box = zip(window, first[-axes:], last[-axes:], strict=True)
-            window = tuple(slice(part.start + a, part.start + b + 1) for part, a, b in box)
-            sites = sites - first[:, None]
+        window = window if tile in whole else annotations.around(tile, examples)
+        image, sites, axes = images[number], annotations.within(window, tile, examples), len(window)
         if larger := rescaled(image, level):
             image, (window, places) = larger.image, larger.window_of(window)
             for axis, along in enumerate(places, 3 - axes):
                 sites[axis] = np.rint(along[sites[axis]])
-        around = context_window(context, image, window)
-        points[:, own] = around.at(sites)
-        return {tile: around.thinned(THINNING)} if tile in whole else {}
+        points[:, own], thinned = _planes_at(context, image, window, sites, tile in whole)
+        return {tile: thinned} if thinned else {}
 
     thinned = {tile: own for each in map_threads(read, used.tolist()) for tile, own in each.items()}
     sites, importance = annotations.sites(examples), np.ones(len(labels))
     return TrainingSet(context, features, points, labels, sites, importance), thinned
+
+
+@remembered
+def _planes_at(
+    context: Context, image: FeatureImage, window: Window, sites: np.ndarray, is_whole: bool
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray] | None]:
+    around = context_window(context, image, window)
+    return around.at(sites), around.thinned(THINNING) if is_whole else None

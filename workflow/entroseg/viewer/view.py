@@ -58,7 +58,8 @@ class View:
         pieces = [piece for tile in self._tiles if (piece := _shared(tile, wider))]
         if pieces == self._tiles or self._done["labels"] == len(self._tiles):
             return self.labels[within(window, corner(self.window))]
-        self._label({"labels": (part := _Part(wider, np.uint8))}, pieces)
+        with self._memo.in_use():
+            label_tiles(self.labelling, {"labels": [part := _Part(wider, np.uint8)]}, pieces)
         return self._merged(part.values[within(window, corner(wider))])
 
     def finish(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
@@ -113,7 +114,7 @@ class View:
         planes = [_Doubt(doubt, class_weight(self.shares.get(n, 0))) for n in table.groups]
         marks = self._strokes.read(self.window)[0][0] if self._strokes else 0 * self.labels
         first = corner(self.window)
-        with self._memo.in_use():
+        with self._memo.in_use(is_urgent=False):
             label_tiles(self.labelling, {"memberships": planes}, self._tiles)
             place = next_place(
                 doubt.values * (self.labels > 0),
@@ -129,13 +130,10 @@ class View:
                 if not is_wanted():
                     return False
                 some = self._tiles[first : first + get_threads()]
-                self._label({name: self._maps[name] for name in names}, some)
+                with self._memo.in_use(is_urgent="uncertainty" not in names):
+                    label_tiles(self.labelling, {name: [self._maps[name]] for name in names}, some)
                 self._done |= {name: max(self._done[name], first + len(some)) for name in names}
         return True
-
-    def _label(self, maps: dict[str, "_Part"], windows: Sequence[Window]) -> None:
-        with self._memo.in_use():
-            label_tiles(self.labelling, {name: [part] for name, part in maps.items()}, windows)
 
     def _merged(self, labels: np.ndarray) -> np.ndarray:
         table = self.labelling.model.class_table
