@@ -18,10 +18,11 @@ from entroseg.source import Source, Window, as_volume, read_marks
 from entroseg.supervised.annotations import Annotations, Examples, examples_of
 from entroseg.supervised.overruling import Paint, with_correction
 from entroseg.supervised.retraining import retrained
+from entroseg.supervised.slips import slips
 from entroseg.tiles import corner
 
-# Paint over another class is ignored as a slip if it is under both this share and this count.
-_SLIP, _SLIP_PIXELS = 0.05, 10
+# Paint over another class is too little to learn from under both this share and this count.
+_LEAST_SHARE, _LEAST_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
 
@@ -33,6 +34,8 @@ def corrected(labelling: Labelling, zones: Source, blocks: Blocks) -> Fitted:
     numbers = _numbers(model, annotations)
     predictor, reference = model.predictor.pruned(), model.reference
     marked, others, before = _examples(labelling, annotations, zones, numbers)
+    meant = ~slips(marked, annotations.sites(marked)[1:], before, others)
+    marked, before = marked[meant], before[meant]
     if moves := _moves(before, marked.numbers):
         if isinstance(predictor, Supervised) and predictor.can_retrain_on(image):
             predictor = retrained(predictor, image, annotations, marked, model.settings)
@@ -116,6 +119,6 @@ def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:
     moves = []
     for target in np.unique(meant).tolist():
         counts = np.bincount(before[meant == target])
-        enough = counts >= min(_SLIP * counts.sum(), _SLIP_PIXELS, counts.max())
+        enough = counts >= min(_LEAST_SHARE * counts.sum(), _LEAST_PIXELS, counts.max())
         moves += [(at, target) for at in np.flatnonzero(enough).tolist() if at != target]
     return moves
