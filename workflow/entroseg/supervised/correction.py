@@ -97,7 +97,7 @@ def _examples(
         some = replace(some, tiles=np.full_like(some.tiles, tile))
         return some.moved(np.subtract(corner(window), corner(whole)))
 
-    first, *rest = map_threads(label, range(len(annotations.tiles)))
+    first, *rest = map_threads(label, np.unique(marked.tiles).tolist())
     for examples in rest:
         first = (first + examples).thinned(_KEPT)
     meant = np.array([place_of[number] for number in marked.numbers.tolist()])
