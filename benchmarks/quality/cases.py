@@ -137,6 +137,7 @@ def brain_slice_cases(seed):
         image = ndimage.zoom(
             brain.image.take(at, axis).astype(float), 2, grid_mode=True, mode="reflect"
         )
+        image = ndimage.gaussian_filter(image, random.uniform(0, 1.5))
         image = degrade.gaussian_noise(image, random.uniform(0, 0.03) * image.max(), random)
         truth = brain.truth.take(at, axis).repeat(2, 0).repeat(2, 1)
         name = f"slice {shift} across axis {axis}, seed {seed}"

@@ -14,7 +14,6 @@ from entroseg.search.cuts import fit_level
 from entroseg.search.pairs import Pairs
 from entroseg.search.score import (
     IntensityStatistics,
-    Levels,
     SpaceStatistics,
     cut_scores,
     leaves_marks,
@@ -24,7 +23,7 @@ from entroseg.search.spaces import Spaces
 from entroseg.search.tuning import Tuning
 from entroseg.source import as_source, as_volume
 
-_COUNTS, _WEAKEST_PAIRS = 16, 2
+_COUNTS = 16
 _BY_OVERLAP = ("real", "textures", "brains", "objects")
 
 
@@ -39,7 +38,7 @@ def trees_of(row):
     """For each space: what the criterion reads of it and of each level, and each level's reward."""
     case, group, _ = row
     source, turn = upright(as_source(case.image, **case.reading))
-    sample, brief = sample_patches([source]), Settings(max_iterations=3)
+    sample, brief = sample_patches([source]), Settings(max_iterations=8)
     truth = None
     if case.truth is not None:  # Unlabelled wraps to 0, as the gaps between patches are.
         turned = as_volume(turn.applied(case.truth + np.uint8(1)))
@@ -52,21 +51,20 @@ def trees_of(row):
     for first in rivals:
         fails = first.statistics.median and not leaves_marks(first.statistics)
         if fails or (rival := refined(spaces, first)).follows_classes:
-            trees.append((first.statistics, intensity, 0, {1: (None, 0, 0)}))
+            trees.append((first.statistics, intensity, 0, {1: (None, 0)}))
             continue
 
         def score(count, rival=rival):
             partition = rival.tree.partition(count)
-            if group in _BY_OVERLAP and count in (2, 3, case.classes):
+            if group in _BY_OVERLAP and count in (2, 3, 4, case.classes):
                 partition = fit_level(rival, partition.n_classes, brief)[1]
             return scored(on_sample, rival.space.pixel_labels(partition))
 
         given, levels = score(case.classes), {}
         for count, level in rival.tree.levels.items():
-            weakest = np.resize(np.argsort(level.scores)[:_WEAKEST_PAIRS], _WEAKEST_PAIRS)
-            pairs = {k: v[weakest] for k, v in vars(level.pairs).items()} if count > 1 else None
             found = given if count == case.classes else score(count)
-            levels[count] = pairs, level.explained, reward(case, group, found, given)
+            pair = level.pairs[level.pairs.weakest] if count > 1 else None
+            levels[count] = pair, reward(case, group, found, given)
         trees.append((rival.statistics, intensity, rival.long_range_variance, levels))
     return trees
 
@@ -88,30 +86,24 @@ class Forest:
         self.long_range_variance = np.array(
             [[[tree[2]] for tree in trees] for trees in trees_by_case]
         )
-        self.rewards, self.explained, self.excess = np.full((3, *shape), np.nan)
-        places, pairs = [], []
+        self.rewards, places, pairs = np.full(shape, np.nan), [], []
         for case, space in np.ndindex(shape[:2]):
-            for count, (weakest, explained, gained) in trees_by_case[case][space][3].items():
+            for count, (pair, gained) in trees_by_case[case][space][3].items():
                 if count <= _COUNTS:
                     at = case, space, count - 1
-                    self.rewards[at], self.explained[at] = gained, explained
-                    if weakest:
+                    self.rewards[at] = gained
+                    if pair:
                         places.append(at)
-                        pairs.append(weakest)
+                        pairs.append(vars(pair))
         self.places = tuple(np.transpose(places))
         self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
-        self.excess[self.places] = self.pairs.excess.min(axis=1)
+        self.spaces_of_pairs = SpaceStatistics(*gathered(0)[:, *self.places[:2]])
         self.allowed = np.nansum(self.rewards, axis=2) > 0
         self.exists, self.rewards = np.isfinite(self.rewards), np.nan_to_num(self.rewards)
 
     def chances(self, tuning, sharpness):
         """Of each cut of a tree: a soft choice, so that the reward has a gradient."""
-        weakest, texture = (
-            np.full(self.excess.shape, np.nan),
-            self.statistics.texture[self.places[:2]],
-        )
-        weakest[self.places] = pair_scores(self.pairs, texture[:, None], tuning).min(axis=1)
-        lengths = cut_scores(
-            Levels(weakest, self.excess, self.explained), self.long_range_variance, tuning
-        )
+        splits = np.full(self.rewards.shape, np.nan)
+        splits[self.places] = pair_scores(self.pairs, self.spaces_of_pairs, tuning)
+        lengths = cut_scores(splits, self.long_range_variance, tuning)
         return softmax(np.where(self.exists, -sharpness * lengths, -1e3), axis=2)

@@ -1,6 +1,6 @@
 """Fit the weights of the search's learned scores, and write them to search/weights.py.
 
-The weights start at the defaults of `Tuning`, and the class trees are grown under those, so a run
+The weights start at the defaults of `Tuning`, so a run
 does not depend on the last one. They maximise the expected score of the space and the cut that are
 chosen, on the real images and on scenes with other seeds than those reported. The fit is repeated
 with each fifth of the real sets left out, and those weights go to held_out.json.
@@ -46,18 +46,17 @@ _UNEVEN = ("correlated noise", "textures", "shading")
 # These sets are what many users bring, and their truth leaves no doubt.
 _STRESSED = {"document": 2, "angiogram": 2, "prague_grey": 4, "prague_colour": 4, "randen": 3}
 # The weights of a cut are drawn towards their defaults. This is the play of each.
-CUT = {"border": 0.35, "parameters": 28, "exact": 0.4, "rim": 8} | dict.fromkeys(
-    ("offset", "texture_offset", "size", "gain", "contrast", "step", "interleaving", "correlation"),
-    1,
+CUT = {"border": 0.35, "parameters": 28, "single": 2, "rim": 10, "marks_offset": 3} | dict.fromkeys(
+    ("offset", "size", "gain", "contrast", "step", "interleaving", "correlation"), 1
 )
 SPACE = (
-    *("polynomial_field", "median_field", "texture", "saving", "roughness"),
-    *("persistence", "pattern", "variety", "plain_gain", "plain_covariance", "plain_entropy"),
+    *("polynomial_field", "median_field", "texture", "saving", "pattern", "variety"),
+    *("plain_gain", "plain_covariance", "plain_entropy"),
 )
 _SPACE_STEPS = 6
-_CUT_PULL, _SPACE_PULL = 5e-4, 3e-3
+_CUT_PULL, _SPACE_PULL = 5e-4, 1e-3
 # Choices are soft at first: that has fewer local optima, and rewards a margin.
-_CUT_SHARPNESS, _SPACE_SHARPNESS = (3, 6), 14
+_CUT_SHARPNESS, _SPACE_SHARPNESS = (3, 6), 6
 
 
 def tuning_cases():

@@ -27,8 +27,8 @@ def test_a_masked_frame_gives_the_labels_and_entropies_of_the_image_alone(bands)
 
 
 def test_an_unmasked_frame_is_one_flat_class(bands, truth):
-    result = segment(np.pad(bands, 20), fill="off")
-    frame = np.pad(np.zeros(bands.shape, bool), 20, constant_values=True)
+    result = segment(np.pad(bands, 96), fill="off")
+    frame = np.pad(np.zeros(bands.shape, bool), 96, constant_values=True)
     assert_array_equal(result.labels == 1, frame)
     assert (result.labels[~frame] == truth.ravel() + 1).mean() > 0.99
     assert np.isfinite(result.memberships).all()

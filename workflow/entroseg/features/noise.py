@@ -64,6 +64,25 @@ def noise_correlation(band: np.ndarray, valid: np.ndarray) -> float:
     return float(np.clip((far / near) ** 2, 1, 4))
 
 
+def autocorrelation(planes: np.ndarray, regions: np.ndarray, lag: int) -> tuple[float, float]:
+    """Of (planes, y, x) values `lag` apart along either axis, at least 0, and their variance.
+
+    Two pixels are paired if they have the same number in `regions`. 0 does not count.
+    """
+    valid = regions != 0
+    count = max(np.count_nonzero(valid), 1)
+    means = np.where(valid, planes, 0).sum(axis=(1, 2), dtype=float, keepdims=True) / count
+    centred = (planes - means.astype(planes.dtype)) * valid
+    variance, products, pairs = float((centred * centred).sum()) / count, 0.0, 0
+    for these, those in (np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]):
+        together = (regions[these] == regions[those]) & valid[these]
+        if not together.any():  # The image is too narrow to tell.
+            return 0.0, variance
+        products += float((centred[:, *these] * centred[:, *those] * together).sum())
+        pairs += int(np.count_nonzero(together))
+    return max(products / pairs / (variance + 1e-300), 0), variance
+
+
 def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """`valid` less the pixels that, in some band, stand far outside all neighbours but one."""
     width = valid.shape[1]

@@ -33,7 +33,7 @@ def sample_cells(
     order = [sample.across, *(axis for axis in range(3) if axis != sample.across)]
     turned = [patch.valid.transpose(order) for patch in sample.patches]
     sides = np.take(cell_sides(Lattice(sample.patches[0].valid, sample.weights)), order)
-    stride = (sample.stride + 1) // 2
+    stride = max(sample.stride // 2, 1)
     tall, wide = sides[1:] * stride
     columns = np.cumsum([0, *(-(-patch.shape[2] // wide) + _GAP for patch in turned)])
     depth = max(map(len, turned))

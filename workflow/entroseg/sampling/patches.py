@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.features.noise import noise_correlation
+from entroseg.features.noise import autocorrelation, noise_correlation
 from entroseg.models.potts import relative_weights
 from entroseg.sampling.strata import Strata
 from entroseg.source import Source, Window, as_volume, volume_shape, whole
@@ -26,6 +26,8 @@ _SIDE = 64
 _SLAB = 6
 # Under this correlation noise is white, and a stride would only throw evidence away.
 _WHITE = 1.3
+# Where neighbouring samples correlate less, the stride is too wide for the noise or the detail.
+_SMOOTH = 2 / 3
 # Patches start on multiples of this, with as much between them: they share no coarse block.
 _GAP = 4
 
@@ -111,13 +113,22 @@ def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
         areas = [patch.valid.size // patch.valid.shape[across] for patch in sample.patches]
         strided = replace(sample, stride=math.ceil(math.sqrt(max(areas) / budget)))
         if sum(areas) <= budget * strided.stride**2 and strided.valid.any():
-            return strided
+            return _thinned(strided, sum(areas), budget) if flat else strided
     strata = Strata(sources)
     sample = sample_of(strata.windows(_SIDE, across, budget), 1)
     if not flat or noise_correlation(sample.pixels[0], sample.valid) < _WHITE:
         return sample
     wide = sample_of(strata.windows(2 * _SIDE, across, 4 * budget), 2)
     return wide if wide.valid.sum() > sample.valid.sum() / 2 else sample
+
+
+def _thinned(sample: PatchMosaic, pixels: int, budget: int) -> PatchMosaic:
+    """At the widest stride that leaves a quarter of the budget, if the image is smooth at it."""
+    stride = min(math.isqrt(4 * pixels // budget), _GREATEST_STRIDE)
+    if stride <= sample.stride:
+        return sample
+    wide = replace(sample, stride=stride)
+    return wide if autocorrelation(wide.pixels[:1], wide.valid, 1)[0] > _SMOOTH else sample
 
 
 def _across(weights: Sequence[float], shape: Sequence[int]) -> int:

@@ -7,12 +7,20 @@ from itertools import product
 from operator import call
 from typing import Any
 
+import numpy as np
+
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bias_field import Kind
 from entroseg.mixture.em import Partition
 from entroseg.models.moments import class_moments
 from entroseg.prediction.bias_correction import ROUNDS, BiasModel
-from entroseg.search.score import RULED_OUT, SpaceStatistics, space_score
+from entroseg.search.score import (
+    RULED_OUT,
+    SpaceStatistics,
+    cut_scores,
+    pair_scores,
+    space_score,
+)
 from entroseg.search.space_statistics import long_range_variance, measure_space
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tree import Tree
@@ -49,7 +57,7 @@ class Candidate:
             if not space.cells:  # The full beta would erase thin regions before they are judged.
                 beta = self.tuning.beta / 2 + space.suitable_beta(start, self.tuning)
                 em = em.using(beta=min(beta, self.tuning.beta))
-            tree = Tree(em, start, bool(space.cells), self.tuning)
+            tree = Tree(em, start)
             if leaves >= 2 * MAX_CLASSES or not tree.crowded:
                 return tree
             leaves = min(3 * leaves, 2 * MAX_CLASSES)
@@ -60,7 +68,26 @@ class Candidate:
 
     @cached_property
     def scores(self) -> dict[int, float]:
-        return self.tree.scores(self.long_range_variance, self.settings.detail)
+        """The score of each level. The lowest wins."""
+        counts = sorted(self.tree.levels)
+        splits = np.array([self.split_score(k) if k > 1 else np.nan for k in counts])
+        scores = cut_scores(splits, self.long_range_variance, self.tuning, self.settings.detail)
+        return dict(zip(counts, scores.tolist(), strict=True))
+
+    def split_score(self, count: int) -> float:
+        """How clearly this count is better than the next merge. It is above 0 if it is."""
+        pairs = self.tree.level(count).pairs
+        return float(pair_scores(pairs[pairs.weakest], self.statistics, self.tuning))
+
+    def beta(self, count: int) -> float:
+        """The one that suits this level."""
+        if count not in self._betas:
+            self._betas[count] = self.space.suitable_beta(self.tree.partition(count), self.tuning)
+        return self._betas[count]
+
+    @cached_property
+    def _betas(self) -> dict[int, float]:
+        return {}
 
     @property
     def follows_classes(self) -> bool:
@@ -72,7 +99,7 @@ class Candidate:
         field = class_moments(space.taken, space.pixel_labels(partition), partition.n_classes)
         return bool(field.between.trace() > FIELD_OVERLAP * field.united().within.trace())
 
-    @property
+    @cached_property
     def found(self) -> int:
         return min((k for k in self.scores if k <= MAX_CLASSES), key=self.scores.__getitem__)
 

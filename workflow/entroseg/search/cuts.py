@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 
 from entroseg.mixture.em import EM, Partition
-from entroseg.mixture.kmeans import kmeans
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import Densities
 from entroseg.models.histograms import with_histograms
 from entroseg.models.moments import Moments, class_moments
-from entroseg.models.potts import potts_energy
 from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
-from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN, VOLUME_POWER
+from entroseg.search.tuning import BASELESS, RIM_MARGIN, VOLUME_POWER
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
 # Second differences have heavy tails, and each shares its pixels with those beside it.
 _DIFFERENCE_TAIL, _DIFFERENCE_FUZZINESS, _MIN_VARIANCE = 8.0, 2.5, 1e-3
+# Refitting more classes than this, and than were found, changes little.
+_REFITTED = 4
 
 
 class LazyCuts(Mapping[int, Cut]):
@@ -55,29 +55,18 @@ def fit_cut(candidate: Candidate, count: int, settings: Settings) -> Cut:
 
 
 def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM, Partition]:
-    """Estimate the level's own beta, and run EM under it until the classes converge."""
-    space, level = candidate.space, candidate.tree.level(count)
-    if space.cells:
-        return _refitted(space.em, level.partition, settings)
-    # EM would not converge: the two halves of one class keep exchanging pixels.
-    if level.scores.min(initial=0) < BASELESS:
-        return _as_set(candidate, level.partition, settings), replace(
-            level.partition, converged=True
-        )
-    starts, search = [level.partition], candidate.tree.em
-    if (
-        count > 1
-    ):  # Greedy merges can end far from the best classes, so k-means gives a second start.
-        starts.append(search.step(search.describe(kmeans(space.local_means, search.valid, count))))
-    starts = [start for start in starts if start.n_classes == level.partition.n_classes]
-    fits = [_refitted(_as_set(candidate, start, settings), start, settings) for start in starts]
-    return min(fits, key=lambda fit: _energy(search, fit[1])) if fits[1:] else fits[0]
+    """Run EM under the level's own beta until the classes converge.
 
-
-def _energy(em: EM, partition: Partition) -> float:
-    """With one beta and one lambda for every partition, so that they compare."""
-    classifier = replace(em.classifier(partition.moments), fuzziness=em.method.fuzziness)
-    return potts_energy(em.costs(classifier), partition.labels, 1.0)
+    A cut far beyond the count found stays as the tree has it, as does one that splits a single
+    class: its halves would keep exchanging pixels.
+    """
+    partition, most = candidate.tree.partition(count), max(candidate.found, _REFITTED)
+    em = candidate.space.em
+    if not candidate.space.cells:
+        em = _as_set(candidate, min(count, most), settings)
+    if count > most or (count > candidate.found and candidate.split_score(count) < BASELESS):
+        return em, replace(partition, converged=True)
+    return _refitted(em, partition, settings)
 
 
 def _refitted(em: EM, partition: Partition, settings: Settings) -> tuple[EM, Partition]:
@@ -87,13 +76,10 @@ def _refitted(em: EM, partition: Partition, settings: Settings) -> tuple[EM, Par
     return em, fitted
 
 
-def _as_set(candidate: Candidate, partition: Partition, settings: Settings) -> EM:
+def _as_set(candidate: Candidate, count: int, settings: Settings) -> EM:
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
-    em, beta = candidate.space.em, settings.beta
-    if beta is None:
-        beta = candidate.space.suitable_beta(partition, candidate.tuning)
-    if candidate.space.kind == "median":  # Ink varies more than paper, and would take the rims.
-        em = em.using(pooling=POOLING)
+    em = candidate.space.em
+    beta = candidate.beta(count) if settings.beta is None else settings.beta
     # In a volume most voxels of a folded tissue lie on a gradient, and would go to its neighbours.
     em = em.using(partial_volume=candidate.space.beta_factor**VOLUME_POWER)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)

@@ -64,7 +64,7 @@ def _doubts(best: Candidate, count: int) -> list[str]:
     """What speaks against a count that was given."""
     found, level = best.found, best.tree.level(count)
     explained = found == 1 or best.tree.excess(found) < NEARLY_WHITE
-    if count > found and (explained or level.scores.min() < BASELESS):
+    if count > found and (explained or best.split_score(count) < BASELESS):
         return [
             f"The image does not bear {count} classes: the search finds {found}. "
             "Some labels only divide one class by its noise or its shading."
@@ -97,8 +97,9 @@ def _record(best: Candidate) -> dict[str, Any]:
             for count, score in scores.items()
         ],
         "moves": [
-            {"move": "merge", "classes": count - 1, "gain": -score}
-            for count, score in best.tree.weakest.items()
+            {"move": "merge", "classes": count - 1, "gain": -best.split_score(count)}
+            for count in best.tree.levels
+            if count > 1
         ],
     }
 

@@ -1,12 +1,13 @@
 """What tells two classes from one class that varies, measured for every pair of a partition."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
-from entroseg.search.tuning import FEW_PAIRS, LAG, USUAL_STEP
+from entroseg.search.tuning import FEW_PAIRS, FLOOR, LAG, USUAL_STEP
 
 # Above this many pixels, a fifth of the rows and columns is enough.
 _PLENTY = 30_000
@@ -42,8 +43,21 @@ class Pairs:
     fuzziness: np.ndarray
     """Lambda: this many pixels hold the evidence of one under white noise."""
 
+    def __getitem__(self, chosen: Any) -> "Pairs":
+        return Pairs(*(values[chosen] for values in vars(self).values()))
 
-def measure_pairs(em: EM, partition: Partition, fuzziness: float) -> tuple[Pairs, float]:
+    @property
+    def weakest(self) -> int:
+        """The pair that saves least radiometric entropy for the spatial entropy that it adds.
+
+        Small, near and gently blending pairs go first. No learned weight has a say, so the tree
+        stays as it is when the weights are fitted again.
+        """
+        ratio = self.gain / (self.border + FLOOR * self.entropy)
+        return int((ratio * self.step * np.sqrt(self.size * (1 + self.contrast))).argmin())
+
+
+def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     """The pairs, and the lag-4 covariance within all classes."""
     moments, labels = partition.moments, partition.labels
     stride = 5 if labels.size > _PLENTY else 1
@@ -78,7 +92,7 @@ def measure_pairs(em: EM, partition: Partition, fuzziness: float) -> tuple[Pairs
     crossings = far.counts[first, second]
     jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * crossings.clip(1))
     # Classes that never meet, or differ in spread alone, have no step to show.
-    weight = crossings * gap**4 / (gap**4 + within**2 / 16)
+    weight = crossings * gap**2 / (gap**2 + within)
     size = total * shares.prod(axis=0)
     excess = (shares * (lag_covariance - chance).clip(0)).sum(axis=0) / within
     entropy = -total * (shares * np.log(shares)).sum(axis=0)
@@ -89,13 +103,13 @@ def measure_pairs(em: EM, partition: Partition, fuzziness: float) -> tuple[Pairs
         gain=total * np.maximum(saved, 1e-9) / 2,
         border=entropy * meeting(contacts(labels, stride, len(moments))),
         contrast=(offsets**2).sum(axis=1),
-        step=(weight * jump.clip(0.03, 1.2) + FEW_PAIRS * USUAL_STEP) / (weight + FEW_PAIRS),
+        step=(weight * jump.clip(FLOOR, 1) + FEW_PAIRS * USUAL_STEP) / (weight + FEW_PAIRS),
         interleaving=meeting(far.counts),
         correlation=(shares * lag_covariance.clip(0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
-        fuzziness=np.full(len(size), fuzziness),
+        fuzziness=np.full(len(size), em.method.fuzziness),
     )
     # The absolute value, because a periodic pattern may have a negative covariance.
     return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

@@ -18,11 +18,7 @@ from entroseg.search.tuning import (
     MARK_SKEW,
     MARK_WIDTH,
     NEARLY_WHITE,
-    ONSET,
-    RIM,
     SHARED_FIELD,
-    SINGLE,
-    UNEVEN,
     Tuning,
 )
 
@@ -61,24 +57,10 @@ class SpaceStatistics:
     """How far the farthest hundredth of the pixels lies from it, in its own deviations."""
     width: Any = 0.0
     """The autocorrelation, 4 pixels apart, of what it leaves."""
-    persistence: Any = 0.0
-    """The texture features' autocorrelation at long range."""
     pattern: Any = 0.0
-    """The same for the local energies alone, which a drift of colour does not raise."""
+    """The long-range autocorrelation of the texture features, without their mean values."""
     variety: Any = 0.0
     """The fourth texture feature's variance over its noise: whether there are several textures."""
-
-
-@dataclass(frozen=True)
-class Levels:
-    """For each count of a tree, on the last axis. With no pair, the first two are NaN."""
-
-    weakest: Any
-    """The least pair score."""
-    excess: Any
-    """How far the intraclass correlation is above chance."""
-    explained: Any
-    """The share of the variance that lies between the classes."""
 
 
 def leaves_marks(statistics: SpaceStatistics) -> Any:
@@ -95,16 +77,10 @@ def leaves_marks(statistics: SpaceStatistics) -> Any:
 def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning: Tuning) -> Any:
     """That of the plain space is 0."""
     shared = SHARED_FIELD * statistics.shared
-    polynomial = (
-        shared
-        + tuning.polynomial_field
-        + tuning.saving * statistics.saving
-        + tuning.roughness * statistics.roughness
-    )
+    polynomial = shared + tuning.polynomial_field + tuning.saving * statistics.saving
     median = shared + tuning.median_field + np.where(leaves_marks(statistics), 0, RULED_OUT)
     texture = (
         tuning.texture
-        + tuning.persistence * _log(statistics.persistence)
         + tuning.pattern * _log(statistics.pattern)
         + tuning.variety * _log(statistics.variety)
         + tuning.plain_gain * _log(plain.gain)
@@ -118,42 +94,38 @@ def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning:
     )
 
 
-def pair_scores(pairs: Pairs, texture: Any, tuning: Tuning) -> np.ndarray:
+def pair_scores(pairs: Pairs, space: SpaceStatistics, tuning: Tuning) -> np.ndarray:
     """The logarithm of what each pair gains by staying apart, over what it must gain."""
+    texture = space.texture
     evidence = (
         tuning.offset
-        + tuning.texture_offset * texture
+        # Marks vary in depth with their width, and that is no second kind of mark.
+        + tuning.marks_offset * space.median * (pairs.count > 2)
         + tuning.size * np.log(pairs.size * pairs.count)
         + tuning.gain * _log(pairs.gain / pairs.size)
         + tuning.contrast * np.log(pairs.contrast + FLOOR**2)
         + tuning.step * (1 - 1 / pairs.step)
         + tuning.interleaving * _log(pairs.interleaving)
         + tuning.correlation * _log(pairs.correlation)
+        # The rim where two textures mix looks like a third.
+        + tuning.rim * texture * pairs.interleaving**2
     )
     # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
-    # Texture features are never white, and the rim where two textures mix looks like a third.
-    onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + ONSET**2), texture)
-    evidence += texture * tuning.rim * np.maximum(pairs.interleaving - RIM, 0)
-    return -np.log((noise * pairs.fuzziness) ** 2 + onset * np.exp(-evidence.clip(-50, 50)))
-
-
-def first_to_merge(pairs: Pairs, scores: np.ndarray) -> int:
-    """The weakest pair. Once every pair is worth keeping, Ward's rule decides."""
-    return int((scores if scores.min() <= 0 else pairs.size * pairs.contrast).argmin())
+    # Texture features are never white, so the learned term stands for their noise too.
+    noise *= np.where(texture, 1, pairs.fuzziness)
+    onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + NEARLY_WHITE**2), texture)
+    return -np.log(noise**2 + onset * np.exp(-evidence.clip(-50, 50)))
 
 
 def cut_scores(
-    levels: Levels, long_range_variance: Any, tuning: Tuning, detail: float = 1.0
+    splits: np.ndarray, long_range_variance: Any, tuning: Tuning, detail: float = 1.0
 ) -> np.ndarray:
-    """For each count. A split that is clearly worth making lowers the score by 1."""
-    scores = -np.nan_to_num(np.tanh(levels.weakest / 2 + np.log(detail))).cumsum(axis=-1)
-    # Reward cuts that explain much of the variance and have white residuals.
-    exact = np.nan_to_num(np.exp(-levels.excess / NEARLY_WHITE)) * levels.explained
-    scores -= tuning.exact * min(detail, 1) * exact
+    """For each count, from its pair score on the last axis. A clear split lowers the score by 1."""
+    scores = -np.nan_to_num(np.tanh(splits / 2 + np.log(detail))).cumsum(axis=-1)
     # Penalise a single class unless the image is uniform: a user can merge classes, but not split.
-    scores[..., :1] += SINGLE * detail * np.minimum(long_range_variance / UNEVEN, 1)
+    scores[..., :1] += tuning.single * detail * long_range_variance
     return scores
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32
+from entroseg.features.noise import autocorrelation
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tuning import FAR_CELLS, LAG
@@ -25,7 +26,6 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
             median=int(space.kind == "median"),
             shared=int(len(space.fields) > 1),
             saving=_entropy(before) - _entropy(after),
-            roughness=float(np.mean([_roughness(spaces, space, n) for n in space.fields])),
         )
         if space.kind == "median":
             raw, left = (
@@ -35,6 +35,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
             plain = replace(space, cells=None)
             statistics = replace(
                 statistics,
+                roughness=float(np.mean([_roughness(spaces, space, n) for n in space.fields])),
                 skew=float(abs(cubes.sum()) / (np.abs(cubes).sum() + 1e-20)),
                 depth=float(np.quantile(depths, 0.99) / ((raw - left).std() + 1e-20)),
                 width=_persistence(plain, space.pixels.values[:1], LAG)[0],
@@ -46,8 +47,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
         statistics = replace(
             statistics,
             texture=1,
-            persistence=_far_correlation(space, cells.em.values),
-            pattern=_far_correlation(space, patterns),
+            pattern=_persistence(space, patterns, FAR_CELLS)[0],
             variety=cells.variety,
         )
     return statistics
@@ -71,10 +71,6 @@ def _entropy(values: np.ndarray) -> float:
     return float(-(shares * np.log(shares)).sum())
 
 
-def _shifts(lag: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
-    return [(np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag])]
-
-
 def _roughness(spaces: Spaces, space: Space, number: int) -> float:
     """The root of one field's variogram, at 4 pixels or at a 64th of the side if that is more.
 
@@ -84,29 +80,16 @@ def _roughness(spaces: Spaces, space: Space, number: int) -> float:
     taken, valid = spaces.overview(number, space.features).taken_out(field)
     reach = max(math.sqrt(valid[0].size) * _SHARE_OF_SIDE, LAG / field.stride)
     lag, total = max(round(reach), 1), 0.0
-    for these, those in _shifts(lag):
+    for these, those in (np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]):
         both = valid[..., *these] & valid[..., *those]
         squares = ((taken[..., *these] - taken[..., *those]) * both) ** 2
         total += squares.sum(dtype=float) / max(np.count_nonzero(both), 1)
     return math.sqrt(total / 4) * reach / lag
 
 
-def _far_correlation(space: Space, values: np.ndarray) -> float:
-    """The lesser at two lags, since a regular grid of regions may repeat at one of them."""
-    return min(_persistence(space, values, lag)[0] for lag in (FAR_CELLS, FAR_CELLS - 3))
-
-
 def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, float]:
-    """The autocorrelation, `lag` apart, of values on the space's grid, and their variance."""
-    em, count = space.em, np.count_nonzero(space.em.valid)
-    patches = em.valid * (space.cells.sample.patch_of if space.cells else 1)
-    means = (values * em.valid).sum(axis=(1, 2), dtype=float, keepdims=True) / count
-    centred = (values - means.astype(f32)) * em.valid
-    variance, products, pairs = (centred * centred).sum(dtype=float) / count, 0.0, 0
-    for these, those in _shifts(lag):
-        together = (patches[these] == patches[those]) & em.valid[these]
-        if not together.any():  # The image is too narrow to tell.
-            return 0.0, float(variance)
-        products += (centred[:, *these] * centred[:, *those] * together).sum(dtype=float)
-        pairs += int(np.count_nonzero(together))
-    return max(products / pairs / (variance + 1e-12), 0), float(variance)
+    """The autocorrelation of values on the space's grid, within its patches, and their variance."""
+    valid = space.em.valid
+    return autocorrelation(
+        values, valid * space.cells.sample.patch_of if space.cells else valid, lag
+    )

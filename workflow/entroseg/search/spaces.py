@@ -31,8 +31,6 @@ from entroseg.source import Source, Window
 
 # It smooths by 1.6 pixels.
 _NEAR = (1, 1, 1, 1, 1)
-# Neighbours that typically differ by less, in the image's deviations, need no smoothing.
-_CLEAN = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +96,6 @@ class Space:
         values, valid, grid = self.em.values, self.em.valid, self.em.axis_weights
         if self.cells:
             return kmeans(local_mean(values, valid, STEADY, grid), valid, count)
-        first = values[0][valid]
-        if len(first) < 2 or np.median(np.abs(first[1::5] - first[:-1:5])) <= _CLEAN:
-            return kmeans(values, valid, count)
         means = self.local_means
         residual = np.abs(values[:1] - means[:1])
         noise = f32((residual[0][valid] ** 2).mean())

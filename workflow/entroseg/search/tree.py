@@ -7,16 +7,9 @@ import numpy as np
 
 from entroseg.mixture.em import EM, Partition
 from entroseg.search.pairs import Pairs, measure_pairs
-from entroseg.search.score import (
-    IntensityStatistics,
-    Levels,
-    cut_scores,
-    first_to_merge,
-    pair_scores,
-)
-from entroseg.search.tuning import Tuning
+from entroseg.search.score import IntensityStatistics
 
-# Above this count, the classes are refitted only when a sixth of them have merged.
+# Up to this count, an EM step follows each merge.
 _FEW = 8
 # Leaves are too few if over so many pairs meet in steps of this share of their means' distance.
 _CROWD, _SHARP = 50, 0.85
@@ -26,19 +19,12 @@ _CROWD, _SHARP = 50, 0.85
 class Level:
     partition: Partition
     pairs: Pairs
-    scores: np.ndarray
     lag_covariance: float
     """The covariance, within its classes, of pixels 4 apart."""
 
-    @property
-    def explained(self) -> float:
-        """The share of the variance that lies between its classes."""
-        between, within = self.partition.moments.between, self.partition.moments.within
-        return float(between.trace() / (between.trace() + within.trace() + 1e-30))
-
     def merged(self) -> Partition:
         """With one class less."""
-        kept, gone = self.pairs.classes[first_to_merge(self.pairs, self.scores)].tolist()
+        kept, gone = self.pairs.classes[self.pairs.weakest].tolist()
         labels, moments = self.partition.labels, self.partition.moments
         labels = labels - (labels == gone + 1) * np.uint8(gone - kept) - (labels > gone + 1)
         order = [len(moments) if k == kept else k for k in range(len(moments)) if k != gone]
@@ -46,24 +32,22 @@ class Level:
 
 
 class Tree:
-    """Searches from `leaves`, which are of cells if `texture` is set."""
+    """The levels from `leaves` down to one class."""
 
-    def __init__(self, em: EM, leaves: Partition, texture: bool, tuning: Tuning) -> None:
-        self.em, self.texture, self.tuning = em, texture, tuning
-        self.leaves = leaves
+    def __init__(self, em: EM, leaves: Partition) -> None:
+        self.em, self.leaves = em, leaves
         self.finest = self._level(em.step(em.step(self.leaves)))
         self._between: dict[int, Level] = {}
 
     @cached_property
     def levels(self) -> dict[int, Level]:
         """By falling count. A refit may empty classes, and those counts are missing."""
-        level, refitted = self.finest, self.finest.partition.n_classes
-        levels = {refitted: level}
+        level = self.finest
+        levels = {level.partition.n_classes: level}
         while level.partition.n_classes > 1:
             partition = level.merged()
-            if 1 < partition.n_classes <= max(refitted * 5 / 6, _FEW):
+            if 1 < partition.n_classes <= _FEW:
                 partition = self.em.step(partition)
-                refitted = partition.n_classes
             level = levels[partition.n_classes] = self._level(partition)
         return levels
 
@@ -99,27 +83,5 @@ class Tree:
         sharp = len(pairs.step) > _CROWD and pairs.step @ pairs.border > _SHARP * pairs.border.sum()
         return bool(sharp and self.finest.lag_covariance > within / 2)
 
-    @cached_property
-    def weakest(self) -> dict[int, float]:
-        """Each count's least pair score."""
-        return {k: float(level.scores.min()) for k, level in self.levels.items() if k > 1}
-
-    def scores(self, long_range_variance: float, detail: float = 1.0) -> dict[int, float]:
-        """The score of each level. The lowest wins."""
-        counts = sorted(self.levels)
-        levels = [self.levels[k] for k in counts]
-        measured = Levels(
-            weakest=np.array([self.weakest.get(k, np.nan) for k in counts]),
-            excess=np.array([min(level.pairs.excess, default=np.nan) for level in levels]),
-            explained=np.array([level.explained for level in levels]),
-        )
-        scores = cut_scores(measured, long_range_variance, self.tuning, detail)
-        return dict(zip(counts, scores.tolist(), strict=True))
-
     def _level(self, partition: Partition) -> Level:
-        # Cells overlap along two axes, and borders run along one.
-        fuzziness = self.em.method.fuzziness ** (0.5 if self.texture else 1)
-        pairs, lag_covariance = measure_pairs(self.em, partition, fuzziness)
-        return Level(
-            partition, pairs, pair_scores(pairs, self.texture, self.tuning), lag_covariance
-        )
+        return Level(partition, *measure_pairs(self.em, partition))

@@ -20,7 +20,7 @@ FLOOR = 0.03
 FAINT_COLOUR = 4
 """Under a median field, a class's least variance in colour, over that in brightness."""
 POOLING = 0.5
-"""The share of their covariance that textures have in common, and so do marks and their ground."""
+"""The share of their covariance that textures have in common."""
 MARK_SKEW, MARK_DEPTH, MARK_WIDTH = 8.5, 1.6, 0.4
 FAINT_FIELD, INK_SKEW = 10, 0.9
 """A median field must leave marks: `score.leaves_marks` says how these are used."""
@@ -33,14 +33,8 @@ SHARED_FIELD = 0.5
 
 FEW_PAIRS, USUAL_STEP = 10, 0.7
 """An estimate from this many pairs of pixels is shrunk halfway to 0, or a step to the usual one."""
-ONSET = 0.012
-"""At this intraclass correlation above chance, the learned penalty applies by half."""
-NEARLY_WHITE = 0.05
-"""Under this one, classes leave only noise."""
-RIM = 0.3
-"""Textures that interleave more than this are too thin to be measured."""
-UNEVEN, SINGLE = 0.1, 1.4
-"""At this long-range variance, one class pays this much: more than a baseless split would."""
+NEARLY_WHITE = 0.02
+"""At this intraclass correlation above chance, the variation within classes is half noise."""
 RIM_MARGIN = 2.0
 """In nats: how much better a class may suit a mixed pixel than it suits either side."""
 VOLUME_POWER = 3
@@ -68,25 +62,23 @@ class Tuning:
     border: float = 2.0
     parameters: float = 120.0
     offset: float = -6.0
-    texture_offset: float = -1.5
+    marks_offset: float = -6.0
     size: float = 6.0
     gain: float = 6.0
     contrast: float = 1.0
     step: float = 5.0
     interleaving: float = -5.5
     correlation: float = -2.0
-    rim: float = -25.0
+    rim: float = -30.0
 
     # Of a cut's score.
-    exact: float = 1.0
+    single: float = 6.0
 
     # Of a space's score.
     polynomial_field: float = 0.2
     median_field: float = -1.0
     texture: float = 0.0
     saving: float = -2.0
-    roughness: float = 2.0
-    persistence: float = -0.5
     pattern: float = -0.5
     variety: float = -1.0
     plain_gain: float = 1.0
