@@ -25,12 +25,15 @@ from entroseg.source import as_source, as_volume
 
 _COUNTS = 16
 _BY_OVERLAP = ("real", "textures", "brains", "objects")
+# The overlap hardly minds a class in ten pieces, but a user does.
+_MISCOUNT = 0.1
 
 
 def reward(case, group, found, given):
     """From the scores of the cut that was found, and of the same tree at the true count."""
     if group in _BY_OVERLAP:
-        return (found["iou"] + given["iou"]) / 2
+        miscount = abs(np.log(max(found["found"], 1) / case.classes))
+        return (found["iou"] + given["iou"]) / 2 - _MISCOUNT * miscount
     return found["right"] if case.truth is None else (found["right"] + found["accuracy"]) / 2
 
 
@@ -98,7 +101,7 @@ class Forest:
         self.places = tuple(np.transpose(places))
         self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
         self.spaces_of_pairs = SpaceStatistics(*gathered(0)[:, *self.places[:2]])
-        self.allowed = np.nansum(self.rewards, axis=2) > 0
+        self.allowed = np.nan_to_num(self.rewards).any(axis=2)
         self.exists, self.rewards = np.isfinite(self.rewards), np.nan_to_num(self.rewards)
 
     def chances(self, tuning, sharpness):

@@ -93,8 +93,13 @@ def places_among_cells(lattice: Lattice, window: Window) -> list[np.ndarray]:
     return [(np.arange(length)[part] + 0.5) / side - 0.5 for length, side, part in axes]
 
 
-def log_energies(energies: np.ndarray) -> np.ndarray:
+def log_energies(energies: Any) -> np.ndarray:
     return np.log(energies + f32(FAINTEST))
+
+
+def is_flat(energies: np.ndarray) -> np.ndarray:
+    """The cells in which every one of these `log_energies` is under the faintest pattern's."""
+    return energies.max(axis=0) < log_energies(f32(FAINTEST))
 
 
 def fit_texture(

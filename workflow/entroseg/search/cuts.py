@@ -16,12 +16,11 @@ from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
-from entroseg.search.tuning import BASELESS, RIM_MARGIN, VOLUME_POWER
+from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN, VOLUME_POWER
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
-# Second differences have heavy tails, and each shares its pixels with those beside it.
-_DIFFERENCE_TAIL, _DIFFERENCE_FUZZINESS, _MIN_VARIANCE = 8.0, 2.5, 1e-3
+_MIN_VARIANCE = 1e-3
 # Refitting more classes than this, and than were found, changes little.
 _REFITTED = 4
 
@@ -80,6 +79,8 @@ def _as_set(candidate: Candidate, count: int, settings: Settings) -> EM:
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
     em = candidate.space.em
     beta = candidate.beta(count) if settings.beta is None else settings.beta
+    if candidate.space.kind == "median":  # Ink varies more than paper, and would take the rims.
+        em = em.using(pooling=POOLING)
     # In a volume most voxels of a folded tissue lie on a gradient, and would go to its neighbours.
     em = em.using(partial_volume=candidate.space.beta_factor**VOLUME_POWER)
     em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
@@ -108,7 +109,7 @@ def make_cut(
     if space.cells is not None:
         cells, pixels = em.classifier(moments), space.pixels
         second_differences = _difference_classes(
-            space.cells.second_differences(), labels, len(cells)
+            space.cells.second_differences(), labels, len(cells), cells.fuzziness
         )
         moments = _or_united(class_moments(pixels.values, labels, len(cells)))
         beta = pixels.method.beta if settings.beta is None else settings.beta
@@ -147,13 +148,14 @@ def _stop_reason(partition: Partition) -> str:
     return "the classes stopped moving" if partition.iterations else "the cut needed no refit"
 
 
-def _difference_classes(responses: np.ndarray, labels: np.ndarray, count: int) -> Classifier:
+def _difference_classes(
+    responses: np.ndarray, labels: np.ndarray, count: int, fuzziness: float
+) -> Classifier:
     """Each class's distribution of second differences."""
     known = np.isfinite(responses).all(axis=0)
     moments = _or_united(class_moments(np.nan_to_num(responses), labels * known, count))
     covariances = np.nan_to_num(moments.covariances) + _MIN_VARIANCE * np.eye(len(responses))
-    densities = Densities(np.zeros_like(moments.means), covariances, _DIFFERENCE_TAIL)
-    return Classifier(densities, _DIFFERENCE_FUZZINESS, 0.0, 0)
+    return Classifier(Densities(np.zeros_like(moments.means), covariances), fuzziness, 0.0, 0)
 
 
 def _or_united(moments: Moments) -> Moments:

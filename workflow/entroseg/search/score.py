@@ -113,8 +113,8 @@ def pair_scores(pairs: Pairs, space: SpaceStatistics, tuning: Tuning) -> np.ndar
     # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
-    # Texture features are never white, so the learned term stands for their noise too.
-    noise *= np.where(texture, 1, pairs.fuzziness)
+    # Cells overlap along two axes, and borders run along one. Their features are never white.
+    noise *= np.where(texture, np.sqrt(pairs.fuzziness), pairs.fuzziness)
     onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + NEARLY_WHITE**2), texture)
     return -np.log(noise**2 + onset * np.exp(-evidence.clip(-50, 50)))
 

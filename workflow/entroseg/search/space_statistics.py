@@ -32,13 +32,12 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
                 each.pixels.values[0][each.pixels.valid][::3] for each in (unshaded, space)
             )
             cubes, depths = (after - np.median(after)) ** 3, np.abs(left - np.median(left))
-            plain = replace(space, cells=None)
             statistics = replace(
                 statistics,
                 roughness=float(np.mean([_roughness(spaces, space, n) for n in space.fields])),
                 skew=float(abs(cubes.sum()) / (np.abs(cubes).sum() + 1e-20)),
                 depth=float(np.quantile(depths, 0.99) / ((raw - left).std() + 1e-20)),
-                width=_persistence(plain, space.pixels.values[:1], LAG)[0],
+                width=autocorrelation(space.pixels.values[:1], space.pixels.valid, LAG)[0],
             )
     if space.cells:
         cells, means = space.cells, len(space.pixels.values)
@@ -47,7 +46,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
         statistics = replace(
             statistics,
             texture=1,
-            pattern=_persistence(space, patterns, FAR_CELLS)[0],
+            pattern=autocorrelation(patterns, cells.varied * cells.sample.patch_of, FAR_CELLS)[0],
             variety=cells.variety,
         )
     return statistics
@@ -60,7 +59,8 @@ def long_range_variance(space: Space) -> float:
     # The lag lies beyond the noise's correlation: 4 pixels if it is white, and up to 28.
     reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
     lag = FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
-    share, variance = _persistence(space, space.em.values, lag)
+    regions = space.em.valid * (space.cells.sample.patch_of if space.cells else 1)
+    share, variance = autocorrelation(space.em.values, regions, lag)
     return share * min(variance, 1)
 
 
@@ -85,11 +85,3 @@ def _roughness(spaces: Spaces, space: Space, number: int) -> float:
         squares = ((taken[..., *these] - taken[..., *those]) * both) ** 2
         total += squares.sum(dtype=float) / max(np.count_nonzero(both), 1)
     return math.sqrt(total / 4) * reach / lag
-
-
-def _persistence(space: Space, values: np.ndarray, lag: int) -> tuple[float, float]:
-    """The autocorrelation of values on the space's grid, within its patches, and their variance."""
-    valid = space.em.valid
-    return autocorrelation(
-        values, valid * space.cells.sample.patch_of if space.cells else valid, lag
-    )

@@ -18,7 +18,7 @@ from entroseg.features.bands import (
 from entroseg.features.bias_field import Kind
 from entroseg.features.noise import least_variance, noise_correlation, without_spikes
 from entroseg.features.slow_axes import covariance
-from entroseg.features.texture import STEADY, Texture, fit_texture
+from entroseg.features.texture import STEADY, Texture, fit_texture, is_flat
 from entroseg.local.smoothing import local_mean
 from entroseg.measure.cooccurrence import unlike_neighbours
 from entroseg.mixture.em import EM, Method, Partition
@@ -40,6 +40,8 @@ class Cells:
     texture: Texture
     em: EM
     sample: CellSample
+    varied: np.ndarray
+    """The cells that count and are not flat."""
     variety: float
     """The variance of the fourth feature, over that within one texture."""
     second_differences: Callable[[], np.ndarray]
@@ -96,6 +98,9 @@ class Space:
         values, valid, grid = self.em.values, self.em.valid, self.em.axis_weights
         if self.cells:
             return kmeans(local_mean(values, valid, STEADY, grid), valid, count)
+        first = values[0][valid]
+        if np.count_nonzero(first[1:] != first[:-1]) < len(first) / 2:  # There is no noise.
+            return kmeans(values, valid, count)
         means = self.local_means
         residual = np.abs(values[:1] - means[:1])
         noise = f32((residual[0][valid] ** 2).mean())
@@ -183,7 +188,10 @@ class Spaces:
             return self._values(space, patch, (slice(0, None),) * 3)
 
         cells = sample_cells(sample, values_of, intensity)
-        texture, noise = fit_texture(cells.descriptors, cells.valid, intensity, cells.directions)
+        # A flat area has no texture, and would pass for the most distinct one.
+        varied = cells.valid & ~is_flat(cells.descriptors[len(intensity) :])
+        varied = varied if varied.any() else cells.valid
+        texture, noise = fit_texture(cells.descriptors, varied, intensity, cells.directions)
         values = texture.projected(cells.descriptors) * cells.valid
         method = Method(tuning.beta, tuning.texture_fuzziness, pooling=POOLING)
         em = EM(values, cells.valid, None, noise / 1000, method)
@@ -197,8 +205,8 @@ class Spaces:
                 ]
             )
 
-        variety = float(values[3][cells.valid].var() / noise[3])
-        return replace(space, cells=Cells(texture, em, cells, variety, second_differences))
+        variety = float(values[3][varied].var() / noise[3])
+        return replace(space, cells=Cells(texture, em, cells, varied, variety, second_differences))
 
     def _values(self, space: Space, patch: Patch, sites: Window) -> np.ndarray:
         values = space.features.of(patch.pixels[:, *sites], patch.valid[sites])

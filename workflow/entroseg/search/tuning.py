@@ -20,7 +20,7 @@ FLOOR = 0.03
 FAINT_COLOUR = 4
 """Under a median field, a class's least variance in colour, over that in brightness."""
 POOLING = 0.5
-"""The share of their covariance that textures have in common."""
+"""The share of their covariance that textures have in common, and so do marks and their ground."""
 MARK_SKEW, MARK_DEPTH, MARK_WIDTH = 8.5, 1.6, 0.4
 FAINT_FIELD, INK_SKEW = 10, 0.9
 """A median field must leave marks: `score.leaves_marks` says how these are used."""
