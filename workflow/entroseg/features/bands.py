@@ -10,7 +10,7 @@ from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
-from entroseg.features.noise import whole_blocks
+from entroseg.features.noise import quantile, whole_blocks
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
 
 _FARTHEST = 1e4
@@ -73,6 +73,14 @@ class Features:
             return (band / np.exp(self.centre[0])).clip(0, 1e12).astype(f32)
         scaled = (band - self.centre[0]) * np.abs(self.projection[:, 0]).max()
         return scaled.clip(-_FARTHEST, _FARTHEST).astype(f32)
+
+
+def projected(planes: np.ndarray, centre: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """projection @ (planes - centre), for contiguous float32 (planes, *shape)."""
+    values = np.zeros((len(projection), planes[0].size), f32)
+    for plane, mean, weights in zip(planes, centre, projection.T, strict=True):
+        _add_band(plane.reshape(-1), f32(mean), f32(np.inf), weights.astype(f32), values)
+    return values.reshape(-1, *planes.shape[1:])
 
 
 def choose_features(
@@ -149,7 +157,7 @@ def log_floor(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     if np.count_nonzero(counting < 0) >= 0.02 * counting.size or counting.max() <= 0:
         return None
     positive = (band[band > 0] for band in counting)
-    return np.array([np.quantile(band, 0.001) / 2 if len(band) else 1.0 for band in positive])
+    return np.array([quantile(band, 0.001) / 2 if len(band) else 1.0 for band in positive])
 
 
 def wants_logarithms(
@@ -181,7 +189,7 @@ def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> floa
         return 0.0
     logs = np.log(blocks)
     spread = np.log(blocks.std(axis=2) / np.maximum(logs.std(axis=2), 1e-300))
-    return float(np.quantile((spread - logs.mean(axis=2)).mean(axis=0), 0.25))
+    return float(quantile((spread - logs.mean(axis=2)).mean(axis=0), 0.25))
 
 
 def _counting(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:

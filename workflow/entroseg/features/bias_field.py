@@ -13,6 +13,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32, greater, lesser
 from entroseg.compiled.kernel import kernel
+from entroseg.features.noise import quantile
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated, smoothed
 
@@ -169,7 +170,7 @@ def _integrated_slopes(medians: np.ndarray) -> np.ndarray:
     for _ in range(4):
         left = ((seen - slopes(offsets)) * known).reshape(-1, *shape).astype(f32)
         edges = (smoothed(left, [1], [float(n > 1) for n in shape]).astype(float) ** 2).sum(axis=0)
-        weights = known / (1 + (edges / (3 * np.quantile(edges[known], 0.4) + 1e-12)) ** 2)
+        weights = known / (1 + (edges / (3 * quantile(edges[known], 0.4) + 1e-12)) ** 2)
         offsets = _fitted(basis, design, _flat(seen), np.tile(weights.ravel(), len(axes)))
     return offsets
 

@@ -11,6 +11,14 @@ _BLOCK = 8
 _MOST_RUNS = 20_000
 
 
+def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """`np.quantile` along the last axis, for values that are not NaN. Sorting is faster."""
+    ordered = np.sort(values)
+    below, beyond = divmod(share * (values.shape[-1] - 1), 1)
+    low, high = ordered[..., int(below)], ordered[..., int(below) + (beyond > 0)]
+    return low + beyond * (high - low)
+
+
 def least_variance(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """For each of (bands, y, x), a share of the variance of the quietest blocks that vary at all.
 
@@ -18,7 +26,7 @@ def least_variance(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """
     variances = whole_blocks(values, valid).var(axis=2, dtype=np.float64)
     varied = variances[:, variances.max(axis=0, initial=0) > 1e-12]
-    least = 0.3 * np.quantile(varied, 0.02, axis=1) if varied.size else np.zeros(len(values))
+    least = 0.3 * quantile(varied, 0.02) if varied.size else np.zeros(len(values))
     return least + 1e-10
 
 
@@ -55,12 +63,13 @@ def noise_correlation(band: np.ndarray, valid: np.ndarray) -> float:
     blocks = blocks[:: len(blocks) * _BLOCK**2 // _MOST_RUNS + 1]
     if not len(blocks):
         return 1.0
+    blocks = blocks - blocks.flat[0]  # Single precision would lose a signal on a large offset.
     # Ties in rounded values would pin the medians to whole steps.
     gaps = np.diff(np.unique(blocks))
-    dither = np.random.default_rng(0).random(blocks.shape) * np.median(gaps)
-    squares = (blocks + dither).reshape(-1, _BLOCK, _BLOCK)
-    runs = np.concatenate([squares, squares.swapaxes(1, 2)])
-    near, far = (np.median(np.abs(runs[..., lag:] - runs[..., :-lag])) for lag in (1, 2))
+    dither = np.random.default_rng(0).random(blocks.shape) * quantile(gaps)
+    squares = (blocks + dither).astype(f32).reshape(-1, _BLOCK, _BLOCK)
+    runs = np.concatenate([squares.transpose(1, 0, 2), squares.transpose(2, 0, 1)], axis=1)
+    near, far = (quantile(np.abs(runs[lag:] - runs[:-lag]).ravel()) for lag in (1, 2))
     return float(np.clip((far / near) ** 2, 1, 4))
 
 
@@ -93,8 +102,8 @@ def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return valid.copy()
     step, flat = valid.size // _MOST_RUNS + 1, values.reshape(len(values), -1)
     firsts = flat.take(sites[:-1:step], axis=1)
-    typicals = np.median(np.abs(flat.take(sites[1::step], axis=1) - firsts), axis=1)
-    centres, kept = np.median(firsts[:, ::16], axis=1), valid.copy()
+    typicals = quantile(np.abs(flat.take(sites[1::step], axis=1) - firsts))
+    centres, kept = quantile(firsts[:, ::16]), valid.copy()
     for _ in range(2):  # The second pass finds those that hid behind a neighbour.
         known = kept.copy()
         for band, typical, centre in zip(values, typicals, centres, strict=True):

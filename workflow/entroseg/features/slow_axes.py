@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from entroseg.compiled.kernel import kernel
+from entroseg.features.noise import quantile
 
 # Values that are enough for a covariance.
 _ENOUGH = 60_000
@@ -35,7 +36,7 @@ def difference_covariance(planes: np.ndarray, valid: np.ndarray, lag: int) -> np
     for _ in range(2 if differences.size else 0):
         sizes = np.zeros(differences.shape[1])
         _add_squares(np.linalg.inv(np.linalg.cholesky(spread)), differences, sizes)
-        kept = differences.compress(sizes <= np.quantile(sizes, 1 - _TRIMMED), axis=1)
+        kept = differences.compress(sizes <= quantile(sizes, 1 - _TRIMMED), axis=1)
         spread = covariance(kept) / 2 + ridge
     return spread
 

@@ -13,6 +13,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
+from entroseg.features.bands import projected
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
 from entroseg.local.lattice import THICK, Lattice
 from entroseg.local.smoothing import local_mean, smoothed
@@ -48,9 +49,7 @@ class Texture:
         return self.projected(describe(values, lattice, self.intensity, self.directions))
 
     def projected(self, descriptors: np.ndarray) -> np.ndarray:
-        centred = descriptors.reshape(len(descriptors), -1) - self.centre.astype(f32)[:, None]
-        features = np.einsum("fd,dn->fn", self.projection.astype(f32), centred, order="C")
-        return features.reshape(-1, *descriptors.shape[1:])
+        return projected(descriptors, self.centre, self.projection)
 
     @property
     def difference_directions(self) -> list[Direction]:

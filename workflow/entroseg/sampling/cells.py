@@ -52,7 +52,9 @@ def sample_cells(
     def sampled(planes: np.ndarray) -> np.ndarray:
         """Of (planes, z, y, x) cells, those that hold each patch's sampled slice."""
         spaced = np.moveaxis(planes, 1 + sample.across, 1)[..., ::stride, ::stride]
-        return np.ascontiguousarray(np.take_along_axis(spaced, layers[None, None, None], 1)[:, 0])
+        if spaced.shape[1] > 1:
+            spaced = np.take_along_axis(spaced, layers[None, None, None], 1)
+        return np.ascontiguousarray(spaced[:, 0])
 
     counted = sampled(cells(lattice).valid[None])[0] > 0
     of_pixels = []

@@ -70,9 +70,15 @@ def fit_level(candidate: Candidate, count: int, settings: Settings) -> tuple[EM,
 
 def _refitted(em: EM, partition: Partition, settings: Settings) -> tuple[EM, Partition]:
     """A class that the prior would erase is kept, under a weaker one."""
-    while (fitted := _converged(em, partition, settings)) is None:
-        em = em.using(beta=em.method.beta / 2 if em.method.beta > 0.3 else 0.0)
-    return em, fitted
+    if partition.n_classes == 1:
+        return em, replace(partition, converged=True)
+    for share in (1, 1 / 2, 0) if settings.beta is None else (1,):
+        weaker = em.using(beta=share * em.method.beta)
+        if (
+            fitted := weaker.fit(partition, settings.max_iterations)
+        ).n_classes == partition.n_classes:
+            return weaker, fitted
+    return weaker, weaker.fit(partition, settings.max_iterations, keep=True)
 
 
 def _as_set(candidate: Candidate, count: int, settings: Settings) -> EM:
@@ -87,17 +93,6 @@ def _as_set(candidate: Candidate, count: int, settings: Settings) -> EM:
     if settings.solver != "hmrf-fcm":
         return em
     return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
-
-
-def _converged(em: EM, partition: Partition, settings: Settings) -> Partition | None:
-    if partition.n_classes == 1:
-        return replace(partition, converged=True)
-    fitted = em.fit(partition, settings.max_iterations)
-    if fitted.n_classes == partition.n_classes:
-        return fitted
-    if em.method.beta and settings.beta is None:
-        return None
-    return em.fit(partition, settings.max_iterations, keep=True)
 
 
 def make_cut(

@@ -9,8 +9,8 @@ from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
 from entroseg.search.tuning import FEW_PAIRS, FLOOR, LAG, USUAL_STEP
 
-# Above this many pixels, a fifth of the rows and columns is enough.
-_PLENTY = 30_000
+# Rows and columns that hold this many pixels are enough for the pairs.
+_PLENTY = 13_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +60,10 @@ class Pairs:
 def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     """The pairs, and the lag-4 covariance within all classes."""
     moments, labels = partition.moments, partition.labels
-    stride = 5 if labels.size > _PLENTY else 1
+    stride = max(labels.size // _PLENTY, 1)
     far = cooccurrence(em.values, labels, LAG, stride, moments.means)
 
-    both = np.array(np.triu_indices(len(moments), 1))
+    both = np.array(np.nonzero(~np.tri(len(moments), dtype=bool)))
     first, second = both
     total = moments.shares[both].sum(axis=0)
     shares = moments.shares[both] / total

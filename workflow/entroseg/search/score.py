@@ -59,8 +59,6 @@ class SpaceStatistics:
     """The autocorrelation, 4 pixels apart, of what it leaves."""
     pattern: Any = 0.0
     """The long-range autocorrelation of the texture features, without their mean values."""
-    variety: Any = 0.0
-    """The fourth texture feature's variance over its noise: whether there are several textures."""
 
 
 def leaves_marks(statistics: SpaceStatistics) -> Any:
@@ -82,7 +80,6 @@ def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning:
     texture = (
         tuning.texture
         + tuning.pattern * _log(statistics.pattern)
-        + tuning.variety * _log(statistics.variety)
         + tuning.plain_gain * _log(plain.gain)
         + tuning.plain_covariance * _log(plain.lag_covariance)
         + tuning.plain_entropy * plain.entropy
@@ -113,9 +110,10 @@ def pair_scores(pairs: Pairs, space: SpaceStatistics, tuning: Tuning) -> np.ndar
     # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
     noise += tuning.parameters / pairs.pixels / pairs.gain
-    # Cells overlap along two axes, and borders run along one. Their features are never white.
-    noise *= np.where(texture, np.sqrt(pairs.fuzziness), pairs.fuzziness)
+    # The learned term applies as far as the variation is more than noise, as texture always is.
     onset = np.maximum(pairs.excess**2 / (pairs.excess**2 + NEARLY_WHITE**2), texture)
+    # That term then stands for part of the correlation that lambda allows for.
+    noise *= pairs.fuzziness ** (1 - onset / 2)
     return -np.log(noise**2 + onset * np.exp(-evidence.clip(-50, 50)))
 
 

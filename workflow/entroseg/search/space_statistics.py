@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
-from entroseg.features.noise import autocorrelation
+from entroseg.features.bands import projected
+from entroseg.features.noise import autocorrelation, quantile
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tuning import FAR_CELLS, LAG
@@ -31,23 +31,23 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
             raw, left = (
                 each.pixels.values[0][each.pixels.valid][::3] for each in (unshaded, space)
             )
-            cubes, depths = (after - np.median(after)) ** 3, np.abs(left - np.median(left))
+            offsets, depths = after - quantile(after), np.abs(left - quantile(left))
+            cubes = offsets * offsets * offsets
             statistics = replace(
                 statistics,
                 roughness=float(np.mean([_roughness(spaces, space, n) for n in space.fields])),
                 skew=float(abs(cubes.sum()) / (np.abs(cubes).sum() + 1e-20)),
-                depth=float(np.quantile(depths, 0.99) / ((raw - left).std() + 1e-20)),
+                depth=float(quantile(depths, 0.99) / ((raw - left).std() + 1e-20)),
                 width=autocorrelation(space.pixels.values[:1], space.pixels.valid, LAG)[0],
             )
     if space.cells:
         cells, means = space.cells, len(space.pixels.values)
         axes, energies = cells.texture.projection[:, means:], cells.sample.descriptors[means:]
-        patterns = np.einsum("fd,dyx->fyx", axes.astype(f32), energies)
+        patterns = projected(energies, np.zeros(len(energies)), axes)
         statistics = replace(
             statistics,
             texture=1,
             pattern=autocorrelation(patterns, cells.varied * cells.sample.patch_of, FAR_CELLS)[0],
-            variety=cells.variety,
         )
     return statistics
 

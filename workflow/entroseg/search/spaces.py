@@ -31,6 +31,8 @@ from entroseg.source import Source, Window
 
 # It smooths by 1.6 pixels.
 _NEAR = (1, 1, 1, 1, 1)
+# Neighbours that typically differ by less, in the image's deviations, need no smoothing.
+_CLEAN = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,6 @@ class Cells:
     sample: CellSample
     varied: np.ndarray
     """The cells that count and are not flat."""
-    variety: float
-    """The variance of the fourth feature, over that within one texture."""
     second_differences: Callable[[], np.ndarray]
     """`Texture.second_differences` at the sample's pixels, which only a chosen space needs."""
 
@@ -99,7 +99,7 @@ class Space:
         if self.cells:
             return kmeans(local_mean(values, valid, STEADY, grid), valid, count)
         first = values[0][valid]
-        if np.count_nonzero(first[1:] != first[:-1]) < len(first) / 2:  # There is no noise.
+        if 2 * np.count_nonzero(np.abs(np.diff(first)) > _CLEAN) < len(first):
             return kmeans(values, valid, count)
         means = self.local_means
         residual = np.abs(values[:1] - means[:1])
@@ -205,8 +205,7 @@ class Spaces:
                 ]
             )
 
-        variety = float(values[3][varied].var() / noise[3])
-        return replace(space, cells=Cells(texture, em, cells, varied, variety, second_differences))
+        return replace(space, cells=Cells(texture, em, cells, varied, second_differences))
 
     def _values(self, space: Space, patch: Patch, sites: Window) -> np.ndarray:
         values = space.features.of(patch.pixels[:, *sites], patch.valid[sites])

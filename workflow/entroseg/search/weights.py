@@ -18,7 +18,6 @@ WEIGHTS = {
     "texture": -0.88,
     "saving": -3.8,
     "pattern": -2.01,
-    "variety": -2.02,
     "plain_gain": 1.4,
     "plain_covariance": -1.54,
     "plain_entropy": -1.39,
