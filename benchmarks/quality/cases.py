@@ -129,7 +129,7 @@ def shaded_brain_cases(seed, count):
 
 
 def brain_slice_cases(seed):
-    """Masked slices of the simulated brain across each of its axes, enlarged to pixels of 1 mm."""
+    """Masked slices of the simulated brain across each of its axes, enlarged and blurred."""
     cases, random = [], np.random.default_rng(seed)
     brains = (case for case in real_cases() if case.kind == "mri")
     for brain, axis, shift in product(brains, range(3), (-15, -9, -3, 3, 9, 15)):

@@ -1,9 +1,9 @@
 """Fit the weights of the search's learned scores, and write them to search/weights.py.
 
-The weights start at the defaults of `Tuning`, so a run
-does not depend on the last one. They maximise the expected score of the space and the cut that are
-chosen, on the real images and on scenes with other seeds than those reported. The fit is repeated
-with each fifth of the real sets left out, and those weights go to held_out.json.
+The weights start at the defaults of `Tuning`, so a run does not depend on the last one. They
+maximise the expected score of the space and the cut that are chosen, on the real images and on
+scenes with other seeds than those reported. The fit is repeated with each fifth of the real sets
+left out, and those weights go to held_out.json.
 """
 
 import argparse
