@@ -103,8 +103,9 @@ def make_cut(
     cells = second_differences = None
     if space.cells is not None:
         cells, pixels = em.classifier(moments), space.pixels
+        # They overlap less than cells do.
         second_differences = _difference_classes(
-            space.cells.second_differences(), labels, len(cells), cells.fuzziness
+            space.cells.second_differences(), labels, len(cells), cells.fuzziness / 2
         )
         moments = _or_united(class_moments(pixels.values, labels, len(cells)))
         beta = pixels.method.beta if settings.beta is None else settings.beta

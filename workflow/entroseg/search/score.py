@@ -14,6 +14,7 @@ from entroseg.search.tuning import (
     FAINT_FIELD,
     FLOOR,
     INK_SKEW,
+    LEAVES,
     MARK_DEPTH,
     MARK_SKEW,
     MARK_WIDTH,
@@ -82,7 +83,7 @@ def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning:
         + tuning.pattern * _log(statistics.pattern)
         + tuning.plain_gain * _log(plain.gain)
         + tuning.plain_covariance * _log(plain.lag_covariance)
-        + tuning.plain_entropy * plain.entropy
+        + tuning.plain_entropy * np.minimum(plain.entropy, np.log(LEAVES))
     )
     return (
         statistics.polynomial * polynomial
