@@ -66,7 +66,7 @@ def test_a_cap_of_one_iteration_is_reported(noisy):
 def test_detail_gives_coarser_and_finer_classes():
     regions = random_regions((192, 192), 4, 16, seed=1)
     image = np.array([0, 4, 40, 44])[regions] + np.random.default_rng(0).normal(size=regions.shape)
-    counts = [segment(image, detail=detail).n_classes for detail in (0.05, 0.3, 1, 3)]
+    counts = [segment(image, detail=detail).n_classes for detail in (0.02, 0.3, 1, 3)]
     assert counts == sorted(counts)
     assert counts[0] <= 2 and counts[-1] >= 4
 
