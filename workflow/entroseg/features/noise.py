@@ -79,7 +79,7 @@ def autocorrelation(planes: np.ndarray, regions: np.ndarray, lag: int) -> tuple[
     Two pixels are paired if they have the same number in `regions`. 0 does not count.
     """
     valid = regions != 0
-    count = max(np.count_nonzero(valid), 1)
+    count = int(np.count_nonzero(valid)) or 1
     means = np.where(valid, planes, 0).sum(axis=(1, 2), dtype=float, keepdims=True) / count
     centred = (planes - means.astype(planes.dtype)) * valid
     variance, products, pairs = float((centred * centred).sum()) / count, 0.0, 0

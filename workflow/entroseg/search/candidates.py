@@ -134,8 +134,8 @@ def best_of(spaces: Spaces, rivals: list[Candidate], scores: list[float]) -> Can
     """The first by score whose premise holds. Those whose field fails get a score that says so."""
     while True:
         place = scores.index(min(scores))
-        best = refined(spaces, rivals[place])
-        if best.settings.shading == "on" or not best.follows_classes:
+        best = refined(spaces, first := rivals[place])
+        if best.settings.shading == "on" or not (first.follows_classes or best.follows_classes):
             break
         scores[place] += RULED_OUT
     wanted = best.settings.classes

@@ -16,7 +16,7 @@ from entroseg.prediction.searched import Cut
 from entroseg.published.segmenter import PUBLISHED
 from entroseg.search.candidates import Candidate
 from entroseg.search.spaces import Space
-from entroseg.search.tuning import BASELESS, POOLING, RIM_MARGIN, VOLUME_POWER
+from entroseg.search.tuning import BASELESS, CHANCE, POOLING, RIM_MARGIN, VOLUME_POWER
 from entroseg.settings import Settings
 from entroseg.solvers.mean_field import suitable_depth
 
@@ -166,5 +166,5 @@ def label_order(space: Space, labels: np.ndarray, count: int) -> list[int]:
     means, variances = first_band.means[:, 0], first_band.covariances[:, 0, 0]
     order = np.argsort(means, kind="stable")
     errors = (variances / first_band.sizes)[order]
-    apart = np.diff(means[order]) > 3 * np.sqrt(errors[1:] + errors[:-1])
+    apart = np.diff(means[order]) > CHANCE * np.sqrt(errors[1:] + errors[:-1])
     return order[np.lexsort((variances[order], np.cumsum([0, *apart])))].tolist()

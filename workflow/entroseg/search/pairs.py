@@ -7,7 +7,7 @@ import numpy as np
 
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
-from entroseg.search.tuning import FEW_PAIRS, FLOOR, LAG, USUAL_STEP
+from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, LAG, USUAL_STEP
 
 # Rows and columns that hold this many pixels are enough for the pairs.
 _PLENTY = 13_000
@@ -87,7 +87,7 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     lag_covariance = (
         np.minimum(along(far.covariances[both]), variances) * alike / (alike + FEW_PAIRS)
     )
-    chance = 3 * variances / np.sqrt(alike + 1)
+    chance = CHANCE * variances / np.sqrt(alike + 1)
 
     crossings = far.counts[first, second]
     jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * crossings.clip(1))

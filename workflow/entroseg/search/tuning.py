@@ -31,6 +31,8 @@ FIELD_OVERLAP = 0.6
 SHARED_FIELD = 0.5
 """Added to a field's score in a shared model, where one value then has several labels."""
 
+CHANCE = 3
+"""Up to this many standard errors, a difference is put down to chance."""
 FEW_PAIRS, USUAL_STEP = 10, 0.7
 """An estimate from this many pairs of pixels is shrunk halfway to 0, or a step to the usual one."""
 NEARLY_WHITE = 0.02
@@ -72,7 +74,7 @@ class Tuning:
     rim: float = -30.0
 
     # Of a cut's score.
-    single: float = 6.0
+    single: float = 12.0
 
     # Of a space's score.
     polynomial_field: float = 0.2
