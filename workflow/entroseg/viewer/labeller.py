@@ -14,7 +14,7 @@ from entroseg.viewer.images import Images
 from entroseg.viewer.lesson import Lesson
 from entroseg.viewer.view import View
 
-_MEMO_BYTES = 600 << 20
+_MEMO_BYTES = 500 << 20
 
 
 class Labeller:
