@@ -50,7 +50,7 @@ CUT = {"border": 0.35, "parameters": 28, "single": 2, "rim": 10, "marks_offset":
     ("offset", "size", "gain", "contrast", "step", "interleaving", "correlation"), 1
 )
 SPACE = (
-    *("polynomial_field", "median_field", "texture", "saving", "pattern"),
+    *("polynomial_field", "median_field", "texture", "saving", "pattern", "variety"),
     *("plain_gain", "plain_covariance", "plain_entropy"),
 )
 _SPACE_STEPS = 6

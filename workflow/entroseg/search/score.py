@@ -60,6 +60,8 @@ class SpaceStatistics:
     """The autocorrelation, 4 pixels apart, of what it leaves."""
     pattern: Any = 0.0
     """The long-range autocorrelation of the texture features, without their mean values."""
+    variety: Any = 0.0
+    """The fourth texture feature's variance over its noise: whether there are several textures."""
 
 
 def leaves_marks(statistics: SpaceStatistics) -> Any:
@@ -81,6 +83,7 @@ def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning:
     texture = (
         tuning.texture
         + tuning.pattern * _log(statistics.pattern)
+        + tuning.variety * _log(statistics.variety)
         + tuning.plain_gain * _log(plain.gain)
         + tuning.plain_covariance * _log(plain.lag_covariance)
         + tuning.plain_entropy * np.minimum(plain.entropy, np.log(LEAVES))

@@ -48,6 +48,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
             statistics,
             texture=1,
             pattern=autocorrelation(patterns, cells.varied * cells.sample.patch_of, FAR_CELLS)[0],
+            variety=cells.variety,
         )
     return statistics
 

@@ -44,6 +44,8 @@ class Cells:
     sample: CellSample
     varied: np.ndarray
     """The cells that count and are not flat."""
+    variety: float
+    """The variance of the fourth feature, over that within one texture."""
     second_differences: Callable[[], np.ndarray]
     """`Texture.second_differences` at the sample's pixels, which only a chosen space needs."""
 
@@ -205,7 +207,8 @@ class Spaces:
                 ]
             )
 
-        return replace(space, cells=Cells(texture, em, cells, varied, second_differences))
+        variety = float(values[3][varied].var() / noise[3])
+        return replace(space, cells=Cells(texture, em, cells, varied, variety, second_differences))
 
     def _values(self, space: Space, patch: Patch, sites: Window) -> np.ndarray:
         values = space.features.of(patch.pixels[:, *sites], patch.valid[sites])

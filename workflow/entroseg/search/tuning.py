@@ -82,6 +82,7 @@ class Tuning:
     texture: float = 0.0
     saving: float = -2.0
     pattern: float = -0.5
+    variety: float = -1.0
     plain_gain: float = 1.0
     plain_covariance: float = -0.5
     plain_entropy: float = -0.5
