@@ -71,3 +71,12 @@ def test_the_field_of_a_turned_image_is_fitted_once_and_turns_with_it(turn):
     assert (first.labels == regions + 1).mean() > 0.97
     assert_allclose(second.memberships[0], turn(first.memberships[0]), atol=0.01)
     assert_array_equal(second.model.apply(turn(image)).memberships, second.memberships)
+
+
+def test_a_count_that_hides_a_strong_contrast_is_a_warning():
+    pores = degrade.smooth_field((200, 200), 3, 0) < -1
+    image = np.where(pores, 0.0, 100)
+    image[20:55, 20:55] = 200
+    result = segment(degrade.gaussian_noise(image, 10, 0), 2)
+    assert (result.labels == 2).mean() < 0.04 and "strong contrast" in result.warnings[0]
+    assert not result.with_classes(3).warnings

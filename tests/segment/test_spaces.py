@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from entroseg import segment
 from entroseg.features.bias_field import _window_medians
+from entroseg.features.noise import quantile
 from entroseg.features.texture import describe
 from entroseg.local.lattice import Lattice
 from entroseg.sampling.cells import sample_cells
@@ -25,6 +26,13 @@ def test_the_running_median_equals_numpy_and_passes_over_gaps():
     found = np.empty((24, 11), np.float32)
     _window_medians(values, found)
     assert_allclose(found, [np.nanmedian(values[n : n + 7], axis=0) for n in range(24)], 1e-6)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
+@pytest.mark.parametrize("shape", [(1,), (10,), (3, 101)])
+def test_the_quantile_equals_numpy(shape, share):
+    values = np.random.default_rng(0).normal(size=shape)
+    assert_allclose(quantile(values, share), np.quantile(values, share, axis=-1))
 
 
 @pytest.mark.parametrize("shape", [(40, 50), (12, 14, 16)])

@@ -2,17 +2,23 @@
 
 import gc
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import skimage.data
 from numpy.testing import assert_array_equal
 
-from entroseg import InputError, load_model, segment
+from entroseg import InputError, Settings, load_model, segment
 from entroseg.mixture.em import EM
 from entroseg.published.entropy_kl import entropy_kl
 from entroseg.published.segmenter import HmrfFcm
+from entroseg.sampling.patches import sample_patches
+from entroseg.search.candidates import Candidate
+from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Spaces
+from entroseg.search.tuning import TUNED
+from entroseg.source import as_source
 from entroseg.synthesis.regions import parcels, random_regions
 
 CAMERA = skimage.data.camera()[::3, ::2]
@@ -54,6 +60,26 @@ def test_cuts_through_white_noise_are_not_refitted(monkeypatch):
     monkeypatch.setattr(EM, "step", lambda em, last: steps.append(1) or step(em, last))
     assert [len(cut) for cut in result.model.predictor.cuts.values()] == list(range(1, 15))
     assert 0 < len(steps) < 14
+
+
+def test_the_tree_does_not_depend_on_the_learned_weights():
+    sample = [as_source(CAMERA)]
+    trees = []
+    for tuning in (TUNED, replace(TUNED, offset=20.0, border=0.1, gain=0.0)):
+        plain = Spaces(sample_patches(sample), sample, "auto", tuning).plain
+        trees.append(Candidate(plain, Settings(), tuning, SpaceStatistics()))
+    assert trees[0].found < trees[1].found
+    for count in trees[0].tree.levels:
+        assert_array_equal(*(each.tree.partition(count).labels for each in trees))
+
+
+def test_only_a_smooth_picture_is_sampled_at_a_wider_stride():
+    regions, noise = (
+        parcels((512, 512), 3, 9, seed=0),
+        np.random.default_rng(0).normal(size=(512, 512)),
+    )
+    strides = [sample_patches([as_source(gap * regions + noise)]).stride for gap in (1, 10)]
+    assert strides == [2, 3]
 
 
 def test_a_result_does_not_keep_the_spaces_that_lost(bands):

@@ -8,13 +8,14 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.features.gradients import gradients
+from entroseg.local.lattice import Lattice
 from entroseg.models.classifier import Classifier
 from entroseg.models.densities import STUDENT_TAIL, Densities
 from entroseg.models.moments import Moments, class_moments, fuzzy_moments
 from entroseg.models.potts import Spacing, relative_weights
 from entroseg.solvers.hmrf_fcm import hmrf_fcm
-from entroseg.solvers.mean_field import mean_field, suitable_depth
-from entroseg.solvers.problem import Solution
+from entroseg.solvers.mean_field import mean_field_labels, suitable_depth
+from entroseg.source import as_volume
 
 _SWEEPS = 2
 
@@ -77,12 +78,16 @@ class EM:
     def using(self, **changes: Any) -> "EM":
         """The same pixels under a changed method. What was derived from them is kept."""
         other = replace(self, method=replace(self.method, **changes))
-        other.__dict__["gradients"] = self.gradients
+        other.__dict__.update(gradients=self.gradients, lattice=self.lattice)
         return other
 
     @cached_property
     def axis_weights(self) -> tuple[float, ...]:
         return relative_weights(self.spacing, self.valid.shape)
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice(as_volume(self.valid), self.axis_weights)
 
     @cached_property
     def gradients(self) -> np.ndarray | None:
@@ -124,20 +129,20 @@ class EM:
     def costs(self, classifier: Classifier) -> np.ndarray:
         return classifier.densities.costs(self.values, self.gradients, classifier.fuzziness)
 
-    def solve(self, partition: Partition) -> Solution:
-        """The E step."""
-        classifier = self.classifier(partition.moments)
-        costs = self.costs(classifier)
-        grid: dict[str, Any] = {"mask": self.valid, "spacing": self.spacing}
-        if self.method.fuzzy:
-            return hmrf_fcm(costs, classifier.beta, sweeps=1, initial=partition.labels, **grid)
-        return mean_field(costs, classifier.beta, sweeps=_SWEEPS, depth=classifier.depth, **grid)
+    def smoothed_labels(self, costs: np.ndarray) -> np.ndarray:
+        beta, depth = self.method.beta, suitable_depth(self.method.beta)
+        labels = mean_field_labels(as_volume(costs, 1), beta, self.lattice, _SWEEPS, depth)
+        return labels.reshape(self.valid.shape)
 
     def step(self, partition: Partition) -> Partition:
-        solution = self.solve(partition)
-        if self.method.fuzzy and solution.memberships is not None:
-            return self.describe_fuzzy(solution.memberships, solution.labels)
-        return self.describe(solution.labels)
+        """An E step and an M step."""
+        costs = self.costs(self.classifier(partition.moments))
+        if not self.method.fuzzy:
+            return self.describe(self.smoothed_labels(costs))
+        grid: dict[str, Any] = {"mask": self.valid, "spacing": self.spacing}
+        solution = hmrf_fcm(costs, self.method.beta, sweeps=1, initial=partition.labels, **grid)
+        assert solution.memberships is not None
+        return self.describe_fuzzy(solution.memberships, solution.labels)
 
     def fit(self, partition: Partition, iterations: int, *, keep: bool = False) -> Partition:
         """Alternate the steps until they converge. With `keep`, stop before a class is lost."""

@@ -82,6 +82,13 @@ def _doubts(best: Candidate, count: int) -> list[str]:
                 f"The {count} classes hide one of {moments.shares[apart.argmax()]:.1%} of the "
                 "pixels, which differs more from the rest than they do from each other."
             ]
+    if 1 < count < found:
+        shown, whole = (best.tree.partition(k).moments.between.trace() for k in (count, found))
+        if shown < 2 / 3 * whole:
+            return [
+                f"The {count} classes hide a strong contrast, which lies within one of "
+                f"them. The search finds {found}: take those, and merge them with a legend."
+            ]
     return []
 
 

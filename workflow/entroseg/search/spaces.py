@@ -27,6 +27,7 @@ from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.sampling.cells import CellSample, sample_cells
 from entroseg.sampling.patches import Patch, PatchMosaic
 from entroseg.search.tuning import FAINT_COLOUR, FEATURES, POOLING, Tuning
+from entroseg.solvers.problem import cheapest
 from entroseg.source import Source, Window
 
 # It smooths by 1.6 pixels.
@@ -88,9 +89,10 @@ class Space:
 
         So it is low on an image with no noise, and on one with thin regions that it would erase.
         """
-        em, solution = self.em, self.em.solve(partition)
-        borders = unlike_neighbours(solution.labels) + 1
-        unsmoothed = unlike_neighbours(solution.problem.start.reshape(solution.labels.shape))
+        em = self.em
+        costs = em.costs(em.classifier(partition.moments))
+        borders = unlike_neighbours(em.smoothed_labels(costs)) + 1
+        unsmoothed = unlike_neighbours(cheapest(costs) * em.valid)
         width = self.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
         beta = tuning.beta_slope * (unsmoothed / borders - 1) * width**2
         return float(np.clip(beta, 0, tuning.beta))

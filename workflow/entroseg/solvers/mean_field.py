@@ -77,6 +77,16 @@ def mean_field(
     return problem.solution(beliefs.labels(), sweeps, False, beliefs.memberships)
 
 
+def mean_field_labels(
+    costs: np.ndarray, beta: float, lattice: Lattice, sweeps: int, depth: int
+) -> np.ndarray:
+    """Those of `mean_field`, unchecked: for a loop that solves finite float32 costs on one grid."""
+    beliefs = _coarse_start(costs, beta, lattice, depth)
+    for share in _beta_shares(sweeps):
+        beliefs.sweep(costs, beta * share)
+    return beliefs.labels()
+
+
 def suitable_depth(beta: float) -> int:
     """A strong prior moves borders slowly, so it must start from a coarser grid."""
     return min(int(beta), 2)

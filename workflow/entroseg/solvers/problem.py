@@ -100,8 +100,7 @@ def make_problem(
     shape = given.shape[1:]
     given = as_floats(given)
     single = as_volume(_in_single_precision(given), 1)
-    start = np.empty(shape, np.uint8)
-    over_grid(_cheapest, single[0], single, as_volume(start))
+    start = cheapest(single).reshape(shape)
     if mask is not None:
         start *= _on_grid("mask", mask, shape).astype(bool, copy=False)
     if initial is not None:
@@ -115,6 +114,13 @@ def make_problem(
         start *= inside
     couplings = (beta * np.array(volume_weights(spacing, shape))).astype(np.float32)
     return Problem(single, as_volume(start), couplings, given, float(beta), spacing)
+
+
+def cheapest(costs: np.ndarray) -> np.ndarray:
+    """Each pixel's class of least float32 cost, or 0 if that cost is not finite or any is NaN."""
+    labels, volume = np.empty(costs.shape[1:], np.uint8), as_volume(costs, 1)
+    over_grid(_cheapest, volume[0], volume, as_volume(labels))
+    return labels
 
 
 def _on_grid(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
