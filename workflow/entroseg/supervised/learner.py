@@ -32,7 +32,9 @@ _FOLDS = 5
 _PATCH, _PATCH_SIDE = 24, 6
 # At this error the regression gets half of the votes.
 _EVEN_ERROR = 0.04
-_VETO, _BETA = 2.0, 2.0
+_VETO = 2.0
+# Where the mixtures have all the votes, and where the regression has.
+_BETAS = 1.6, 2.7
 
 
 class CrossValidatedError(NamedTuple):
@@ -123,9 +125,9 @@ def _relevance(points: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> np.
     return (between + 1e-9) / (between + _HALF_RELEVANT * within + 1e-6)
 
 
-def suitable_beta(weights: tuple[float, ...]) -> float:
+def suitable_beta(classifier: PixelClassifier, weights: tuple[float, ...]) -> float:
     """Regions of one width have half as much border again in a volume as in a plane."""
-    return _BETA * 2 / max(sum(weights), 2)
+    return float(np.dot(_BETAS, classifier.votes)) * 2 / max(sum(weights), 2)
 
 
 def _clusters(points: np.ndarray, most: int) -> np.ndarray:

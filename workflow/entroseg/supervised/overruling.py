@@ -120,7 +120,7 @@ def _correction(
     return Correction(
         features,
         with_prior(classifier, sizes, thinned, weights),
-        suitable_beta(weights),
+        suitable_beta(classifier, weights),
         tuple(classes.tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
         remembered,

@@ -13,7 +13,7 @@ from entroseg.supervised.training_set import Thinned
 # The floors keep a rare class from being ruled out by its prior. Only paint that fills areas
 # counts: the length of a stroke follows the painter's trouble, and not a class's abundance.
 _PAINT_POWER, _PAINT_FLOOR = 0.75, 0.2
-_SHARE_POWER, _SHARE_FLOOR = 0.4, 0.005
+_SHARE_POWER, _SHARE_FLOOR = 0.3, 0.005
 _THINNED_BETA = 1.0
 
 

@@ -91,7 +91,7 @@ def train(
     identities = {n: blocks.identity for n, blocks in samples.items()}
     predictor = Supervised(
         classifier,
-        suitable_beta(weights) if settings.beta is None else settings.beta,
+        suitable_beta(classifier, weights) if settings.beta is None else settings.beta,
         settings.fuzziness or 1.0,
         settings.solver,
         (),
