@@ -16,6 +16,8 @@ from entroseg.settings import Settings
 from entroseg.supervised.training_set import CELL_WEIGHT, TrainingSet
 
 _COMPONENTS = 3
+# A class has a new look if this share of its examples lies near none of its components.
+_NEW_LOOK = 0.01
 # How many features the mixtures use, and their degrees of freedom.
 _MIXTURE_FEATURES = 4
 _TAIL = 10.0
@@ -54,14 +56,16 @@ def folds_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
     return folds
 
 
-def learn(training: TrainingSet, settings: Settings) -> tuple[PixelClassifier, CrossValidatedError]:
+def learn(
+    training: TrainingSet, settings: Settings, old: Mixtures | None = None
+) -> tuple[PixelClassifier, CrossValidatedError]:
     """The classifier, with no prior, and the cross-validated error of its mixtures.
 
     Context features fail near borders, which strokes avoid, so cross-validation would overrate
     them. Their vote therefore grows with the error of the mixtures, which use no context.
     """
     values, folds = _values(training), folds_of(training.labels, training.places)
-    components = _components(values, training.labels, settings)
+    components = _components(values, training.labels, settings, old)
     mixtures = _mixtures(values, components, settings)
     error = _error(values, training.labels, training.places, folds, components, settings)
     vote = error.patches / (error.patches + _EVEN_ERROR)
@@ -76,7 +80,8 @@ def relearn(
 ) -> PixelClassifier:
     """With some classes learnt anew, or added. The held ones keep their odds against each other."""
     values, (last,) = _values(training), old.regressions
-    learnt = _mixtures(values, _components(values, training.labels, settings), settings)
+    components = _components(values, training.labels, settings, old.mixtures)
+    learnt = _mixtures(values, components, settings)
     mixtures, added = old.mixtures.updated(learnt, ~is_held), training.classes - len(old)
     at = len(training.planes[0]) + len(old)  # The mixtures' costs are features too.
     start = Linear(
@@ -135,15 +140,21 @@ def _clusters(points: np.ndarray, most: int) -> np.ndarray:
     return kmeans(points, np.ones(points.shape[1], bool), count).astype(int) - 1
 
 
-def _components(values: np.ndarray, labels: np.ndarray, settings: Settings) -> np.ndarray:
-    """Each example's mixture component, from 1, with `_COMPONENTS` places for each class."""
-    components, count = (
-        np.zeros(len(labels), np.uint8),
-        _COMPONENTS if settings.class_model == "auto" else 1,
-    )
+def _components(
+    values: np.ndarray, labels: np.ndarray, settings: Settings, old: Mixtures | None = None
+) -> np.ndarray:
+    """Each example's mixture component, from 1, with `_COMPONENTS` places for each class.
+
+    A class with no new look keeps its `old` components, since a new k-means could part it anyhow.
+    """
+    components = np.zeros(len(labels), np.uint8)
     for k in range(labels.max() + 1):
-        own = labels == k
-        components[own] = 1 + k * _COMPONENTS + _clusters(values.compress(own, axis=1), count)
+        own = values.compress(labels == k, axis=1)
+        if old and k in old.owners and old.is_near(own, k).mean() > 1 - _NEW_LOOK:
+            found = old.densities.costs(own)[np.equal(old.owners, k)].argmin(axis=0)
+        else:
+            found = _clusters(own, _COMPONENTS if settings.class_model == "auto" else 1)
+        components[labels == k] = 1 + k * _COMPONENTS + found
     return components
 
 

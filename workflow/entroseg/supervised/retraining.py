@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from entroseg.models.logistic import Linear
+from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.models.potts import relative_weights
 from entroseg.prediction.feature_image import FeatureImage
 from entroseg.prediction.kept_examples import KeptExamples
@@ -32,13 +34,15 @@ def retrained(
     training = replace(training, importance=importance)
     weights = relative_weights(image.source.spacing, image.source.shape)
     is_held = ~np.isin(range(training.classes), new.labels)
+    old, is_known = classifier, image.identity in model.examples.images
     if is_held.any():
-        classifier = relearn(classifier, training, is_held, settings)
+        classifier = _damped(old, relearn(old, training, is_held, settings), is_known)
         votes = local_votes(training[is_new], classifier, identities, weights)
-        for identity, old in model.local_votes.items():
-            votes[identity] = old.joined(votes.get(identity), len(classifier))
+        for identity, earlier in model.local_votes.items():
+            votes[identity] = earlier.joined(votes.get(identity), len(classifier))
     else:
-        classifier, measured = learn(training, settings)
+        classifier, measured = learn(training, settings, old.mixtures)
+        classifier = _damped(old, classifier, is_known)
         classifier = with_prior(classifier, np.bincount(training.labels), thinned, weights)
         error, votes = measured._asdict(), local_votes(training, classifier, identities, weights)
     return replace(
@@ -50,6 +54,19 @@ def retrained(
         local_votes=votes,
         corrections=model.corrections + 1,
     )
+
+
+def _damped(old: PixelClassifier, new: PixelClassifier, is_known: bool) -> PixelClassifier:
+    """Halfway to the new one, on an image that was painted before.
+
+    Strokes on its mistakes lie where the classes are hardest to part, so a whole step overshoots.
+    """
+    if not is_known or len(new) != len(old):
+        return new
+    (a,), (b,) = old.regressions, new.regressions
+    regression = Linear((a.weights + b.weights) / 2, (a.offsets + b.offsets) / 2)
+    votes = np.mean([old.votes, new.votes], axis=0)
+    return replace(new, regressions=(regression,), votes=tuple(votes.tolist()))
 
 
 def joined(
