@@ -100,8 +100,11 @@ def _compare(earlier: Row, later: Row, folder: Path) -> dict[str, Any]:
     def count(window: Window) -> np.ndarray:
         one, other = moves.both(window)
         cells, sizes = (256 * one + other).ravel(), image.pixel_sizes(window)
+        pixels = np.bincount(cells, minlength=256**2)
+        if not isinstance(sizes, np.ndarray):
+            return np.array([pixels, pixels * sizes])
         weights = np.broadcast_to(sizes, one.shape).ravel()
-        return np.array([np.bincount(cells, each, 256**2) for each in (None, weights)])
+        return np.array([pixels, np.bincount(cells, weights, 256**2)])
 
     totals: Any = sum(each_tile(count, tiles(image.shape), "Comparing"))
     pixels, areas = totals.reshape(2, 256, 256)
