@@ -95,6 +95,12 @@ class ImageFile:
         """Which of a volume's axes runs through its slices."""
         return self.letters.index("Z") if "Z" in self.letters else None
 
+    @property
+    def scratch_bytes(self) -> int:
+        """Of its labels, which wait for their file, and of its pixels if those are compressed."""
+        decoded = self.max_bands * self.stored.dtype.itemsize if self.stored.block_bytes else 0
+        return math.prod(self.shape) * (1 + decoded)
+
     @cached_property
     def dtype(self) -> np.dtype:
         empty = np.zeros((len(self._values.stored_bands), 0), self.stored.dtype.newbyteorder("="))

@@ -120,6 +120,11 @@ class Scratch:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
+    def enlarge(self, total: int) -> None:
+        """Keep so many bytes in memory, in place of `SCRATCH_MEMORY`. Call it once."""
+        with self._lock:
+            self._room += total - SCRATCH_MEMORY
+
     def keep(self, array: np.ndarray) -> np.ndarray | RawArray:
         with self._lock:
             if array.nbytes <= self._room:

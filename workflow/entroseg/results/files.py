@@ -1,6 +1,5 @@
 """From an image under a model to its folder of maps, tables, pictures and summary."""
 
-import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -147,10 +146,8 @@ def _planned_files(inputs: OpenedInputs, extras: Extras) -> list[str]:
 
 
 def _check_disk(inputs: OpenedInputs, out: Path) -> None:
-    """The labels wait on disk for their file, and so do the pixels of a compressed image."""
     image = inputs.image
-    decoded = image.max_bands * image.stored.dtype.itemsize if image.stored.block_bytes else 0
-    needed, free = math.prod(image.shape) * (1 + decoded), shutil.disk_usage(out).free
+    needed, free = image.scratch_bytes, shutil.disk_usage(out).free
     if needed > free + SCRATCH_MEMORY:
         raise InputError(
             f"{out}: the work on {image.path} needs {needed >> 20:,} MiB of disk, "

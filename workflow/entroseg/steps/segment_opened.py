@@ -12,7 +12,7 @@ from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
 from entroseg.settings import Extras, Settings
-from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget
+from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget, spare_the_disk
 
 
 def segment_opened(
@@ -24,6 +24,7 @@ def segment_opened(
     preview: Preview | None,
 ) -> dict[str, Any]:
     inputs.memory = memory
+    spare_the_disk(memory, inputs)
     with held_folder(out, inputs, extras) as folder:
         # A fit, and the loading of a model or of kernels, each leave threads idle.
         with reading_budget(memory, inputs.image), meanwhile(inputs.image.decoding_tasks()):
