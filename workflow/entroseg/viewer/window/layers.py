@@ -93,15 +93,18 @@ class Layers:
     @property
     def on_screen(self) -> Window:
         """The part of the area that can be seen, of one pixel at least."""
-        axes, dims = len(self.scale), self.viewer.dims
-        if dims.ndisplay == 3:
+        if self.viewer.dims.ndisplay == 3:
             return self.area.window
-        reach = np.zeros(dims.ndim)
-        reach[list(dims.displayed)] = np.divide(self.viewer.canvas.size, 2)
-        reach = reach[-axes:] / self.viewer.scene.camera.zoom / self.scale
-        ends = np.rint([self.centre - reach, self.centre + reach]).astype(int)
+        ends = np.rint([self.centre - self._reach, self.centre + self._reach]).astype(int)
         first, last = ends.clip(*np.transpose([(p.start, p.stop - 1) for p in self.area.window]))
         return tuple(map(slice, first.tolist(), (last + 1).tolist()))
+
+    @property
+    def _reach(self) -> np.ndarray:
+        """The pixels from the middle of the screen to its edge, along each axis."""
+        reach = np.zeros(self.viewer.dims.ndim)
+        reach[list(self.viewer.dims.displayed[-2:])] = np.divide(self.viewer.canvas.size, 2)
+        return reach[-len(self.scale) :] / self.viewer.scene.camera.zoom / self.scale
 
     def show_labels(self, labels: np.ndarray | int, window: Window | None = None) -> None:
         """By default those of the whole area. 0 clears them."""
@@ -119,9 +122,12 @@ class Layers:
                 layers[at].contrast_limits_range = layers[at].contrast_limits = limits
 
     def point_at(self, pixel: tuple[int, ...]) -> None:
+        """It is in the middle of the screen, unless that would leave much of the screen empty."""
         camera, point = self.viewer.scene.camera, self._slice_through(pixel)
-        camera.center = tuple(point[list(self.viewer.dims.displayed)])
         camera.zoom = max(camera.zoom, _CLOSE_ZOOM)
+        inside = np.minimum((self._reach - _RING / 2).clip(0), np.divide(self.shape, 2))
+        point[-len(pixel) :] = self.scale * np.clip(pixel, inside, self.shape - inside)
+        camera.center = tuple(point[list(self.viewer.dims.displayed)])
         self.ring.data, self.ring.selected_data = [pixel], set()
 
     def _slice_through(self, pixel: tuple[int, ...]) -> np.ndarray:
