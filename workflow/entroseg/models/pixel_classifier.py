@@ -89,8 +89,8 @@ class PixelClassifier:
     """The weights of the mixtures, and of each regression."""
     prior: Array
     """What each class costs anywhere."""
-    veto: float = 0.0
-    """The weight of what the mixtures hold against a class beyond `_DOUBTFUL` nats.
+    veto: bool = False
+    """Whether what the mixtures hold against a class beyond `_DOUBTFUL` nats is added to its cost.
 
     So a small region of plainly other values survives the context and the smoothing.
     """

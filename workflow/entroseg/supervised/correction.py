@@ -19,10 +19,9 @@ from entroseg.supervised.annotations import Annotations, Examples, examples_of
 from entroseg.supervised.overruling import Paint, with_correction
 from entroseg.supervised.retraining import retrained
 from entroseg.supervised.slips import slips
+from entroseg.supervised.tuning import LEAST_MOVE_PIXELS, LEAST_MOVE_SHARE
 from entroseg.tiles import corner
 
-# Paint over another class is too little to learn from under both this share and this count.
-_LEAST_SHARE, _LEAST_PIXELS = 0.05, 10
 # The examples of each class that stand for what the model did before.
 _KEPT = 500
 
@@ -119,6 +118,6 @@ def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:
     moves = []
     for target in np.unique(meant).tolist():
         counts = np.bincount(before[meant == target])
-        enough = counts >= min(_LEAST_SHARE * counts.sum(), _LEAST_PIXELS, counts.max())
+        enough = counts >= min(LEAST_MOVE_SHARE * counts.sum(), LEAST_MOVE_PIXELS, counts.max())
         moves += [(at, target) for at in np.flatnonzero(enough).tolist() if at != target]
     return moves

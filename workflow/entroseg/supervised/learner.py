@@ -13,30 +13,24 @@ from entroseg.models.logistic import Linear, fit_logistic
 from entroseg.models.moments import class_moments
 from entroseg.models.pixel_classifier import Mixtures, PixelClassifier
 from entroseg.settings import Settings
-from entroseg.supervised.training_set import CELL_WEIGHT, TrainingSet
-
-_COMPONENTS = 3
-# A class has a new look if this share of its examples lies near none of its components.
-_NEW_LOOK = 0.01
-# How many features the mixtures use, and their degrees of freedom.
-_MIXTURE_FEATURES = 4
-_TAIL = 10.0
-# A few strokes show too little of a class. So a component's covariance has this share of that of
-# all classes, and a least variance.
-_POOLING, _LEAST_VARIANCE = 0.3, 0.001
-# A class's variance is capped at this multiple of that within its components.
-_WIDEST = 8
-_RIDGE = 0.008
-# At this F ratio of the classes to their strokes, a feature keeps half of its weight.
-_HALF_RELEVANT = 6
-_FOLDS = 5
-# A patch is so many examples, taken by squares of this side.
-_PATCH, _PATCH_SIDE = 24, 6
-# At this error the regression gets half of the votes.
-_EVEN_ERROR = 0.04
-_VETO = 2.0
-# Where the mixtures have all the votes, and where the regression has.
-_BETAS = 1.6, 2.7
+from entroseg.supervised.training_set import TrainingSet
+from entroseg.supervised.tuning import (
+    BETAS,
+    CELL_WEIGHT,
+    COMPONENTS,
+    EVEN_ERROR,
+    FOLDS,
+    HALF_RELEVANT,
+    LEAST_VARIANCE,
+    MIXTURE_FEATURES,
+    NEW_LOOK,
+    PATCH,
+    PATCH_SIDE,
+    POOLING,
+    RIDGE,
+    TAIL,
+    WIDEST,
+)
 
 
 class CrossValidatedError(NamedTuple):
@@ -52,7 +46,7 @@ def folds_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
     places, folds = (places - places.mean(axis=1, keepdims=True)).astype(f32), np.zeros_like(labels)
     for k in range(labels.max() + 1):
         own = labels == k
-        folds[own] = (_clusters(places.compress(own, axis=1), _FOLDS) + k) % _FOLDS
+        folds[own] = (_clusters(places.compress(own, axis=1), FOLDS) + k) % FOLDS
     return folds
 
 
@@ -68,11 +62,11 @@ def learn(
     components = _components(values, training.labels, settings, old)
     mixtures = _mixtures(values, components, settings)
     error = _error(values, training.labels, training.places, folds, components, settings)
-    vote = error.patches / (error.patches + _EVEN_ERROR)
+    vote = error.patches / (error.patches + EVEN_ERROR)
     vote = max(vote, 2 / 3) if settings.texture == "on" else vote
     regression, prior = _regression(training, mixtures, folds), np.zeros(training.classes)
     votes = 1 - vote, vote
-    return PixelClassifier(training.context, mixtures, (regression,), votes, prior, _VETO), error
+    return PixelClassifier(training.context, mixtures, (regression,), votes, prior, True), error
 
 
 def relearn(
@@ -95,7 +89,7 @@ def relearn(
 
 
 def _values(training: TrainingSet) -> np.ndarray:
-    return training.planes[0][: min(training.features, _MIXTURE_FEATURES)]
+    return training.planes[0][: min(training.features, MIXTURE_FEATURES)]
 
 
 def _regression(
@@ -113,7 +107,7 @@ def _regression(
     scales /= training.points.std(axis=1) + 1e-3
     scales = np.insert(scales, [len(fine)] * classes, 0.5 / np.sqrt(classes))
     points = np.concatenate([fine, mixtures.costs(fine), coarse])
-    return fit_logistic(points, labels, classes, scales, _RIDGE, training.importance, held)
+    return fit_logistic(points, labels, classes, scales, RIDGE, training.importance, held)
 
 
 def _relevance(points: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> np.ndarray:
@@ -121,18 +115,18 @@ def _relevance(points: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> np.
 
     The pixels of a stroke share their context, so it is the strokes that count as observations.
     """
-    groups, places = np.unique(labels * _FOLDS + folds, return_inverse=True)
+    groups, places = np.unique(labels * FOLDS + folds, return_inverse=True)
     means = np.array([np.bincount(places, row) for row in points]) / np.bincount(places)
-    owners, counts = groups // _FOLDS, np.bincount(groups // _FOLDS)
+    owners, counts = groups // FOLDS, np.bincount(groups // FOLDS)
     centres = np.add.reduceat(means, np.searchsorted(owners, range(len(counts))), axis=1) / counts
     within = ((means - centres[:, owners]) ** 2).sum(axis=1) / max(len(groups) - len(counts), 1)
     between = centres[:, owners].var(axis=1) * len(groups) / max(len(counts) - 1, 1)
-    return (between + 1e-9) / (between + _HALF_RELEVANT * within + 1e-6)
+    return (between + 1e-9) / (between + HALF_RELEVANT * within + 1e-6)
 
 
 def suitable_beta(classifier: PixelClassifier, weights: tuple[float, ...]) -> float:
     """Regions of one width have half as much border again in a volume as in a plane."""
-    return float(np.dot(_BETAS, classifier.votes)) * 2 / max(sum(weights), 2)
+    return float(np.dot(BETAS, classifier.votes)) * 2 / max(sum(weights), 2)
 
 
 def _clusters(points: np.ndarray, most: int) -> np.ndarray:
@@ -143,18 +137,18 @@ def _clusters(points: np.ndarray, most: int) -> np.ndarray:
 def _components(
     values: np.ndarray, labels: np.ndarray, settings: Settings, old: Mixtures | None = None
 ) -> np.ndarray:
-    """Each example's mixture component, from 1, with `_COMPONENTS` places for each class.
+    """Each example's mixture component, from 1, with `COMPONENTS` places for each class.
 
     A class with no new look keeps its `old` components, since a new k-means could part it anyhow.
     """
     components = np.zeros(len(labels), np.uint8)
     for k in range(labels.max() + 1):
         own = values.compress(labels == k, axis=1)
-        if old and k in old.owners and old.is_near(own, k).mean() > 1 - _NEW_LOOK:
+        if old and k in old.owners and old.is_near(own, k).mean() > 1 - NEW_LOOK:
             found = old.densities.costs(own)[np.equal(old.owners, k)].argmin(axis=0)
         else:
-            found = _clusters(own, _COMPONENTS if settings.class_model == "auto" else 1)
-        components[labels == k] = 1 + k * _COMPONENTS + found
+            found = _clusters(own, COMPONENTS if settings.class_model == "auto" else 1)
+        components[labels == k] = 1 + k * COMPONENTS + found
     return components
 
 
@@ -162,17 +156,17 @@ def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) ->
     """Examples of component 0 are left out."""
     moments = class_moments(values, components, int(components.max()))
     present = np.flatnonzero(moments.sizes)
-    moments, owners = moments[present], present // _COMPONENTS
-    of_class = np.where(components, (components - 1) // _COMPONENTS + 1, 0).astype(np.uint8)
+    moments, owners = moments[present], present // COMPONENTS
+    of_class = np.where(components, (components - 1) // COMPONENTS + 1, 0).astype(np.uint8)
     whole = class_moments(values, of_class, owners[-1] + 1)
-    shares, least = moments.sizes / whole.sizes[owners], _LEAST_VARIANCE * np.eye(len(values))
+    shares, least = moments.sizes / whole.sizes[owners], LEAST_VARIANCE * np.eye(len(values))
     within = np.zeros_like(whole.covariances)
     np.add.at(within, owners, moments.covariances * shares[:, None, None])
     # Harmonic means: neither a gap between components nor one broad class widens the others.
-    precisions = np.linalg.inv(np.array([whole.covariances, _WIDEST * within]) + least).sum(axis=0)
+    precisions = np.linalg.inv(np.array([whole.covariances, WIDEST * within]) + least).sum(axis=0)
     pooled = np.linalg.inv(precisions.mean(axis=0))
-    covariances = (1 - _POOLING) * moments.covariances + _POOLING * pooled + least
-    densities = Densities(moments.means, covariances, _TAIL)
+    covariances = (1 - POOLING) * moments.covariances + POOLING * pooled + least
+    densities = Densities(moments.means, covariances, TAIL)
     if settings.class_model == "histogram":
         densities = with_histograms(densities, values[0], of_class)
     return Mixtures(densities, tuple(owners.tolist()), shares)
@@ -181,7 +175,7 @@ def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) ->
 def cross_validated_error(
     values: np.ndarray, labels: np.ndarray, places: np.ndarray, settings: Settings
 ) -> CrossValidatedError:
-    values, folds = values[:_MIXTURE_FEATURES], folds_of(labels, places)
+    values, folds = values[:MIXTURE_FEATURES], folds_of(labels, places)
     return _error(values, labels, places, folds, _components(values, labels, settings), settings)
 
 
@@ -199,11 +193,11 @@ def _error(
         costs[:, out] = _mixtures(values, components * ~out, settings).costs(
             values.compress(out, axis=1)
         )
-    order = np.lexsort((*(places[::-1] // _PATCH_SIDE), folds, labels))
-    groups = (labels * _FOLDS + folds)[order]
+    order = np.lexsort((*(places[::-1] // PATCH_SIDE), folds, labels))
+    groups = (labels * FOLDS + folds)[order]
     ranks = np.arange(len(order)) - np.searchsorted(groups, groups)
     patches = np.empty(len(order), int)
-    patches[order] = np.cumsum(ranks % _PATCH == 0) - 1
+    patches[order] = np.cumsum(ranks % PATCH == 0) - 1
     summed = np.array([np.bincount(patches, cost) for cost in costs])[:, patches]
 
     def error(costs: np.ndarray) -> float:

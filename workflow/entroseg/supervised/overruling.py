@@ -18,16 +18,7 @@ from entroseg.supervised.annotations import Annotations, Examples
 from entroseg.supervised.learner import folds_of, learn, suitable_beta
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import TrainingSet, choose_context, gather, training_features
-
-# The paint weighs as much as the rest of its class, and its mistakes this much of the rest.
-_MISTAKES = 1 / 3
-# More suspects are dropped than seem mistaken: a few that stay would teach the mistake again.
-_EXCESS = 1.5
-# The values alone pick suspects out if they pick under this share, or part right from wrong.
-_TELLING = 0.5
-# They do so too if the suspects fall in two groups: this share lies so many nats from the paint,
-# and under a quarter as many lie between.
-_UNLIKE, _PLAINLY = 0.1, 3.0
+from entroseg.supervised.tuning import EXCESS, MISTAKES, PLAINLY, TELLING, UNLIKE
 
 
 class Paint(NamedTuple):
@@ -112,14 +103,14 @@ def _correction(
         {0: identity}, np.random.default_rng(0).random(len(places)) / (1 + 20 * is_painted)
     )
     repeats = _repeated(np.ones(len(places), int), is_painted, places, 1)
-    chosen = np.repeat(np.arange(len(places)), _repeated(repeats, is_mistake, places, _MISTAKES))
+    chosen = np.repeat(np.arange(len(places)), _repeated(repeats, is_mistake, places, MISTAKES))
     classifier = learn(replace(training[chosen], importance=np.ones(len(chosen))), settings)[0]
     sizes = np.bincount(marked.numbers - 1, minlength=classes.max() + 1)[classes]
     sizes = np.where(sizes, sizes, sizes[sizes > 0].mean())
     weights = relative_weights(source.spacing, source.shape)
     return Correction(
         features,
-        with_prior(classifier, sizes, thinned, weights),
+        with_prior(classifier, sizes, thinned),
         suitable_beta(classifier, weights),
         tuple(classes.tolist()),
         tuple((origin - 1, target - 1) for origin, target in moves),
@@ -157,19 +148,19 @@ def _alike(
         both = classifier.costs(fine, coarse), classifier.mixtures.costs(fine)
         scores[:, folds == fold] = [costs[0] - costs[1] for costs in both]
     below = np.quantile(scores[1, positive], 0.01) - scores[1, unpainted]
-    unlike = below > _PLAINLY
-    if unlike.mean() > max(_UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
+    unlike = below > PLAINLY
+    if unlike.mean() > max(UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
         return ~unlike
 
     def likeliest(scores: np.ndarray) -> np.ndarray:
         others, high = scores[unpainted], scores >= np.median(scores[positive])
         chance = high[right].mean() if right.any() else 0
         share = max(high[unpainted].mean() - chance, 0) / max(0.5 - chance, 0.1)
-        return others >= np.quantile(others, max(1 - _EXCESS * share, 0))
+        return others >= np.quantile(others, max(1 - EXCESS * share, 0))
 
     # The surroundings tell even like places apart. The values do not, but may tell nothing at all.
     by_all, by_values = map(likeliest, scores)
     apart = right.any() and np.quantile(scores[1, right], 0.95) < np.quantile(
         scores[1, positive], 0.05
     )
-    return by_all | by_values if apart or by_values.mean() < _TELLING else by_all
+    return by_all | by_values if apart or by_values.mean() < TELLING else by_all

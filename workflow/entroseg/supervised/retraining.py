@@ -43,7 +43,7 @@ def retrained(
     else:
         classifier, measured = learn(training, settings, old.mixtures)
         classifier = _damped(old, classifier, is_known)
-        classifier = with_prior(classifier, np.bincount(training.labels), thinned, weights)
+        classifier = with_prior(classifier, np.bincount(training.labels), thinned)
         error, votes = measured._asdict(), local_votes(training, classifier, identities, weights)
     return replace(
         model,

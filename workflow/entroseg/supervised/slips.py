@@ -3,11 +3,8 @@
 import numpy as np
 
 from entroseg.supervised.annotations import Examples
+from entroseg.supervised.tuning import SLIP_DEVIATIONS, SLIP_PIXELS, SLIP_SHARE
 
-# A slip is under this share of its stroke, and under so many examples.
-_SHARE, _MOST = 1 / 3, 100
-# Its values lie within so many deviations of the class under it.
-_TYPICAL = 1.5
 # Examples that are nearer than this, in pixels, belong to one stroke.
 _JOINED = 2.9
 
@@ -20,14 +17,14 @@ def slips(marked: Examples, sites: np.ndarray, before: np.ndarray, others: Examp
     """
     wrong, strokes = before != marked.numbers, _strokes(marked.numbers, sites)
     counts = np.bincount(strokes, wrong)
-    is_meant = ((counts >= _SHARE * np.bincount(strokes)) | (counts >= _MOST))[strokes]
+    is_meant = ((counts >= SLIP_SHARE * np.bincount(strokes)) | (counts >= SLIP_PIXELS))[strokes]
     found = np.zeros_like(wrong)
     for origin, target in set(zip(before[wrong], marked.numbers[wrong], strict=True)):
         own = (before == origin) & (marked.numbers == target)
         old = others.pixels[:, others.numbers == origin]
         if old.size and not is_meant[own].any():
             gaps = np.median(marked.pixels[:, own], axis=1) - old.mean(axis=1)
-            found[own] = np.mean(gaps**2 / (old.var(axis=1) + 1e-30)) < _TYPICAL**2
+            found[own] = np.mean(gaps**2 / (old.var(axis=1) + 1e-30)) < SLIP_DEVIATIONS**2
     return found
 
 

@@ -30,7 +30,7 @@ from entroseg.supervised.learner import (
     learn,
     suitable_beta,
 )
-from entroseg.supervised.prior import labeller, with_prior
+from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import (
     THINNING,
     Thinned,
@@ -38,12 +38,9 @@ from entroseg.supervised.training_set import (
     gather,
     training_features,
 )
+from entroseg.supervised.tuning import FIELD_ERROR, FIELD_MARGIN, TREND
 from entroseg.supervised.votes import local_votes
 
-# A bias field is tried where a trend explains this share of the classes' variance. It is kept if
-# the error under it, plus a margin, is at most this share of that without it.
-_TREND = 0.25
-_CLEAR, _ERROR_LEFT = 0.02, 0.4
 # For coarser pixels: so many painted examples a class, and as many that the model labelled.
 _COARSER = 250
 
@@ -78,12 +75,12 @@ def train(
 
     training, thinned = gather(annotations, examples, labels, context, images)
     classifier, error = learn(training := training.weighted(thinned), settings)
-    classifier = with_prior(classifier, sizes, thinned, weights, annotations.area_share)
+    classifier = with_prior(classifier, sizes, thinned, annotations.area_share)
 
     def coarser() -> Iterator[PixelClassifier]:
         """They learn from the model's own labels too, so that all sizes are labelled alike."""
         both = replace(examples, numbers=labels + 1, pixels=examples.pixels[:0]).thinned(_COARSER)
-        both += _labelled(classifier, thinned, weights).thinned(_COARSER)
+        both += _labelled(classifier, thinned).thinned(_COARSER)
         for level in (2, 4):
             own = gather(annotations, both, both.numbers - 1, context, images, level)[0]
             yield replace(learn(own, settings)[0], prior=classifier.prior)
@@ -111,12 +108,15 @@ def train(
     return model, fields
 
 
-def _labelled(
-    classifier: PixelClassifier, thinned: Thinned, weights: tuple[float, ...]
-) -> Examples:
+def _labelled(classifier: PixelClassifier, thinned: Thinned) -> Examples:
     """Pixels of the thinned tiles, numbered by the classifier's labels. They have no values."""
-    tiles = zip(thinned, labeller(classifier, thinned, weights)(classifier.prior), strict=True)
-    found = reduce(add, (examples_of(each, each[None][:0], tile) for tile, each in tiles))
+
+    def of(tile: int) -> Examples:
+        fine, coarse, valid = thinned[tile]
+        labels = (classifier.costs(fine, coarse).argmin(axis=0) + 1) * valid
+        return examples_of(labels, fine[:0], tile)
+
+    found = reduce(add, map(of, thinned))
     return replace(found, sites=found.sites * THINNING)
 
 
@@ -136,7 +136,7 @@ def _fit_fields(
     examples, sources = annotations.examples, annotations.sources
     places = apart(annotations.sites(examples))
     values, on = features.of(examples.pixels, None), settings.shading == "on"
-    if not on and (settings.shading == "off" or _trend(values[0], labels, places) < _TREND):
+    if not on and (settings.shading == "off" or _trend(values[0], labels, places) < TREND):
         return None, {}
     level, views, starts = np.empty_like(values), {}, {}
     for tile in np.unique(examples.tiles):
@@ -150,7 +150,7 @@ def _fit_fields(
             cross_validated_error(each, labels, places, settings).patches
             for each in (values, level)
         )
-        if after + _CLEAR > _ERROR_LEFT * before:
+        if after + FIELD_MARGIN > FIELD_ERROR * before:
             return None, {}
     shading = BiasModel("polynomial", Classifier(_densities(level, labels), 1.0, 1.5, 1))
     return shading, {image: view.fit(shading, starts[image]) for image, view in views.items()}

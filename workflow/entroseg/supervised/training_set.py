@@ -22,17 +22,14 @@ from entroseg.prediction.rescaling import rescaled
 from entroseg.settings import Settings
 from entroseg.source import Source, Window, volume_shape
 from entroseg.supervised.annotations import Annotations, Examples, apart, lowest_lots
+from entroseg.supervised.tuning import CELL_WEIGHT, IMPORTANCE_SIDE, LEAST_IMPORTANCE
 
 _FEATURES = 12
 # Some painted tiles are also kept whole, at every fourth pixel.
 THINNING = 4
 _KEPT_PER_CLASS = 300
-# Importance: the pixels and the examples that are compared, the side of the squares of examples
-# that share one, and what is added to it.
-_PIXELS, _NEIGHBOURS, _SQUARE, _LEAST_IMPORTANCE = 1000, 250, 32, 0.1
-
-CELL_WEIGHT = 0.3
-"""Planes on the cells are many, and few strokes show them. Each counts for this much."""
+# So many pixels and examples are compared, to find the importance of each.
+_PIXELS, _NEIGHBOURS = 1000, 250
 
 Thinned = dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]]
 """By each tile's number: its planes on the pixels and on the cells, and where they count."""
@@ -89,13 +86,13 @@ class TrainingSet:
         some = np.arange(0, len(self.labels), len(self.labels) // _NEIGHBOURS + 1)
         others = self.points[:, some].T * scales
         nearness = Linear(others * scales, -(others * others).sum(axis=1) / 2).scores(pixels)
-        squares = squares_of(self.labels, self.sites, _SQUARE)
+        squares = squares_of(self.labels, self.sites, IMPORTANCE_SIDE)
         sizes = np.bincount(squares)
         served = (np.bincount(squares[some[nearness.argmax(axis=0)]], None, len(sizes)) / sizes)[
             squares
         ]
         usual = np.bincount(self.labels, served) / np.maximum(np.bincount(self.labels), 1)
-        importance = served / (usual[self.labels] + 1e-9) + _LEAST_IMPORTANCE
+        importance = served / (usual[self.labels] + 1e-9) + LEAST_IMPORTANCE
         return replace(self, importance=np.minimum(importance, 1))
 
     def kept(self, identities: Mapping[int, str], lots: np.ndarray | None = None) -> KeptExamples:

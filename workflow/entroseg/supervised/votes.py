@@ -8,11 +8,10 @@ from entroseg.features.context.kinds import blurred_planes
 from entroseg.models.pixel_classifier import PixelClassifier
 from entroseg.prediction.local_votes import LocalVotes
 from entroseg.supervised.training_set import TrainingSet, squares_of
+from entroseg.supervised.tuning import LEAST_RESIDUAL, VOTE_RANGE
 
-# The kernel's deviation in pixels, in a picture and in a volume.
-_RANGE = {False: 16.0, True: 6.0}
-# Examples in one square of this side make one vote. A residual under the least is none.
-_SQUARE, _LEAST_RESIDUAL, _MOST_VOTES = 4, 0.5, 2000
+# Examples in one square of this side make one vote.
+_SQUARE, _MOST_VOTES = 4, 2000
 
 
 def local_votes(
@@ -27,7 +26,7 @@ def local_votes(
     residuals = np.equal.outer(range(len(costs)), labels) - odds / odds.sum(axis=0)
     values = fine[blurred_planes(training.features)]
     within = np.mean([values[:, labels == k].var(axis=1) for k in np.unique(labels)], axis=0)
-    spatial = _RANGE[training.context.volume] * np.maximum(weights, 0.01)
+    spatial = VOTE_RANGE[training.context.volume] * np.maximum(weights, 0.01)
     scales = np.r_[spatial, (np.sqrt(within) + 0.02) * np.sqrt(len(values))]
     rows, found = np.vstack([training.sites[1:], values, residuals]), {}
     for number, identity in identities.items():
@@ -36,7 +35,7 @@ def local_votes(
         squares = squares_of(labels[own], training.sites[:, own], _SQUARE)
         means = np.array([np.bincount(squares, row) for row in rows[:, own]]) / np.bincount(squares)
         points, votes = np.split(means.round(3), [len(scales)])
-        votes[np.abs(votes) < _LEAST_RESIDUAL] = 0
+        votes[np.abs(votes) < LEAST_RESIDUAL] = 0
         if votes.any():
             some = np.sort(np.argsort(-np.abs(votes).max(axis=0), kind="stable")[:_MOST_VOTES])
             found[identity] = LocalVotes(points[:, some], scales, votes[:, some])
