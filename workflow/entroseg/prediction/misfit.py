@@ -4,7 +4,7 @@ import numpy as np
 
 from entroseg.prediction.labelling import Labelling
 
-LIMIT = 0.12
+LIMIT = 0.14
 # The weight of the values' divergence, and the multiple of it that caps the shares' divergence.
 _VALUES, _CAP = 0.04, 2.0
 _MOST_UNCLASSIFIED = 0.01

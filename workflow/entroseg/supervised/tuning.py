@@ -28,10 +28,10 @@ EVEN_ERROR = 0.04
 BETAS = 1.6, 2.7
 """Where the mixtures have all the votes, and where the regression has."""
 
-PAINT_POWER, PAINT_FLOOR, SHARE_POWER = 0.75, 0.2, 0.3
+PAINT_POWER, PAINT_FLOOR, SHARE_POWER = 0.75, 0.2, 0.4
 """A prior is a power of the share of the painted areas, times one of that of a first labelling."""
 
-VOTE_RANGE = {False: 16.0, True: 6.0}
+VOTE_RANGE = {False: 14.0, True: 6.0}
 """The deviation of a local vote's kernel in pixels, in a picture and in a volume."""
 LEAST_RESIDUAL = 0.5
 """A stroke casts a local vote if the classifier gives its class this much less than 1."""

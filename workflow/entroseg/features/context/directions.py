@@ -5,7 +5,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32
 from entroseg.features.context.workspace import Workspace
 from entroseg.features.texture import add_second_differences, cell_sides, log_energies
-from entroseg.local.smoothing import local_mean
+from entroseg.local.smoothing import local_mean, smoothed
 
 SCALES = 3
 
@@ -22,7 +22,9 @@ def directional_energies(work: Workspace) -> np.ndarray:
     wider = local_mean(wide[None], valid, (1, 1), half.weights)[0]
     halved, full = (valid, half.factors, half.weights), (lattice.valid, cell_sides(lattice))
     scales = ((own, 1, *full, lattice.weights), (near, 1, *halved), (wide, 2, *halved))
-    totals, counts = np.zeros((2, SCALES, len(work.directions) + 1, *half.coarser.valid.shape), f32)
+    totals, counts = sums = np.zeros(
+        (2, SCALES, len(work.directions) + 1, *half.coarser.valid.shape), f32
+    )
     passes = np.abs([own[taken] - near, near - wide, wide - wider])
     totals[:, -1], counts[:, -1] = half.pooled(passes * valid), half.pooled(valid[None].astype(f32))
     # Where a cell has no room for a difference, the band-pass stands in for it.
@@ -33,5 +35,6 @@ def directional_energies(work: Workspace) -> np.ndarray:
         lags, grid = np.maximum(np.rint(np.multiply(lag, weights)), 1).astype(int), np.array(sides)
         for n, direction in enumerate(work.directions):
             add_second_differences(plane, mask, lags * direction, grid, total[n], count[n])
-    means = (totals / np.maximum(counts, 1e-6)).reshape(-1, *totals.shape[2:])
-    return log_energies(work.cells.blurred(means, (1,))).reshape(totals.shape)
+    both = smoothed(sums.reshape(-1, *sums.shape[3:]), (1,), half.coarser.weights)
+    totals, counts = both.reshape(sums.shape)
+    return log_energies(totals / (counts + f32(1e-6)))
