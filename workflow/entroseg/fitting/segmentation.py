@@ -116,7 +116,7 @@ class Segmentation:
 
     @property
     def misfit(self) -> float | None:
-        """How poorly the model fits this image, in nats: 0 on its own, and poor above 0.12."""
+        """How poorly the model fits this image, in nats: 0 on its own, and poor above 0.14."""
         return self._fit.misfit
 
     @property
