@@ -91,8 +91,10 @@ class Adapted(Derived):
         outer, inner = widened(window, OPENING_REACH * bool(self.unknown_to), self.shape)
         pixels, valid = self.source.read(outer)
         pixels = self.exposure.applied(pixels) if self.exposure else pixels
-        if reference := self.unknown_to:
-            unknown = reference.support.excludes(reference.features.of(pixels, valid))
-            if unknown.any() and (unknown := opening(unknown)).any():
+        spaced, reference = (slice(None, None, 2),) * len(window), self.unknown_to
+        # A region that survives the opening holds one of every other pixel.
+        if reference and reference.excludes(pixels, valid, spaced).any():
+            unknown = opening(reference.excludes(pixels, valid))
+            if unknown.any():
                 valid = ~unknown if valid is None else valid & ~unknown
         return pixels[:, *inner], None if valid is None else valid[inner]

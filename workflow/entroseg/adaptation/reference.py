@@ -15,6 +15,7 @@ from entroseg.adaptation.support import Support
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features, choose_features, log_floor
 from entroseg.memo import remembered
+from entroseg.source import Window
 
 MOST_IMAGES = 8
 _FEATURES = 4
@@ -110,6 +111,13 @@ class Reference:
         values = np.ascontiguousarray(values[:, self.support.excludes(values)])
         return replace(self, support=self.support + Support.of(values)) if values.size else self
 
+    def excludes(
+        self, pixels: np.ndarray, valid: np.ndarray | None, part: Window = ()
+    ) -> np.ndarray:
+        """Where these (bands, *shape) pixels, or a part of them, lie outside its support."""
+        counted = None if valid is None else valid[part]
+        return self.support.excludes(self.features.of(pixels[:, *part], counted))
+
     def known(self, blocks: Blocks) -> TrainingImage | None:
         return next((image for image in self.images if image.identity == blocks.identity), None)
 
@@ -124,8 +132,7 @@ class Reference:
         Without `contrast`, only the blocks' means are compared.
         """
         choice = self._choose(blocks, adapt, contrast)
-        values = self.features.of(choice.exposure.applied(blocks.pixels[..., 0]), None)
-        is_known = ~self.support.excludes(values)
+        is_known = ~self.excludes(choice.exposure.applied(blocks.pixels[..., 0]), None)
         rest = replace(blocks, pixels=blocks.pixels[:, is_known])
         if 0.5 < is_known.mean() < 1 and rest.is_enough:  # A cloud says nothing of the exposure.
             return self._choose(rest, adapt, contrast)

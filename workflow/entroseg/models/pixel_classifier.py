@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_log, fast_odds, greater, products
+from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater, products
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 from entroseg.features.context import Context
@@ -27,7 +27,7 @@ FLOOR = 0.01
 _NEAR = 5
 _DOUBTFUL = 8
 _LEAST_CHANCE = f32(np.exp(-2 * _DOUBTFUL))
-_RUN, _BITS_PER_NAT = 512, f32(1 / np.log(2))
+_RUN = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +176,7 @@ def _add_posteriors(components: Any, logs: Any, owners: Any, chances: Any) -> No
         for j in range(len(owners)):
             row, log, own = components[j, start:], logs[j], chances[owners[j], start:]
             for i in range(length):
-                odds = fast_odds((log - row[i] - best[i]) * _BITS_PER_NAT)
+                odds = fast_exp(log - row[i] - best[i])
                 own[i] += odds
                 total[i] += odds
         for k in range(len(chances)):
@@ -224,7 +224,7 @@ def _vote(
         for k in range(len(costs)):
             score = scores[k, start:]
             for i in range(length):
-                score[i] = fast_odds((score[i] - best[i]) * _BITS_PER_NAT)
+                score[i] = fast_exp(score[i] - best[i])
                 total[i] += score[i]
         for k in range(len(costs)):
             score, against, cost = scores[k, start:], vetoes[k, start:], costs[k, start:]
