@@ -264,3 +264,14 @@ def test_slices_that_lie_far_apart_do_not_smooth_each_other(joined):
     zones[2] = strokes(truth[2])
     result = segment(image, zones=zones)
     assert (result.model.slice_gap is None) == joined and (result.labels == truth).mean() > 0.97
+
+
+def test_a_model_of_two_exposures_adapts_to_a_third_and_leaves_one_cover_alone():
+    (first, truth), (second, other), (third, wanted) = scene(0), scene(1), scene(2)
+    model = fit([first, second + 90], zones=[strokes(truth), strokes(other)], **BANDS)
+    assert (model.apply(third + 35, **BANDS).labels == wanted).mean() > 0.98
+    for label, offset in ((1, 0), (3, 0), (1, 90)):
+        lake = np.full(truth.shape, label)
+        lake[:20, :20] = 2
+        labels = model.apply(scene(3, truth=lake)[0] + offset, **BANDS).labels
+        assert (labels == lake).mean() > 0.98
