@@ -2,10 +2,14 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
+
+from entroseg.pipeline.slurm import watch_every_cluster
 
 pytestmark = pytest.mark.slow
 
@@ -79,3 +83,14 @@ def test_a_crashing_decoder_fails_one_sample_and_is_tried_again(project, first_r
     (project.root / "sitecustomize.py").unlink()
     assert project.redone() == {"b", "summaries"}
     assert project.results() == first_run.results()
+
+
+def test_slurm_s_first_check_may_come_before_its_executor_is_built(monkeypatch):
+    class Executor:
+        def check_active_jobs(self, jobs):
+            return "checked"
+
+    plugin = SimpleNamespace(Executor=Executor, query_job_status_squeue=str)
+    monkeypatch.setitem(sys.modules, "snakemake_executor_plugin_slurm", plugin)
+    watch_every_cluster()
+    assert Executor().check_active_jobs([]) == "checked"

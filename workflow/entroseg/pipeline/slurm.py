@@ -18,7 +18,10 @@ def watch_every_cluster() -> None:
     query, check = plugin.query_job_status_squeue, plugin.Executor.check_active_jobs
 
     def check_active_jobs(executor: Any, jobs: Any) -> Any:
-        names = {*executor._submitted_job_clusters, os.environ.get("SBATCH_CLUSTERS")}
+        # The first check has no jobs, and can come before the executor is built. An error there
+        # would end the thread that watches, and the run would wait for ever.
+        submitted = executor._submitted_job_clusters if jobs else ()
+        names = {*submitted, os.environ.get("SBATCH_CLUSTERS")}
         extras = (str(each.job.resources.get("slurm_extra", "")) for each in jobs)
         elsewhere = any(names) or any("--cluster" in each or "-M" in each for each in extras)
         plugin.query_job_status_squeue = lambda run: query(run) + " --clusters=all" * elsewhere
