@@ -74,9 +74,10 @@ def test_texture_holds_across_tiles_and_in_a_saved_model(tmp_path):
 
 def test_second_differences_equal_a_convolution_where_both_neighbours_count():
     plane = np.random.default_rng(0).random((1, 6, 12), np.float32)
-    valid, found = np.ones(plane.shape, np.uint8), np.zeros((2, 1, 3, 3), np.float32)
+    valid, found = np.ones(plane.shape, np.uint8), np.zeros((2, 1, 1, 3, 3), np.float32)
     valid[0, 2, 4] = 0
-    add_second_differences(plane, valid, np.array([0, 0, 1]), np.array([1, 2, 4]), *found)
+    add_second_differences(plane, valid, np.array([[0, 0, 1]]), np.array([1, 2, 4]), *found)
     known = ndimage.convolve1d(valid, [1, 1, 1], axis=2, mode="constant") == 3
     sizes = np.abs(ndimage.convolve1d(plane, [1, -2, 1], axis=2)) * known
-    assert_allclose(found, np.reshape([sizes, known], (2, 1, 3, 2, 3, 4)).sum((3, 5)), atol=1e-5)
+    expected = np.reshape([sizes, known], (2, 1, 3, 2, 3, 4)).sum((3, 5))
+    assert_allclose(found[:, 0], expected, atol=1e-5)

@@ -7,7 +7,7 @@ from entroseg.source import Window
 
 # Small enough for a tile's costs to stay in the processor's cache.
 _DEFAULT_SIZE = {2: 512, 3: 64}
-_MOST_VALUES = 1 << 25
+_MOST_VALUES, _LIGHT_VALUES = 1 << 25, 3 << 20
 
 
 def default_size(axes: int, bands: int) -> int:
@@ -23,6 +23,12 @@ def tiles(shape: Sequence[int], size: int | None = None, *, bands: int = 1) -> l
     size = size or default_size(len(shape), bands)
     cuts = [[slice(at, min(at + size, n)) for at in range(0, n, size)] for n in shape]
     return list(product(*cuts))
+
+
+def light_tiles(shape: Sequence[int], bands: int = 1) -> list[Window]:
+    """Larger ones, for work so light that threads would mostly wait for the interpreter."""
+    size = default_size(len(shape), bands)
+    return tiles(shape, size * 2 if (size * 2) ** len(shape) * bands <= _LIGHT_VALUES else size)
 
 
 def widened(

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, greater, lesser
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.arithmetic import f32, flat, greater, lesser
+from entroseg.compiled.kernel import kernel, unrolled
 from entroseg.features.arrays import Array
 from entroseg.mixture.kmeans import kmeans
 from entroseg.models.moments import class_moments
@@ -40,29 +40,29 @@ class Support:
         order = np.argsort(np.linalg.norm(self.centres, axis=1) - self.radii)
         centres, limits = self.centres[order].astype(f32), (self.radii[order] ** 2).astype(f32)
         outside = np.empty(values.shape[1:], bool)
-        _outside(values.reshape(len(values), -1), centres, limits, outside.reshape(-1))
+        _outside(flat(values), unrolled(len(values)), centres, limits, outside.reshape(-1))
         return outside
 
 
 @kernel
-def _outside(values: Any, centres: Any, limits: Any, outside: Any) -> None:
+def _outside(values: Any, features: Any, centres: Any, limits: Any, outside: Any) -> None:
     """Most runs of pixels lie in the first ball or two, and skip the rest."""
     run = 256
-    least, own = np.empty(run, f32), np.empty(run, f32)
+    least = np.empty(run, f32)
     for start in range(0, len(outside), run):
-        length = min(run, len(outside) - start)
-        least[:] = 1
+        length, first = np.uint64(min(run, len(outside) - start)), np.uint64(start)
+        for i in range(run):
+            least[i] = 1
         for ball in range(len(limits)):
-            own[:] = -limits[ball]
-            for a in range(len(values)):
-                row, centre = values[a, start:], centres[ball, a]
-                for i in range(length):
-                    own[i] += (row[i] - centre) * (row[i] - centre)
             worst = f32(0)
             for i in range(length):
-                least[i] = lesser(least[i], own[i])
-                worst = greater(worst, least[i])
+                excess = -limits[ball]
+                for a in range(len(features)):
+                    offset = values[a, first + i] - centres[ball, a]
+                    excess += offset * offset
+                least[i] = excess = lesser(least[i], excess)
+                worst = greater(worst, excess)
             if worst == 0:
                 break
         for i in range(length):
-            outside[start + i] = least[i] > 0
+            outside[first + i] = least[i] > 0

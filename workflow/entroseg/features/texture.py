@@ -4,18 +4,19 @@ A cell is two halvings of the lattice: 4x4 pixels, or 4x4x4. Its descriptors are
 feature and the logarithms of mean absolute second differences and band-pass responses.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import add_runs, f32, fast_log
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 from entroseg.features.bands import projected
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
-from entroseg.local.lattice import THICK, Lattice
+from entroseg.local.lattice import THICK, Lattice, block_sums
 from entroseg.local.smoothing import local_mean, smoothed
 from entroseg.source import Window
 
@@ -30,6 +31,8 @@ _LEAST_CHANGE = 0.04
 _LAG = 4
 # For each scale: the lag of its differences, and the smoothing that leads to the next.
 _SCALES = ((1, (1,)), (2, (1, 1, 1, 1)), (4, (1, 2, 2, 3)))
+_LEAST_MASS = f32(1e-6)
+SCALES = len(_SCALES)
 FAINTEST = 0.02
 """In the image's deviations. Fainter patterns than this all count as flat."""
 
@@ -78,7 +81,7 @@ def cells(lattice: Lattice) -> Lattice:
 
 
 def cell_sums(planes: np.ndarray, lattice: Lattice) -> np.ndarray:
-    return lattice.coarser.pooled(lattice.pooled(planes))
+    return block_sums(planes, lattice.valid, cell_sides(lattice))
 
 
 def cell_sides(lattice: Lattice) -> list[int]:
@@ -92,8 +95,8 @@ def places_among_cells(lattice: Lattice, window: Window) -> list[np.ndarray]:
     return [(np.arange(length)[part] + 0.5) / side - 0.5 for length, side, part in axes]
 
 
-def log_energies(energies: Any) -> np.ndarray:
-    return np.log(energies + f32(FAINTEST))
+def log_energies(energies: Any, out: np.ndarray | None = None) -> np.ndarray:
+    return np.log(np.add(energies, f32(FAINTEST), out=out), out=out)
 
 
 def is_flat(energies: np.ndarray) -> np.ndarray:
@@ -119,7 +122,7 @@ def fit_texture(
 
 
 def descriptor_count(features: int, directions: int) -> int:
-    return features + len(_SCALES) * (directions + 1)
+    return features + SCALES * (directions + 1)
 
 
 def directions_of(weights: tuple[float, ...]) -> tuple[Direction, ...]:
@@ -132,28 +135,49 @@ def describe(
     values: np.ndarray, lattice: Lattice, intensity: np.ndarray, directions: tuple[Direction, ...]
 ) -> np.ndarray:
     """Float32 (descriptors, z, y, x) on the cells, each averaged with the cells beside it."""
-    grid, valid = cells(lattice), lattice.valid
+    grid, valid, sides = cells(lattice), lattice.valid, cell_sides(lattice)
+    sizes = cell_sums(valid[None].astype(f32), lattice)
 
-    def local_ratio(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return smoothed(totals, [1], grid.weights) / (
-            smoothed(counts, [1], grid.weights) + f32(1e-6)
-        )
+    def scales(plane: np.ndarray) -> Iterator[Scale]:
+        for lag, gaps in _SCALES:
+            smoother = local_mean(plane, valid, gaps, lattice.weights)
+            passed = cell_sums(np.abs(plane - smoother), lattice)
+            yield Scale(plane[0], lattice, sides, lag, passed[0], sizes[0])
+            plane = smoother
 
-    sizes, sides = cell_sums(valid[None].astype(f32), lattice), np.array(cell_sides(lattice))
-    plane = _intensity(intensity, values)[None]
-    totals, counts = np.zeros((2, len(_SCALES), len(directions) + 1, *grid.valid.shape), f32)
-    for (lag, gaps), total, count in zip(_SCALES, totals, counts, strict=True):
-        smoother = local_mean(plane, valid, gaps, lattice.weights)
-        total[-1], count[-1] = cell_sums(np.abs(plane - smoother), lattice)[0], sizes[0]
+    energies = pattern_energies(scales(_intensity(intensity, values)[None]), directions, grid)
+    sums, mass = (smoothed(each, [1], grid.weights) for each in (cell_sums(values, lattice), sizes))
+    return np.concatenate([sums / (mass + _LEAST_MASS), *energies])
+
+
+class Scale(NamedTuple):
+    """A plane, on a lattice whose blocks of these `sides` are the cells."""
+
+    plane: np.ndarray
+    lattice: Lattice
+    sides: Sequence[int]
+    lag: int
+    passed: np.ndarray
+    """Each cell's sum of the absolute band-pass response, over `sizes` pixels."""
+    sizes: np.ndarray
+
+
+def pattern_energies(
+    scales: Iterable[Scale], directions: tuple[Direction, ...], grid: Lattice
+) -> np.ndarray:
+    """(scales, directions + 1, z, y, x) `log_energies`: of each difference, then the band-pass."""
+    energies = np.empty((SCALES, len(directions) + 1, *grid.valid.shape), f32)
+    totals, counts = sums = np.empty((2, *energies.shape[1:]), f32)
+    for (plane, lattice, sides, lag, passed, sizes), found in zip(scales, energies, strict=True):
         # Where a cell has no room for a difference, the band-pass stands in for it.
-        total[:-1], count[:-1] = total[-1] * f32(0.03), count[-1] * f32(0.01)
-        lags = np.maximum(np.rint(lag * np.array(lattice.weights)), 1).astype(int)
-        for n, direction in enumerate(directions):
-            add_second_differences(plane[0], valid, lags * direction, sides, total[n], count[n])
-        plane = smoother
-    totals, counts = (sums.reshape(-1, *grid.valid.shape) for sums in (totals, counts))
-    energies = log_energies(local_ratio(totals, counts))
-    return np.concatenate([local_ratio(cell_sums(values, lattice), sizes), energies])
+        totals[:-1], counts[:-1] = passed * f32(0.03), sizes * f32(0.01)
+        totals[-1], counts[-1] = passed, sizes
+        lags = [max(round(lag * weight), 1) for weight in lattice.weights]
+        steps = np.array(directions, int).reshape(-1, 3) * lags
+        add_second_differences(plane, lattice.valid, steps, np.array(sides), totals, counts)
+        both = smoothed(sums.reshape(-1, *grid.valid.shape), [1], grid.weights)
+        _log_ratios(*both.reshape(2, -1), found.reshape(-1))
+    return energies
 
 
 def _intensity(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -161,32 +185,34 @@ def _intensity(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _log_ratios(totals: Any, counts: Any, logs: Any) -> None:
+    for i in range(len(logs)):
+        logs[i] = fast_log(totals[i] / (counts[i] + _LEAST_MASS) + f32(FAINTEST))
+
+
+@kernel
 def add_second_differences(
-    plane: Any, valid: Any, step: Any, sides: Any, totals: Any, counts: Any
+    plane: Any, valid: Any, steps: Any, sides: Any, totals: Any, counts: Any
 ) -> None:
-    """To each cell, |before + after - 2 here| and 1 of each pixel that has both neighbours."""
+    """By step and cell, |before + after - 2 here| and 1 of each pixel that has both neighbours."""
     depth, height, width = plane.shape
-    dz, dy, dx = step[0], step[1], step[2]
-    reach = abs(dx)
-    sums = np.zeros((2, totals.shape[2] * sides[2]), f32)
-    size, known = sums[0, reach:], sums[1, reach:]
-    for cell_z in range(len(totals) if width > 2 * reach else 0):
-        for cell_y in range(totals.shape[1]):
-            sums[:] = 0
-            front, top = cell_z * sides[0], cell_y * sides[1]
-            for z in range(max(front, abs(dz)), min(front + sides[0], depth - abs(dz))):
-                for y in range(max(top, abs(dy)), min(top + sides[1], height - abs(dy))):
-                    before, after = plane[z - dz, y - dy, reach - dx :], plane[z + dz, y + dy]
-                    first, last = valid[z - dz, y - dy, reach - dx :], valid[z + dz, y + dy]
-                    after, last = after[reach + dx :], last[reach + dx :]
-                    here, own = plane[z, y, reach:], valid[z, y, reach:]
-                    for x in range(width - 2 * reach):
-                        counted = f32(first[x] & own[x] & last[x])
-                        size[x] += abs(before[x] + after[x] - f32(2) * here[x]) * counted
-                        known[x] += counted
-            total, count = totals[cell_z, cell_y], counts[cell_z, cell_y]
-            for offset in range(sides[2]):
-                for cell_x in range(len(total)):
-                    at = np.uint64(cell_x * sides[2] + offset)
-                    total[cell_x] += sums[0, at]
-                    count[cell_x] += sums[1, at]
+    values, inside = plane.reshape(plane.size), valid.reshape(plane.size)
+    size = np.empty(totals.shape[3] * sides[2], f32)
+    known = np.empty_like(size)
+    for cell_z, cell_y, n in np.ndindex(totals.shape[1], totals.shape[2], len(steps)):
+        dz, dy, dx = abs(steps[n, 0]), abs(steps[n, 1]), abs(steps[n, 2])
+        gap = np.uint64(abs((steps[n, 0] * height + steps[n, 1]) * width + steps[n, 2]))
+        for x in range(len(size)):
+            size[x] = known[x] = 0
+        front, top = cell_z * sides[0], cell_y * sides[1]
+        for z in range(max(front, dz), min(front + sides[0], depth - dz)):
+            for y in range(max(top, dy), min(top + sides[1], height - dy)):
+                row = np.uint64((z * height + y) * width)
+                for at in range(np.uint64(dx), np.uint64(max(width - dx, 0))):
+                    i = row + at
+                    counted = f32(inside[i - gap] & inside[i] & inside[i + gap])
+                    bend = values[i - gap] + values[i + gap] - f32(2) * values[i]
+                    size[at] += abs(bend) * counted
+                    known[at] += counted
+        add_runs(size, sides[2], totals[n, cell_z, cell_y])
+        add_runs(known, sides[2], counts[n, cell_z, cell_y])

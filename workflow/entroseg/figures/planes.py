@@ -10,7 +10,7 @@ import numpy as np
 from entroseg.compiled.threads import map_threads
 from entroseg.io.image_file import ImageFile
 from entroseg.source import Source, Window, whole
-from entroseg.tiles import default_size, tiles
+from entroseg.tiles import default_size, light_tiles, tiles
 
 MISSING = (228, 222, 236)
 """The colour of pixels that do not count."""
@@ -149,7 +149,8 @@ def in_colour(values: np.ndarray, counted: np.ndarray, is_photo: bool) -> np.nda
 
 def _tiles_of(plane: Window, bands: int = 1) -> list[tuple[Window, Window]]:
     """Windows that cover the plane: in the image, and within the plane."""
-    parts = tiles([part.stop - part.start for part in plane], default_size(2, bands))
+    shape = [part.stop - part.start for part in plane]
+    parts = light_tiles(shape, bands) if len(shape) == 2 else tiles(shape, default_size(2, bands))
     return [
         (
             tuple(

@@ -12,15 +12,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from entroseg.memory import available_memory
 from entroseg.source import Window, whole
 
 Cell = tuple[int, ...]
 
 SCRATCH_MEMORY = 48 << 20
+# Under a budget this large, so many bytes of pixels and labels stay in memory.
+_AMPLE, _MOST_KEPT = 2 << 30, 256 << 20
 # Mapped pages count as the process's memory, so a file is mapped a part at a time.
 _MAPPED_BYTES = 8 << 20
 # Mapping costs more than reading so few bytes, or rows of which most is wanted.
@@ -117,15 +120,26 @@ class Scratch:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self._room, self._end = SCRATCH_MEMORY, 0
+        self._reserved = np.empty(0, np.uint8)
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def enlarge(self, total: int) -> None:
-        """Keep so many bytes in memory, in place of `SCRATCH_MEMORY`. Call it once."""
-        with self._lock:
-            self._room += total - SCRATCH_MEMORY
+    def make_room(self, needed: int, budget: int | None) -> None:
+        """Keep all of an image of middling size in memory, if the budget is ample.
+
+        That is one allocation, which the system gives in large pages at a fraction of the cost.
+        """
+        if SCRATCH_MEMORY < needed <= _MOST_KEPT and (budget or available_memory()) >= _AMPLE:
+            self._reserved = np.empty(needed, np.uint8)
 
     def keep(self, array: np.ndarray) -> np.ndarray | RawArray:
+        with self._lock:
+            place, self._reserved = np.split(self._reserved, [array.nbytes + -array.nbytes % 16])
+        if len(place) >= array.nbytes > 0:
+            order: Any = "F" if np.isfortran(array) else "C"
+            kept = np.ndarray(array.shape, array.dtype, place, order=order)
+            kept[...] = array
+            return kept
         with self._lock:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes

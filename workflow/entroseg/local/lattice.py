@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import add_runs, f32
 from entroseg.compiled.kernel import kernel
 
 # A step off the axis weakens a neighbour by this factor.
@@ -40,9 +40,7 @@ class Lattice:
 
     def pooled(self, planes: np.ndarray) -> np.ndarray:
         """Float32 (planes, z, y, x) summed onto `coarser`, over the pixels that count."""
-        sums = np.zeros((len(planes), *self.coarser.valid.shape), f32)
-        _pool(planes, self.valid, *self.factors, sums)
-        return sums
+        return block_sums(planes, self.valid, self.factors)
 
     @cached_property
     def stencil(self) -> np.ndarray:
@@ -50,6 +48,14 @@ class Lattice:
         steps = [_DIAGONAL * weight**2 for weight in self.weights]
         crossing = _DIAGONAL * math.prod(1 + 2 * step for step in steps) / (1 + 2 * _DIAGONAL)
         return np.array([*steps, self.face / crossing], f32)
+
+
+def block_sums(planes: np.ndarray, valid: np.ndarray, sides: Sequence[int]) -> np.ndarray:
+    """Of float32 (planes, z, y, x) where uint8 `valid` is set. Each side is 1, 2 or 4."""
+    blocks = [-(-length // side) for length, side in zip(valid.shape, sides, strict=True)]
+    sums = np.zeros((len(planes), *blocks), f32)
+    _pool(planes, valid, *sides, sums)
+    return sums
 
 
 @kernel
@@ -70,19 +76,15 @@ def _pool_valid(valid: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> Non
 @kernel
 def _pool(planes: Any, valid: Any, by_z: Any, by_y: Any, by_x: Any, pooled: Any) -> None:
     depth, height, width = valid.shape
-    row = np.empty(width, f32)
+    row = np.empty(pooled.shape[3] * by_x, f32)
     for k in range(len(planes)):
-        for z in range(depth):
-            for y in range(height):
-                into = pooled[k, z // by_z, y // by_y]
-                for x in range(width):
-                    value = planes[k, z, y, x]
-                    row[x] = value if valid[z, y, x] else f32(0)
-                if by_x == 1:
-                    for x in range(width):
-                        into[x] += row[x]
-                else:
-                    for x in range(width // 2):
-                        into[x] += row[2 * x] + row[2 * x + 1]
-                    if width % 2:
-                        into[width // 2] += row[width - 1]
+        for block_z in range(pooled.shape[1]):
+            for block_y in range(pooled.shape[2]):
+                for x in range(len(row)):
+                    row[x] = 0
+                for z in range(block_z * by_z, min((block_z + 1) * by_z, depth)):
+                    for y in range(block_y * by_y, min((block_y + 1) * by_y, height)):
+                        for x in range(width):
+                            value = planes[k, z, y, x]
+                            row[x] += value if valid[z, y, x] else f32(0)
+                add_runs(row, by_x, pooled[k, block_z, block_y])

@@ -17,18 +17,27 @@ def smoothed(planes: np.ndarray, gaps: Sequence[int], weights: Sequence[float]) 
 
     `weights` are the axes' inverse spacings, 1 for the finest.
     """
+    count, depth, height, width = planes.shape
     spare = [np.empty_like(planes), np.empty_like(planes)]
     for gap in gaps:
-        for axis, weight in enumerate(weights, 1):
-            step = max(round(gap * weight), 1)
-            side = min((gap * weight / step) ** 2 / 4, 1 / 3)
-            if side > 0:
-                inner = math.prod(planes.shape[axis + 1 :])
-                lines = (-1, planes.shape[axis] * inner)
-                _blend(planes.reshape(lines), step * inner, f32(side), spare[0].reshape(lines))
+        along_z, along_y, along_x = (_taps(gap * weight) for weight in weights)
+        passes = (
+            ((count, depth, height * width), along_z, _taps(0)),
+            ((count * depth, height, width), along_y, along_x),
+        )
+        for shape, down, across in passes:
+            if down[1] or across[1]:
+                _blend(planes.reshape(shape), *down, *across, spare[0].reshape(shape))
                 planes = spare[0]
                 spare.reverse()
     return planes
+
+
+@lru_cache(256)
+def _taps(gap: float) -> tuple[int, np.float32]:
+    """How far away the two outer taps lie, and what each weighs."""
+    step = max(round(gap), 1)
+    return step, f32(min((gap / step) ** 2 / 4, 1 / 3))
 
 
 def local_mean(
@@ -36,7 +45,7 @@ def local_mean(
 ) -> np.ndarray:
     """`smoothed`, as a mean weighted by each pixel's `mass`: edges and masks pull nothing."""
     mass, volumes = as_volume(mass), as_volume(planes, 1)
-    if mass.min() == mass.max() == 1:  # Then the smoothed mass is a product of three profiles.
+    if (mass == 1).all():  # Then the smoothed mass is a product of three profiles.
         sums = smoothed(np.ascontiguousarray(volumes, f32), gaps, weights)
         axes = zip(mass.shape, weights, strict=True)
         _divide(sums, *(_profile(length, tuple(gaps), weight) for length, weight in axes))
@@ -107,15 +116,18 @@ def _divide(planes: Any, along_z: Any, along_y: Any, along_x: Any) -> None:
 
 
 @kernel
-def _blend(lines: Any, step: Any, side: Any, blended: Any) -> None:
-    middle = f32(1) - f32(2) * side
-    for row in range(len(lines)):
-        line, out = lines[row], blended[row]
-        here, after, inner = line[step:], line[2 * step :], out[step:]
-        for i in range(len(after)):
-            inner[i] = middle * here[i] + side * (line[i] + after[i])
-        for i in range(min(step, len(line))):
-            for end in (i, len(line) - 1 - i):
-                beside = line[end - step] if end >= step else f32(0)
-                beside += line[end + step] if end + step < len(line) else f32(0)
-                out[end] = middle * line[end] + side * beside
+def _blend(planes: Any, down: Any, side_y: Any, across: Any, side_x: Any, blended: Any) -> None:
+    """Along the last two of three axes."""
+    _, height, width = planes.shape
+    middle_y, middle_x = f32(1) - f32(2) * side_y, f32(1) - f32(2) * side_x
+    row = np.zeros(width + 2 * across, f32)
+    here, after = row[across:], row[2 * across :]
+    for k in range(len(planes)):
+        for y in range(height):
+            above, below = max(y - down, 0), min(y + down, height - 1)
+            upper, lower = side_y * f32(y >= down), side_y * f32(y + down < height)
+            for x in range(width):
+                beside = upper * planes[k, above, x] + lower * planes[k, below, x]
+                here[x] = middle_y * planes[k, y, x] + beside
+            for x in range(width):
+                blended[k, y, x] = middle_x * here[x] + side_x * (row[x] + after[x])

@@ -19,7 +19,7 @@ _MOST_ROWS = 1 << 15
 _FEW_ROWS = 1 << 10
 _RUN = 4096
 _FOUR_TIMES = np.uint64(0x0001_0001_0001_0001)
-_SITES_PER_THREAD = 1 << 19
+_SITES_PER_THREAD = 1 << 20
 
 Cells = tuple[np.ndarray, np.ndarray]
 """Keys (pattern * N_LEVELS + grey level), and the count of each."""

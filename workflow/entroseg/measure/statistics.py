@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import RUN, greater, lesser
 from entroseg.compiled.kernel import kernel
 
 _FEW_CLASSES = 32
@@ -31,7 +32,8 @@ class ClassStatistics:
         sums, flat = np.zeros((len(bands), n_classes + 1, 6)), labels.flatten()
         for at, band in enumerate(bands):
             own = flat if known is None else flat * known[at].ravel()
-            _accumulate(band.astype(np.float64).ravel(), own, sums[at])
+            exact = np.float32 if np.can_cast(band.dtype, np.float32) else np.float64
+            _accumulate(np.ravel(band).astype(exact, copy=False), own, sums[at])
         counts, origins, firsts, seconds, minima, maxima = np.moveaxis(sums[:, 1:], 2, 0)
         shifts = firsts / np.maximum(counts, 1)
         return cls(
@@ -76,24 +78,31 @@ def class_sizes(labels: np.ndarray, n_classes: int) -> np.ndarray:
 @kernel
 def _accumulate(values: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
     """For each label: count, first value, two sums of powers about that value, least, greatest."""
-    start = 0
-    while start < len(labels):
-        label, end = labels[start], start + 1
-        while end < len(labels) and labels[end] == label:
-            end += 1
-        if label > 0:
-            if sums[label, 0] == 0:
-                sums[label, 1] = sums[label, 4] = sums[label, 5] = values[start]
-            origin, least, greatest = sums[label, 1], sums[label, 4], sums[label, 5]
-            first = second = 0.0
-            for at in range(np.uint64(start), np.uint64(end)):
-                value = values[at]
+    for start in range(0, len(labels), RUN):
+        own, run = labels[start : start + RUN], values[start : start + RUN]
+        for label in range(1, len(sums)):
+            mark, count = np.uint8(label), np.uint16(0)
+            for i in range(len(own)):
+                count = np.uint16(count + (own[i] == mark))
+            if not count:
+                continue
+            for i in range(len(own) if sums[label, 0] == 0 else 0):
+                if own[i] == mark:
+                    sums[label, 1] = sums[label, 4] = sums[label, 5] = run[i]
+                    break
+            # The other labels' pixels take the first value, and so change nothing.
+            origin, first, second = sums[label, 1], 0.0, 0.0
+            least = greatest = usual = values.dtype.type(origin)
+            for i in range(len(own)):
+                value = run[i]
+                value = value if own[i] == mark else usual
                 first += value - origin
                 second += (value - origin) * (value - origin)
-                least = value if value < least else least
-                greatest = value if value > greatest else greatest
-            sums[label, 0] += end - start
+                least, greatest = lesser(least, value), greater(greatest, value)
+            sums[label, 0] += count
             sums[label, 2] += first
             sums[label, 3] += second
-            sums[label, 4], sums[label, 5] = least, greatest
-        start = end
+            sums[label, 4], sums[label, 5] = (
+                min(sums[label, 4], least),
+                max(sums[label, 5], greatest),
+            )

@@ -11,7 +11,7 @@ from entroseg.compiled.threads import each_tile
 from entroseg.local.levels import Extremes, Levels
 from entroseg.measure.counts import SiteCounts, count_sites
 from entroseg.source import Source, Window
-from entroseg.tiles import tiles, widened
+from entroseg.tiles import light_tiles, widened
 
 
 def count_by_tiles(
@@ -23,7 +23,7 @@ def count_by_tiles(
     coding: str = "configuration",
 ) -> SiteCounts:
     """The very counts of the whole image. One pass finds the grey bins, and another counts."""
-    windows = tiles(image.shape, bands=image.n_bands)
+    windows = light_tiles(image.shape, image.n_bands)
     tails = [Extremes(math.prod(image.shape)) for _ in range(image.n_bands)]
 
     def read(window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

@@ -11,8 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, fast_exp, fast_log, greater, products
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.arithmetic import (
+    RUN,
+    add_run_products,
+    f32,
+    fast_exp,
+    fast_log,
+    flat,
+    greater,
+    products,
+)
+from entroseg.compiled.kernel import inline, kernel
 from entroseg.features.arrays import Array
 from entroseg.features.context import Context
 from entroseg.features.context.kinds import KINDS
@@ -27,7 +36,6 @@ FLOOR = 0.01
 _NEAR = 5
 _DOUBTFUL = 8
 _LEAST_CHANCE = f32(np.exp(-2 * _DOUBTFUL))
-_RUN = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +50,13 @@ class Mixtures:
 
     def costs(self, values: np.ndarray) -> np.ndarray:
         """-log(posterior + FLOOR) as float32 (K, *shape), from (features, *shape) values."""
-        return -np.log(self.posteriors(values) + f32(FLOOR))
+        costs = self.posteriors(values)
+        _doubts(costs.reshape(-1))
+        return costs
 
     def posteriors(self, values: np.ndarray) -> np.ndarray:
-        scores = self.densities.costs(np.ascontiguousarray(values[: len(self.spread)]))
-        found = np.zeros((max(self.owners) + 1, *values.shape[1:]), f32)
-        logs = np.log(self.shares).astype(f32)
-        _add_posteriors(_flat(scores), logs, np.array(self.owners), _flat(found))
-        return found
+        own = np.ascontiguousarray(values[: self.densities.means.shape[1]])
+        return self.densities.posteriors(own, self.shares, self.owners)
 
     @property
     def spread(self) -> np.ndarray:
@@ -138,97 +145,82 @@ class PixelClassifier:
 
         On a `grid`, a pixel on a gradient may be a mixture of both sides, which weakens the veto.
         """
-        chances, spread = self.mixtures.posteriors(fine), self.mixtures.spread
-        values, costs = fine[: len(spread)], np.empty_like(chances)
-        slopes = _flat(values)[:0]
+        costs, spread = self.mixtures.posteriors(fine), self.mixtures.spread
+        values, slopes = fine[: len(spread)], flat(costs)[:0]
         if grid and self.veto:
-            slopes = _flat(gradients(values, grid.valid, grid.weights))
-        precisions = (1 / (_NEAR**2 * spread)).astype(f32)
-        _weigh(slopes, precisions, f32(self.veto), _flat(chances), _flat(costs))
-        scores = []
-        for each in self.regressions:
-            on_pixels, on_costs, on_cells = np.split(
-                each.weights, [len(fine), len(fine) + len(self)], axis=1
-            )
-            scores.append(products(on_costs, costs, products(on_pixels, fine, sums(on_cells))))
-        kept, prior = self.votes[0], self.prior
-        for score, each, vote in zip(scores, self.regressions, self.votes[1:], strict=True):
-            given = each.offsets.astype(f32), f32(vote), f32(kept), prior.astype(f32)
-            _vote(_flat(score), *given, _flat(chances), _flat(costs))
-            kept, prior = 1, prior * 0
+            slopes = flat(gradients(values, grid.valid, grid.weights))
+        weights = np.vstack([each.weights for each in self.regressions])
+        on_pixels, on_costs, on_cells = np.split(weights, [len(fine), len(fine) + len(self)], 1)
+        offsets = [each.offsets for each in self.regressions]
+        given = 1 / (_NEAR**2 * spread), on_pixels, on_costs, offsets, self.votes, self.prior
+        planes = (flat(np.ascontiguousarray(each)) for each in (fine, sums(on_cells)))
+        numbers = tuple(np.array(each, f32, order="C") for each in given)
+        _vote(*planes, slopes, self.veto, numbers, flat(costs))
         return costs
 
 
-def _flat(planes: np.ndarray) -> np.ndarray:
-    return planes.reshape(len(planes), -1)
+@inline
+def _doubt(chance: Any) -> Any:
+    return -fast_log(chance + f32(FLOOR))
 
 
 @kernel
-def _add_posteriors(components: Any, logs: Any, owners: Any, chances: Any) -> None:
-    best, total = np.empty(_RUN, f32), np.empty(_RUN, f32)
-    for start in range(0, chances.shape[1], _RUN):
-        length = min(_RUN, chances.shape[1] - start)
-        best[:], total[:] = -1e30, 0
-        for j in range(len(owners)):
-            row, log = components[j, start:], logs[j]
-            for i in range(length):
-                best[i] = greater(best[i], log - row[i])
-        for j in range(len(owners)):
-            row, log, own = components[j, start:], logs[j], chances[owners[j], start:]
-            for i in range(length):
-                odds = fast_exp(log - row[i] - best[i])
-                own[i] += odds
-                total[i] += odds
-        for k in range(len(chances)):
-            own = chances[k, start:]
-            for i in range(length):
-                own[i] /= total[i]
+def _doubts(chances: Any) -> None:
+    for i in range(len(chances)):
+        chances[i] = _doubt(chances[i])
 
 
 @kernel
-def _weigh(slopes: Any, precisions: Any, veto: Any, chances: Any, costs: Any) -> None:
-    """The mixtures' costs. Their vetoes take the place of their `chances`."""
-    widening = np.empty(_RUN, f32)
-    for start in range(0, costs.shape[1], _RUN):
-        length = min(_RUN, costs.shape[1] - start)
-        widening[:] = 1
-        for a in range(len(slopes)):
-            row, precision = slopes[a, start:], precisions[a]
-            for i in range(length):
-                widening[i] += row[i] * row[i] * precision
-        for k in range(len(costs)):
-            own, cost = chances[k, start:], costs[k, start:]
-            for i in range(length):
-                cost[i] = -fast_log(own[i] + f32(FLOOR))
-                against = -fast_log(own[i] + _LEAST_CHANCE) / widening[i] - f32(_DOUBTFUL)
-                own[i] = veto * greater(against, f32(0))
+def _vote(fine: Any, sums: Any, slopes: Any, veto: Any, numbers: Any, costs: Any) -> None:
+    """`costs` holds the mixtures' posteriors at first, and `sums` each regression's of the cells.
 
-
-@kernel
-def _vote(
-    scores: Any, offsets: Any, vote: Any, kept: Any, prior: Any, vetoes: Any, costs: Any
-) -> None:
-    """costs = kept * costs + prior + vetoes - vote * log(softmax(scores - vetoes) + FLOOR).
-
-    A class that is ruled out takes no share of the regression's vote either.
+    A class that is ruled out takes no share of a regression's vote either.
     """
-    best, total = np.empty(_RUN, f32), np.empty(_RUN, f32)
-    for start in range(0, costs.shape[1], _RUN):
-        length = min(_RUN, costs.shape[1] - start)
-        best[:], total[:] = -1e30, 0
-        for k in range(len(costs)):
-            score, against, offset = scores[k, start:], vetoes[k, start:], offsets[k]
+    precisions, on_pixels, on_costs, offsets, votes, prior = numbers
+    classes, pixels = costs.shape
+    doubts, vetoes = np.empty((classes, RUN), f32), np.empty((classes, RUN), f32)
+    scores, trust = np.empty((len(sums), RUN), f32), np.empty(RUN, f32)
+    best, total = np.empty(RUN, f32), np.empty(RUN, f32)
+    for start in range(0, pixels, RUN):
+        length, first = np.uint64(min(RUN, pixels - start)), np.uint64(start)
+        for i in range(length):
+            trust[i] = 1
+        for a in range(len(slopes)):
             for i in range(length):
-                score[i] += offset - against[i]
-                best[i] = greater(best[i], score[i])
-        for k in range(len(costs)):
-            score = scores[k, start:]
+                trust[i] += slopes[a, first + i] * slopes[a, first + i] * precisions[a]
+        for i in range(length):
+            trust[i] = f32(1) / trust[i]
+        for k in range(classes):
             for i in range(length):
-                score[i] = fast_exp(score[i] - best[i])
-                total[i] += score[i]
-        for k in range(len(costs)):
-            score, against, cost = scores[k, start:], vetoes[k, start:], costs[k, start:]
-            added = prior[k]
+                chance = costs[k, first + i]
+                against = -fast_log(chance + _LEAST_CHANCE) * trust[i] - f32(_DOUBTFUL)
+                doubts[k, i], vetoes[k, i] = _doubt(chance), f32(veto) * greater(against, f32(0))
+        for row in range(len(scores)):
+            k, offset = row % classes, offsets[row // classes, row % classes]
             for i in range(length):
-                doubt = -fast_log(score[i] / total[i] + f32(FLOOR))
-                cost[i] = kept * cost[i] + added + against[i] + vote * doubt
+                scores[row, i] = sums[row, first + i] + offset - vetoes[k, i]
+        add_run_products(on_pixels, fine, start, length, scores, 0)
+        add_run_products(on_costs, doubts, 0, length, scores, 0)
+        for k in range(classes):
+            vote, added = votes[0], prior[k]
+            for i in range(length):
+                doubts[k, i] = vote * doubts[k, i] + added
+        for voter in range(len(offsets)):
+            for i in range(length):
+                best[i], total[i] = -1e30, 0
+            for row in range(voter * classes, (voter + 1) * classes):
+                for i in range(length):
+                    best[i] = greater(best[i], scores[row, i])
+            for row in range(voter * classes, (voter + 1) * classes):
+                for i in range(length):
+                    scores[row, i] = fast_exp(scores[row, i] - best[i])
+                    total[i] += scores[row, i]
+            for i in range(length):
+                total[i] = f32(1) / total[i]
+            for k in range(classes):
+                row, vote = voter * classes + k, votes[voter + 1]
+                for i in range(length):
+                    doubts[k, i] += vetoes[k, i] + vote * _doubt(scores[row, i] * total[i])
+        for k in range(classes):
+            for i in range(length):
+                costs[k, first + i] = doubts[k, i]

@@ -101,7 +101,7 @@ class Labelling:
         if memberships and shares is not None:
             shares = model.predictor.calibrated(shares, costs.values, costs.tile.lattice)
         return Labels(
-            np.array([0, *model.labels], np.uint8)[labels] if model.classes else labels,
+            np.array([0, *model.labels], np.uint8).take(labels) if model.classes else labels,
             shares[:, *costs.inner] if memberships and shares is not None else None,
             stopper.settled_at if stopper else None,
         )

@@ -15,7 +15,7 @@ from entroseg.measure.statistics import ClassStatistics
 from entroseg.measure.tiled_counts import count_by_tiles
 from entroseg.results.fraction_maps import Fractions
 from entroseg.source import Source, Window, read_by_band
-from entroseg.tiles import tiles
+from entroseg.tiles import light_tiles
 
 
 def class_table(
@@ -39,7 +39,7 @@ def class_table(
 
     statistics, sizes = reduce(
         lambda total, part: (total[0] + part[0], total[1] + part[1]),
-        each_tile(describe, tiles(image.shape, bands=image.n_bands), "Measuring classes"),
+        each_tile(describe, light_tiles(image.shape, image.n_bands), "Measuring classes"),
     )
     counts = count_by_tiles(inputs.source, labels, ignore_label=0)
 

@@ -12,6 +12,7 @@ from entroseg.prediction.fitted import Fitted
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.misfit import fit_warnings, misfit
 from entroseg.source import Source, Window
+from entroseg.tiles import light_tiles
 
 
 class ModelFit(NamedTuple):
@@ -33,7 +34,8 @@ def model_fit(labelling: Labelling, get_labels: Callable[[], Source]) -> ModelFi
             counted = np.count_nonzero(valid)
         return np.r_[counted - sizes.sum(), sizes]
 
-    pixels = np.sum(list(each_tile(count, labelling.windows, "Counting classes")), axis=0)
+    windows = light_tiles(labels.shape, labelling.source.n_bands)
+    pixels = np.sum(list(each_tile(count, windows, "Counting classes")), axis=0)
     found, unclassified = misfit(labelling, pixels), int(pixels[0])
     return ModelFit(found, unclassified, fit_warnings(found, pixels[1:].sum(), unclassified))
 

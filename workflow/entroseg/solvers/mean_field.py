@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from entroseg.compiled.arithmetic import f32, fast_odds, greater
-from entroseg.compiled.kernel import kernel
+from entroseg.compiled.kernel import inline, kernel
 from entroseg.local.lattice import Lattice
 from entroseg.models.potts import Spacing, relative_weights
 from entroseg.schema import check_count
@@ -110,13 +110,18 @@ def _coarse_start(costs: np.ndarray, beta: float, lattice: Lattice, depth: int) 
     return beliefs
 
 
+@inline
+def _column(beliefs: Any, k: Any, z: Any, y: Any, x: Any, along_y: Any) -> Any:
+    return beliefs[k, z, y + 1, x] + along_y * (beliefs[k, z, y, x] + beliefs[k, z, y + 2, x])
+
+
 @kernel
 def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> None:
     classes, depth, height, width = costs.shape
     along_z, along_y, along_x = stencil[0], stencil[1], stencil[2]
     pull = stencil[3] * beta * _BITS_PER_NAT
     # Whole vectors: a scalar remainder of the exponentials would cost as much as the rest.
-    room = (width + 31) // 32 * 32
+    room = (width + 15) // 16 * 16
     columns, scores = np.empty(width + 2, f32), np.zeros((classes, room), f32)
     best, total = np.zeros(room, f32), np.zeros(room, f32)
     for z in range(depth):
@@ -129,14 +134,21 @@ def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> Non
             for x in range(width):
                 best[x], total[x] = -np.inf, 0
             for k in range(classes):
+                if depth == 1:  # Three columns cost less than one that is stored and read again.
+                    for x in range(width):
+                        beside = _column(beliefs, k, z, y, x, along_y)
+                        beside += _column(beliefs, k, z, y, x + 2, along_y)
+                        upright = beliefs[k, z, y, x + 1] + beliefs[k, z, y + 2, x + 1]
+                        votes = along_y * upright + along_x * beside
+                        score = pull * votes - _BITS_PER_NAT * costs[k, z, y, x]
+                        scores[k, x], best[x] = score, greater(best[x], score)
+                    continue
                 for x in range(width + 2):
-                    beside = beliefs[k, z, y, x] + beliefs[k, z, y + 2, x]
-                    columns[x] = beliefs[k, z, y + 1, x] + along_y * beside
+                    columns[x] = _column(beliefs, k, z, y, x, along_y)
                 for other in range(z - 1, z + 2, 2):
                     if 0 <= other < depth:
                         for x in range(width + 2):
-                            beside = beliefs[k, other, y, x] + beliefs[k, other, y + 2, x]
-                            columns[x] += along_z * (beliefs[k, other, y + 1, x] + along_y * beside)
+                            columns[x] += along_z * _column(beliefs, k, other, y, x, along_y)
                 for x in range(width):
                     votes = columns[x + 1] + along_x * (columns[x] + columns[x + 2])
                     votes -= beliefs[k, z, y + 1, x + 1]

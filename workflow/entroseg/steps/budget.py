@@ -18,8 +18,6 @@ from entroseg.tiles import tiles, widened
 
 # Python with its libraries, the fit's windows, the scratch space and a slab of output.
 _FIXED_BYTES = (320 << 20) + SCRATCH_MEMORY
-# Under a budget this large, so many bytes of pixels and labels stay in memory.
-_AMPLE_BUDGET, _MOST_KEPT = 2 << 30, 256 << 20
 _OVERLAP = {2: 64, 3: 16}
 _SEARCH_BYTES_PER_PIXEL = 48
 _warned: WeakSet[ImageFile] = WeakSet()
@@ -51,13 +49,6 @@ def within_budget(
         yield
     finally:
         set_threads(threads)
-
-
-def spare_the_disk(memory: int | None, inputs: OpenedInputs) -> None:
-    """An image of middling size is a sixth faster if it need not wait in the scratch file."""
-    needed = inputs.image.scratch_bytes
-    if SCRATCH_MEMORY < needed <= _MOST_KEPT and (memory or available_memory()) >= _AMPLE_BUDGET:
-        inputs.scratch.enlarge(_MOST_KEPT)
 
 
 def reading_budget(memory: int | None, image: ImageFile) -> AbstractContextManager[None]:

@@ -30,6 +30,7 @@ def segment_image(
     """
     scratch = Scratch(Path(out))
     image = open_image(inputs.images, scratch=scratch, **inputs.reading)
+    scratch.make_room(image.scratch_bytes, memory)
     # Importing numba and the method takes as long as decoding what the scratch holds in memory.
     is_cheap = image.stored.block_bytes <= SCRATCH_MEMORY // 8
     with meanwhile(image.decoding_tasks() if is_cheap else (), threads=1):

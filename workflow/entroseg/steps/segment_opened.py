@@ -6,13 +6,12 @@ from typing import Any
 from entroseg.compiled.threads import meanwhile
 from entroseg.figures.thumbnails import Preview
 from entroseg.fitting.applying import apply_model, saved_model
-from entroseg.fitting.new_model import fit_image
 from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.labelling import Labelling
 from entroseg.prediction.trace import Trace
 from entroseg.results.files import held_folder, write_result
 from entroseg.settings import Extras, Settings
-from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget, spare_the_disk
+from entroseg.steps.budget import fitting_budget, labelling_budget, reading_budget
 
 
 def segment_opened(
@@ -24,7 +23,6 @@ def segment_opened(
     preview: Preview | None,
 ) -> dict[str, Any]:
     inputs.memory = memory
-    spare_the_disk(memory, inputs)
     with held_folder(out, inputs, extras) as folder:
         # A fit, and the loading of a model or of kernels, each leave threads idle.
         with reading_budget(memory, inputs.image), meanwhile(inputs.image.decoding_tasks()):
@@ -37,6 +35,8 @@ def segment_opened(
 def prepare(inputs: OpenedInputs, settings: Settings, memory: int | None) -> Labelling:
     """Fit a model to the image, or apply the saved one."""
     if (path := inputs.paths.get("model")) is None:
+        from entroseg.fitting.new_model import fit_image
+
         inputs.check_not_empty()
         with fitting_budget(memory, [inputs], settings):
             return fit_image(inputs, settings)

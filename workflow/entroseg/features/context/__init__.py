@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import products
-from entroseg.features.context.directions import SCALES
+from entroseg.compiled.arithmetic import f32, products
 from entroseg.features.context.kinds import KINDS
 from entroseg.features.context.workspace import CELL, DETAILED, Cells, Workspace
-from entroseg.features.texture import Direction
+from entroseg.features.texture import SCALES, Direction
 from entroseg.local.lattice import Lattice
 from entroseg.source import Window
 
 # After a first blur of about 3 pixels, these bring it to 8 and 16. In a volume, to 5.
 _WIDER_GAPS = {False: ((1, 1, 2), (2, 2, 4)), True: ((1, 1),)}
+_BLUR_REACH = {False: 48, True: 20}
 
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """Which features there are. Each stays within `reach`, so tiles give what the whole does."""
+    """Which features there are."""
 
     volume: bool
     kinds: tuple[str, ...]
@@ -35,8 +35,9 @@ class Context:
 
     @property
     def reach(self) -> int:
-        blur = CELL * (1 + sum(map(sum, _WIDER_GAPS[self.volume])))
-        return blur + max(KINDS[name].reach(self.volume) for name in self.kinds)
+        """From further away comes a thousandth of the widest blur. A tile's halo holds that."""
+        kinds = (CELL + KINDS[name].reach(self.volume) for name in self.kinds)
+        return max(_BLUR_REACH[self.volume], *kinds)
 
     def bytes_per_pixel(self, features: int) -> int:
         """At the peak, for a tile with the usual halo. A volume's context is mostly halo."""
@@ -64,7 +65,10 @@ class Context:
         """
         work = Workspace(values, lattice, self.directions, inner)
         kinds = [KINDS[name] for name in self.kinds]
-        fine = np.concatenate([each for kind in kinds for each in kind.on_pixels(work)])
+        ends = np.cumsum([kind.counts(len(values), len(self.directions))[0] for kind in kinds])
+        fine = np.empty((ends[-1], *lattice.valid[inner].shape), f32)
+        for kind, planes in zip(kinds, np.split(fine, ends[:-1]), strict=True):
+            kind.on_pixels(work, planes)
         first = np.concatenate([each for kind in kinds for each in kind.on_cells(work)])
         detailed = min(len(values), DETAILED)
         return fine, CellPlanes(first, work.cells, _WIDER_GAPS[self.volume], detailed)

@@ -4,10 +4,9 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32
 from entroseg.features.context.workspace import Workspace
-from entroseg.features.texture import add_second_differences, cell_sides, log_energies
-from entroseg.local.smoothing import local_mean, smoothed
-
-SCALES = 3
+from entroseg.features.texture import Scale, cell_sides, pattern_energies
+from entroseg.local.lattice import Lattice
+from entroseg.local.smoothing import local_mean
 
 
 def directional_energies(work: Workspace) -> np.ndarray:
@@ -17,24 +16,19 @@ def directional_energies(work: Workspace) -> np.ndarray:
     """
     lattice, half = work.lattice, work.lattice.coarser
     taken = tuple(slice(None, None, factor) for factor in lattice.factors)
-    own, valid = work.clipped[0], np.ascontiguousarray(lattice.valid[taken])
+    own, thinned = work.clipped[0], Lattice(lattice.valid[taken], half.weights)
     near, wide = (np.ascontiguousarray(each[0][taken]) for each in (work.near, work.wide))
-    wider = local_mean(wide[None], valid, (1, 1), half.weights)[0]
-    halved, full = (valid, half.factors, half.weights), (lattice.valid, cell_sides(lattice))
-    scales = ((own, 1, *full, lattice.weights), (near, 1, *halved), (wide, 2, *halved))
-    totals, counts = sums = np.zeros(
-        (2, SCALES, len(work.directions) + 1, *half.coarser.valid.shape), f32
-    )
-    passes = np.abs([own[taken] - near, near - wide, wide - wider])
-    totals[:, -1], counts[:, -1] = half.pooled(passes * valid), half.pooled(valid[None].astype(f32))
-    # Where a cell has no room for a difference, the band-pass stands in for it.
-    totals[:, :-1], counts[:, :-1] = totals[:, -1:] * f32(0.03), counts[:, -1:] * f32(0.01)
-    for (plane, lag, mask, sides, weights), total, count in zip(
-        scales, totals, counts, strict=True
+    wider = local_mean(wide[None], thinned.valid, (1, 1), half.weights)[0]
+    passes = np.empty((3, *near.shape), f32)
+    for difference, sharper, smoother in zip(
+        passes, (own[taken], near, wide), (near, wide, wider), strict=True
     ):
-        lags, grid = np.maximum(np.rint(np.multiply(lag, weights)), 1).astype(int), np.array(sides)
-        for n, direction in enumerate(work.directions):
-            add_second_differences(plane, mask, lags * direction, grid, total[n], count[n])
-    both = smoothed(sums.reshape(-1, *sums.shape[3:]), (1,), half.coarser.weights)
-    totals, counts = both.reshape(sums.shape)
-    return log_energies(totals / (counts + f32(1e-6)))
+        np.subtract(sharper, smoother, out=difference)
+    passed = thinned.pooled(np.abs(passes, out=passes))
+    sizes = thinned.pooled(thinned.valid[None].astype(f32))[0]
+    scales = (
+        Scale(own, lattice, cell_sides(lattice), 1, passed[0], sizes),
+        Scale(near, thinned, half.factors, 1, passed[1], sizes),
+        Scale(wide, thinned, half.factors, 2, passed[2], sizes),
+    )
+    return pattern_energies(scales, work.directions, half.coarser)

@@ -1,19 +1,22 @@
 """The kinds of context features. A saved model lists the ones that it has."""
 
+from typing import Any
+
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
-from entroseg.features.context.directions import SCALES, directional_energies
+from entroseg.compiled.arithmetic import f32, flat
+from entroseg.compiled.kernel import kernel
+from entroseg.features.context.directions import directional_energies
 from entroseg.features.context.hessian import ridge_planes
 from entroseg.features.context.workspace import DETAILED, Workspace
-from entroseg.features.texture import FAINTEST, describe, log_energies
+from entroseg.features.texture import FAINTEST, SCALES, describe, log_energies
 from entroseg.local.smoothing import local_mean
+from entroseg.source import whole
 
 
 class Kind:
-    def on_pixels(self, work: Workspace) -> list[np.ndarray]:
-        """Its stacks of planes, without the halo."""
-        return []
+    def on_pixels(self, work: Workspace, out: np.ndarray) -> None:
+        """Fill its planes, which leave out the halo."""
 
     def on_cells(self, work: Workspace) -> list[np.ndarray]:
         return []
@@ -34,8 +37,8 @@ class Kind:
 class Blurs(Kind):
     """The values, and their blurs by 1 and 2 pixels."""
 
-    def on_pixels(self, work: Workspace) -> list[np.ndarray]:
-        return [each[:, *work.inner] for each in (work.values, work.near, work.wide)]
+    def on_pixels(self, work: Workspace, out: np.ndarray) -> None:
+        np.concatenate([a[:, *work.inner] for a in (work.values, work.near, work.wide)], out=out)
 
     def on_cells(self, work: Workspace) -> list[np.ndarray]:
         return [work.on_cells(work.clipped)]
@@ -47,10 +50,9 @@ class Blurs(Kind):
 class Ridges(Kind):
     """The gradient and the Hessian of the first feature, at two scales."""
 
-    def on_pixels(self, work: Workspace) -> list[np.ndarray]:
-        (outer, inner), scales = work.around(2), enumerate((work.near, work.wide), 1)
-        weights = work.lattice.weights
-        return [ridge_planes(each[0][outer], lag, weights)[:, *inner] for lag, each in scales]
+    def on_pixels(self, work: Workspace, out: np.ndarray) -> None:
+        ridge_planes(work.near[0], 1, work.lattice.weights, work.inner, out[:3])
+        ridge_planes(work.wide[0], 2, work.lattice.weights, work.inner, out[3:])
 
     def counts(self, features: int, directions: int) -> tuple[int, int]:
         return 6, 0
@@ -59,17 +61,20 @@ class Ridges(Kind):
 class Energy(Kind):
     """Texture without direction: the local energy of the detail, and its skew."""
 
-    def on_pixels(self, work: Workspace) -> list[np.ndarray]:
+    def on_pixels(self, work: Workspace, out: np.ndarray) -> None:
         (outer, inner), lattice = work.around(3), work.lattice
-        sizes = np.abs(work.clipped[:1, *outer] - work.near[:1, *outer])
-        means = local_mean(sizes, lattice.valid[outer], (1, 1, 1), lattice.weights)
-        return [log_energies(means[:, *inner])]
+        detail = work.clipped[:1, *outer] - work.near[:1, *outer]
+        means = local_mean(
+            np.abs(detail, out=detail), lattice.valid[outer], (1, 1, 1), lattice.weights
+        )
+        log_energies(means[:, *inner], out)
 
     def on_cells(self, work: Workspace) -> list[np.ndarray]:
-        detail, mean = work.clipped[:DETAILED] - work.wide[:DETAILED], work.on_cells
-        size = np.abs(detail)
-        skew = mean(size[:1] * detail[:1]) / (mean(size[:1] * size[:1]) + f32(FAINTEST**2))
-        return [log_energies(mean(size)), skew]
+        own, wide = flat(work.clipped[:DETAILED]), flat(work.wide[:DETAILED])
+        powers = np.empty((len(own) + 2, *work.lattice.valid.shape), f32)
+        _detail_powers(own, wide, flat(powers))
+        means = work.on_cells(powers)
+        return [log_energies(means[:-2]), means[-2:-1] / (means[-1] + f32(FAINTEST**2))]
 
     def counts(self, features: int, directions: int) -> tuple[int, int]:
         return 1, min(features, DETAILED) + 1
@@ -87,10 +92,10 @@ class Directions(Kind):
 
     def on_cells(self, work: Workspace) -> list[np.ndarray]:
         energies = self.energies(work)
-        isotropic = energies[:, :-1].mean(axis=1)
-        oriented = energies[:, :-1] - isotropic[:, None]
-        anisotropy = np.sqrt((oriented**2).mean(axis=1))
-        return [isotropic, energies[:, -1] - isotropic, anisotropy, *oriented]
+        isotropic, anisotropy = np.zeros((2, SCALES, *energies.shape[2:]), f32)
+        for scale, mean, deviation in zip(energies, isotropic, anisotropy, strict=True):
+            _centre(flat(scale), mean.reshape(-1), deviation.reshape(-1))
+        return [isotropic, energies[:, -1], anisotropy, *energies[:, :-1]]
 
     def counts(self, features: int, directions: int) -> tuple[int, int]:
         return 0, SCALES * (3 + directions)
@@ -112,9 +117,9 @@ class _Stored(Kind):
 class Passes(_Stored):
     """The differences between the blurs."""
 
-    def on_pixels(self, work: Workspace) -> list[np.ndarray]:
+    def on_pixels(self, work: Workspace, out: np.ndarray) -> None:
         own, near, wide = (a[:DETAILED, *work.inner] for a in (work.clipped, work.near, work.wide))
-        return [own - near, near - wide]
+        np.concatenate([own - near, near - wide], out=out)
 
     def counts(self, features: int, directions: int) -> tuple[int, int]:
         return 2 * min(features, DETAILED), 0
@@ -122,7 +127,9 @@ class Passes(_Stored):
 
 class MeanRidges(_Stored):
     def on_cells(self, work: Workspace) -> list[np.ndarray]:
-        return [work.on_cells(ridge_planes(work.wide[0], 2, work.lattice.weights)[:2])]
+        planes = np.empty((3, *(shape := work.lattice.valid.shape)), f32)
+        ridge_planes(work.wide[0], 2, work.lattice.weights, whole(shape), planes)
+        return [work.on_cells(planes[:2])]
 
     def counts(self, features: int, directions: int) -> tuple[int, int]:
         return 0, 2
@@ -153,3 +160,31 @@ KINDS: dict[str, Kind] = {
 def blurred_planes(features: int) -> slice:
     """Where the first values, blurred by 2 pixels, lie among the planes on the pixels."""
     return slice(2 * features, 2 * features + min(features, DETAILED))
+
+
+@kernel
+def _detail_powers(values: Any, blurred: Any, powers: Any) -> None:
+    """The size of each plane's detail, and then the first one's signed square and its square."""
+    for a in range(len(values)):
+        for i in range(values.shape[1]):
+            detail = values[a, i] - blurred[a, i]
+            powers[a, i] = abs(detail)
+            if a == 0:
+                powers[len(values), i] = abs(detail) * detail
+                powers[len(values) + 1, i] = detail * detail
+
+
+@kernel
+def _centre(energies: Any, means: Any, deviations: Any) -> None:
+    """Take the directions' mean from each plane. Both it and their deviation start as 0."""
+    directions = len(energies) - 1
+    for n in range(directions):
+        for i in range(len(means)):
+            means[i] += energies[n, i] / f32(directions)
+    for n in range(directions + 1):
+        share = f32(n < directions) / f32(directions)
+        for i in range(len(means)):
+            energies[n, i] -= means[i]
+            deviations[i] += share * energies[n, i] * energies[n, i]
+    for i in range(len(means)):
+        deviations[i] = np.sqrt(deviations[i])

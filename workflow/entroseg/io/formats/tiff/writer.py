@@ -25,6 +25,7 @@ from entroseg.source import Source, Window
 
 _STRIP_BYTES = 256 << 10
 _STRIPS_AT_ONCE = 16
+_OF_LABELS, _OF_FLOATS = (imagecodecs.zlibng_encode, 2), (imagecodecs.deflate_encode, 1)
 _CLASSIC_BYTES = 2**32 - 2**26
 _LARGE_EDGE, _SCREEN_EDGE, _OVERVIEW_ROWS = 2048, 1024, 16
 
@@ -107,7 +108,9 @@ def _strips(maps: Sequence[Source], rows: int, slab_rows: int) -> Iterator[bytes
     def compressed(slab: tuple[Source, Window]) -> list[bytes]:
         values: Any = slab[0].read(slab[1])[0].reshape(-1, width)
         strips = (values[at : at + rows] for at in range(0, len(values), rows))
-        return [bytes(imagecodecs.deflate_encode(strip, level=1)) for strip in strips]
+        # zlib-ng is the faster on long runs, which labels have.
+        encode, level = _OF_LABELS if values.itemsize == 1 else _OF_FLOATS
+        return [bytes(encode(strip, level=level)) for strip in strips]
 
     for strips in each_tile(compressed, slabs, "Writing"):
         yield from strips
