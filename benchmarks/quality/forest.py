@@ -53,7 +53,7 @@ def trees_of(row):
     intensity = rivals[0].tree.intensity
     for first in rivals:
         fails = first.statistics.median and not leaves_marks(first.statistics)
-        if fails or first.follows_classes or (rival := refined(spaces, first)).follows_classes:
+        if fails or (rival := refined(spaces, first)) is None:
             trees.append((first.statistics, intensity, 0, {1: (None, 0)}))
             continue
 

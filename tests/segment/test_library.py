@@ -165,8 +165,8 @@ def test_a_new_kind_of_feature_needs_one_entry(monkeypatch, bands, truth):
         def counts(self, features, directions):
             return 1, 0
 
-        def on_pixels(self, work):
-            return [work.near[:1, *work.inner] ** 2]
+        def on_pixels(self, work, out):
+            out[:] = work.near[:1, *work.inner] ** 2
 
     zones = np.where(np.indices(truth.shape)[0] % 16 == 0, truth, 0)
     before = fit([bands], zones=[zones])

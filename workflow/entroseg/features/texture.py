@@ -174,6 +174,7 @@ def pattern_energies(
         totals[-1], counts[-1] = passed, sizes
         lags = [max(round(lag * weight), 1) for weight in lattice.weights]
         steps = np.array(directions, int).reshape(-1, 3) * lags
+        plane = np.ascontiguousarray(plane)
         add_second_differences(plane, lattice.valid, steps, np.array(sides), totals, counts)
         both = smoothed(sums.reshape(-1, *grid.valid.shape), [1], grid.weights)
         _log_ratios(*both.reshape(2, -1), found.reshape(-1))

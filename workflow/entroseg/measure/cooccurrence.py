@@ -25,14 +25,14 @@ def cooccurrence(
     values: np.ndarray, labels: np.ndarray, lag: int, stride: int, means: np.ndarray
 ) -> Cooccurrence:
     """Along every `stride`th row and column of (y, x) labels and float32 (bands, y, x) values."""
-    (classes, bands), centres = means.shape, np.array(means, f32, order="C")
-    counts = np.zeros((classes + 1, classes + 1), np.int64)
-    steps, products = np.zeros((*counts.shape, bands)), np.zeros((classes, bands, bands))
-    _tabulate(values, unrolled(bands), labels, centres, lag, stride, counts, steps, products)
-    counts = (counts + counts.T)[1:, 1:]
-    products += products.swapaxes(1, 2) * (1 - np.eye(bands))
-    covariances = products / counts.diagonal().clip(1)[:, None, None]
-    return Cooccurrence(counts, (steps - steps.swapaxes(0, 1))[1:, 1:], covariances)
+    (classes, bands), centres = means.shape, np.vstack([means[:1], means], dtype=f32)
+    sums = np.zeros((classes + 1, classes + 1, 1 + bands + bands**2))
+    _tabulate(values, unrolled(bands), labels, centres, lag, stride, sums.reshape(-1))
+    counts, steps = sums[1:, 1:, 0] + sums[1:, 1:, 0].T, sums[1:, 1:, 1 : 1 + bands]
+    products = sums[1:, 1:, 1 + bands :].diagonal().T.reshape(classes, bands, bands)
+    products = products + products.swapaxes(1, 2) * (1 - np.eye(bands))
+    covariances = products / np.maximum(counts.diagonal(), 1)[:, None, None]
+    return Cooccurrence(counts, steps - steps.swapaxes(0, 1), covariances)
 
 
 def contacts(labels: np.ndarray, stride: int, classes: int) -> np.ndarray:
@@ -58,34 +58,29 @@ def _count(first: Any, second: Any, counts: Any) -> None:
 
 @kernel
 def _tabulate(
-    values: Any,
-    bands: Any,
-    labels: Any,
-    means: Any,
-    lag: Any,
-    stride: Any,
-    counts: Any,
-    steps: Any,
-    products: Any,
+    values: Any, bands: Any, labels: Any, means: Any, lag: Any, stride: Any, sums: Any
 ) -> None:
-    """Of the products, which are symmetric, it fills the lower triangles."""
-    own, other = np.empty(len(bands), f32), np.empty(len(bands), f32)
+    """For each two labels: the count, the steps, and the lower triangle of the products.
+
+    Only those of one class are wanted of the products, but a branch would cost more.
+    """
+    size, classes = np.uint64(1 + len(bands) + len(bands) ** 2), np.uint64(len(means))
     for down, right in ((lag, 0), (0, lag)):
         for row in range(0, len(labels) - down, 1 if down else stride):
             y, far_y = np.uint64(row), np.uint64(row + down)
             for column in range(0, labels.shape[1] - right, stride if down else 1):
                 x, far_x = np.uint64(column), np.uint64(column + right)
-                first, second = labels[y, x], labels[far_y, far_x]
-                counts[first, second] += 1
-                if first != second:
-                    for a in range(len(bands)):
-                        steps[first, second, a] += values[a, far_y, far_x] - values[a, y, x]
-                elif first:
-                    k = np.uint64(first - 1)
-                    for a in range(len(bands)):
-                        own[a] = values[a, y, x] - means[k, a]
-                        other[a] = values[a, far_y, far_x] - means[k, a]
-                    for a in range(len(bands)):
-                        for b in range(len(bands)):
-                            if b <= a:
-                                products[k, a, b] += own[a] * other[b] + own[b] * other[a]
+                k = labels[y, x]
+                cell = (k * classes + labels[far_y, far_x]) * size
+                sums[cell] += 1
+                for a in range(len(bands)):
+                    own, other = (
+                        values[a, y, x] - means[k, a],
+                        values[a, far_y, far_x] - means[k, a],
+                    )
+                    sums[cell + np.uint64(1 + a)] += other - own
+                    for b in range(len(bands)):
+                        if b <= a:
+                            both = own * (values[b, far_y, far_x] - means[k, b])
+                            both += other * (values[b, y, x] - means[k, b])
+                            sums[cell + np.uint64(1 + (a + 1) * len(bands) + b)] += both

@@ -98,10 +98,9 @@ class EM:
     def describe(self, labels: np.ndarray) -> Partition:
         """The M step on labels. Empty classes go, and the others close ranks."""
         moments = class_moments(self.values, labels, int(labels.max()))
-        kept = moments.sizes > 0
-        if not kept.all():
-            labels = np.array([0, *np.cumsum(kept)], np.uint8)[labels]
-        return Partition(labels, moments[kept])
+        if (kept := moments.sizes > 0).all():
+            return Partition(labels, moments)
+        return Partition(np.array([0, *np.cumsum(kept)], np.uint8).take(labels), moments[kept])
 
     def describe_fuzzy(self, memberships: np.ndarray, labels: np.ndarray) -> Partition:
         """The M step on memberships."""

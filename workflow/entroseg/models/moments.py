@@ -64,7 +64,7 @@ def class_moments(values: np.ndarray, labels: np.ndarray, classes: int) -> Momen
     bands = len(values)
     sums = np.zeros((classes + 1, _TURNS, bands + 1, bands + 1))
     _sum_products(values.reshape(bands, -1), unrolled(bands), labels.reshape(-1), sums.reshape(-1))
-    return _from_sums(sums[1:].sum(axis=1))
+    return Moments(*_from_sums(sums[1:]))
 
 
 def fuzzy_moments(values: np.ndarray, memberships: np.ndarray) -> Moments:
@@ -72,19 +72,31 @@ def fuzzy_moments(values: np.ndarray, memberships: np.ndarray) -> Moments:
     sums = np.zeros((len(memberships), len(values) + 1, len(values) + 1))
     flat = np.ascontiguousarray(memberships).reshape(len(memberships), -1)
     _sum_weighted_products(values.reshape(len(values), -1), flat, sums)
-    return _from_sums(sums)
+    return Moments(*_from_sums(sums[:, None]))
 
 
-def _from_sums(sums: np.ndarray) -> Moments:
-    """From each class's lower triangle of products of 1 and the bands."""
-    sizes = sums[:, 0, 0]
-    products = sums / np.maximum(sizes, 1e-300)[:, None, None]
-    diagonal = np.eye(len(products.T))
-    products += products.swapaxes(1, 2) * (1 - diagonal)
-    means, squares = products[:, 0, 1:], products[:, 1:, 1:]
-    # Rounding must not make the covariance of bands that move together negative.
-    margin = 1e-11 * squares * diagonal[1:, 1:]
-    return Moments(sizes, means, squares - means[:, :, None] * means[:, None] + margin)
+@kernel
+def _from_sums(sums: Any) -> Any:
+    """From (classes, turns, ...) lower triangles of the products of 1 and the bands."""
+    classes, turns, side, _ = sums.shape
+    sizes, means = np.empty(classes), np.empty((classes, side - 1))
+    covariances = np.empty((classes, side - 1, side - 1))
+    for k in range(classes):
+        for a in range(side):
+            for b in range(a + 1):
+                total = 0.0
+                for turn in range(turns):
+                    total += sums[k, turn, a, b]
+                if a == 0:
+                    sizes[k] = total
+                elif b == 0:
+                    means[k, a - 1] = total / max(sizes[k], 1e-300)
+                else:
+                    # Rounding must not make the covariance of bands that move together negative.
+                    square = total / max(sizes[k], 1e-300) * (1 + 1e-11 * (a == b))
+                    covariance = square - means[k, a - 1] * means[k, b - 1]
+                    covariances[k, a - 1, b - 1] = covariances[k, b - 1, a - 1] = covariance
+    return sizes, means, covariances
 
 
 @kernel

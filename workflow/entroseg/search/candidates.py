@@ -91,9 +91,12 @@ class Candidate:
 
     @property
     def follows_classes(self) -> bool:
-        """Whether its polynomial is high on one class and low on another, as light is not."""
+        """Whether its polynomial is high on one class and low on another, as light is not.
+
+        A field that the user asked for is not questioned.
+        """
         space = self.space
-        if space.kind != "polynomial" or space.taken is None:
+        if space.kind != "polynomial" or space.taken is None or self.settings.shading == "on":
             return False
         partition = self.tree.partition(self.found)
         field = class_moments(space.taken, space.pixel_labels(partition), partition.n_classes)
@@ -134,8 +137,7 @@ def best_of(spaces: Spaces, rivals: list[Candidate], scores: list[float]) -> Can
     """The first by score whose premise holds. Those whose field fails get a score that says so."""
     while True:
         place = scores.index(min(scores))
-        best = refined(spaces, first := rivals[place])
-        if best.settings.shading == "on" or not (first.follows_classes or best.follows_classes):
+        if best := refined(spaces, rivals[place]):
             break
         scores[place] += RULED_OUT
     wanted = best.settings.classes
@@ -144,15 +146,18 @@ def best_of(spaces: Spaces, rivals: list[Candidate], scores: list[float]) -> Can
     return best
 
 
-def refined(spaces: Spaces, first: Candidate) -> Candidate:
-    """With its field fitted in full."""
+def refined(spaces: Spaces, first: Candidate) -> Candidate | None:
+    """With its field fitted in full. None if that, or its first guess, follows the classes."""
     if first.space.kind is None:
         return first
+    if first.follows_classes:
+        return None
     count = first.found
     if first.tree.excess(count) > NEARLY_WHITE:
         count = max(count, FIELD_CLASSES)
     space, shading = fit_fields(spaces, first.space, first.tree.partition(count))
-    return replace(first, space=space, shading=shading)
+    best = replace(first, space=space, shading=shading)
+    return None if best.follows_classes else best
 
 
 def fit_fields(spaces: Spaces, space: Space, partition: Partition) -> tuple[Space, BiasModel]:

@@ -1,6 +1,7 @@
 """What tells two classes from one class that varies, measured for every pair of a partition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,9 @@ class Pairs:
     """Lambda: this many pixels hold the evidence of one under white noise."""
 
     def __getitem__(self, chosen: Any) -> "Pairs":
-        return Pairs(*(values[chosen] for values in vars(self).values()))
+        return Pairs(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
-    @property
+    @cached_property
     def weakest(self) -> int:
         """The pair that saves least radiometric entropy for the spatial entropy that it adds.
 

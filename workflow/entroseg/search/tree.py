@@ -17,10 +17,21 @@ _CROWD, _SHARP = 50, 0.85
 
 @dataclass(frozen=True, eq=False)
 class Level:
+    em: EM
     partition: Partition
-    pairs: Pairs
-    lag_covariance: float
-    """The covariance, within its classes, of pixels 4 apart."""
+
+    @property
+    def pairs(self) -> Pairs:
+        return self._measures[0]
+
+    @property
+    def lag_covariance(self) -> float:
+        """The covariance, within its classes, of pixels 4 apart."""
+        return self._measures[1]
+
+    @cached_property
+    def _measures(self) -> tuple[Pairs, float]:
+        return measure_pairs(self.em, self.partition)
 
     def merged(self) -> Partition:
         """With one class less."""
@@ -36,7 +47,7 @@ class Tree:
 
     def __init__(self, em: EM, leaves: Partition) -> None:
         self.em, self.leaves = em, leaves
-        self.finest = self._level(em.step(em.step(self.leaves)))
+        self.finest = Level(em, em.step(em.step(self.leaves)))
         self._between: dict[int, Level] = {}
 
     @cached_property
@@ -48,7 +59,7 @@ class Tree:
             partition = level.merged()
             if 1 < partition.n_classes <= _FEW:
                 partition = self.em.step(partition)
-            level = levels[partition.n_classes] = self._level(partition)
+            level = levels[partition.n_classes] = Level(self.em, partition)
         return levels
 
     def level(self, count: int) -> Level:
@@ -58,7 +69,7 @@ class Tree:
         if count not in self._between:
             top = count >= self.leaves.n_classes
             partition = self.leaves if top else self.level(count + 1).merged()
-            self._between[count] = self._level(partition)
+            self._between[count] = Level(self.em, partition)
         return self._between[count]
 
     def partition(self, count: int) -> Partition:
@@ -82,6 +93,3 @@ class Tree:
         pairs, within = self.finest.pairs, self.finest.partition.moments.within.trace()
         sharp = len(pairs.step) > _CROWD and pairs.step @ pairs.border > _SHARP * pairs.border.sum()
         return bool(sharp and self.finest.lag_covariance > within / 2)
-
-    def _level(self, partition: Partition) -> Level:
-        return Level(partition, *measure_pairs(self.em, partition))

@@ -13,7 +13,7 @@ from entroseg.source import Window
 
 # After a first blur of about 3 pixels, these bring it to 8 and 16. In a volume, to 5.
 _WIDER_GAPS = {False: ((1, 1, 2), (2, 2, 4)), True: ((1, 1),)}
-_BLUR_REACH = {False: 48, True: 20}
+_BLUR_REACH = {False: 48, True: 28}
 
 
 @dataclass(frozen=True, eq=False)
