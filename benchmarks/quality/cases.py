@@ -59,7 +59,7 @@ def real_cases():
     cases = []
     for row in _listed("LABELLED.csv"):
         image, labels = read_image(row["path"]), read_labels(row["truth_path"])
-        truth = np.where(labels.mask, labels.pixels, UNLABELLED).astype(np.uint8)
+        truth = np.where(labels.mask & image.mask, labels.pixels, UNLABELLED).astype(np.uint8)
         mask = image.mask & (truth != UNLABELLED if row["masked"] == "yes" else True)
         reading = {"mask": mask, "channel_axis": image.channel_axis, "spacing": image.spacing}
         name, classes = f"{row['set']}/{row['path'].name.split('.')[0]}", int(row["n_classes"])

@@ -41,8 +41,8 @@ def scored(case, labels):
     scores = {"found": found, "right": found == case.classes, "accuracy": np.nan, "iou": np.nan}
     if case.truth is None:
         return scores
-    left_out = {"ignore_label": 0, "ignore_truth": UNLABELLED}
-    agreement = count_agreement(labels, case.truth, **left_out).matched()
+    # What was taken for fill is scored too, as one more label.
+    agreement = count_agreement(labels, case.truth, ignore_truth=UNLABELLED).matched()
     return scores | {"accuracy": agreement.accuracy, "iou": agreement.mean_iou}
 
 

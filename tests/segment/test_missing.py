@@ -11,6 +11,7 @@ from scipy.stats import multivariate_normal
 
 import entroseg
 from entroseg import segment
+from entroseg.fitting.fit import fit_model
 from entroseg.sampling.fill import find_fill
 from entroseg.sampling.gaps import BandMixture
 from entroseg.source import as_source
@@ -130,13 +131,26 @@ def test_fill_is_missing_on_every_path(noisy, truth, fill, tmp_path):
     scene = noisy + 200
     alone, framed = segment(scene), np.pad(scene, 20, constant_values=fill)
     searched = segment(framed)
-    for result in (searched, alone.model.apply(framed), segment(framed, zones=np.pad(truth, 20))):
+    by_window = fit_model([as_source(framed)], Settings()).apply(framed)
+    taught = segment(framed, zones=np.pad(truth, 20))
+    for result in (searched, by_window, alone.model.apply(framed), taught):
         assert_array_equal(result.mask, framed != fill)
         assert (result.labels[20:-20, 20:-20] == alone.labels).mean() > 0.97
     assert not searched.model.apply(np.full((40, 40), fill)).labels.any()
     searched.save(tmp_path)
     assert "are fill" in json.loads((tmp_path / "summary.json").read_text())["image"]["notes"][-1]
     assert segment(framed, fill="off").mask.all()
+
+
+@pytest.mark.parametrize("side", [96, 600])
+def test_a_hole_in_the_scene_is_fill_and_a_clipped_core_is_not(side):
+    radius = np.hypot(*(np.indices((side, side)) - side / 2))
+    noise = np.random.default_rng(0).normal(0, 2, radius.shape)
+    clipped = ((radius - side / 12) * 10).clip(-20, 200) + noise
+    holed = np.where(radius < side / 12, 0, 200 + noise)
+    framed = np.pad(np.ones(radius.shape, bool), 7)
+    assert_array_equal(segment(np.pad(clipped.clip(0), 7)).mask, framed)
+    assert_array_equal(segment(np.pad(holed, 7)).mask, np.pad(holed, 7) > 0)
 
 
 def test_the_corner_beside_a_swath_is_fill(bands):

@@ -30,7 +30,7 @@ def apply_model(model: Fitted, inputs: OpenedInputs, title: str = "the model") -
         table = table.including(legend.numbering(inputs.zone_classes))
     inputs.use_classes(table)
     inputs.load(model.settings, model)
-    if inputs.teaches_fill:
+    if inputs.preparation.teaches_fill:
         model = replace(model, settings=replace(model.settings, fill="off"), fill=None)
     if model.predictor.needs_volume and len(inputs.source.shape) == 2:
         raise InputError("The model knows the textures of a volume, but the image has two axes.")

@@ -14,6 +14,8 @@ from entroseg.errors import InputError
 from entroseg.fitting.model import Model
 from entroseg.prediction.fitted import Fit
 from entroseg.prediction.training_range import training_range
+from entroseg.sampling.gaps import example_pixels
+from entroseg.sampling.prepared import Preparation, prepared
 from entroseg.search.fit import search_classes
 from entroseg.search.published_rule import search_by_entropy_kl
 from entroseg.search.tuning import TUNED, Tuning
@@ -34,11 +36,15 @@ def fit_model(
 
     `zones`, if given, holds each source's training zones or None.
     """
-    return Model.of(fit_sources(sources, settings, zones or (), tuning)[0])
+    pairs = zip(sources, zones or [None] * len(sources), strict=True)
+    each = [prepared(source, settings, own) for source, own in pairs]
+    seen, preparations = [pair[0] for pair in each], [pair[1] for pair in each]
+    return Model.of(fit_sources(seen, preparations, settings, zones or (), tuning)[0])
 
 
 def fit_sources(
     sources: Sequence[Source],
+    preparations: Sequence[Preparation],
     settings: Settings,
     zones: Sequence[Source | None],
     tuning: Tuning = TUNED,
@@ -47,6 +53,8 @@ def fit_sources(
 ) -> Fit:
     """`metres` is the size of the unit of each image's spacing, where that is known."""
     _check_alike(sources)
+    if any(each.teaches_fill for each in preparations):
+        settings = replace(settings, fill="off")
     annotations = Annotations(sources, zones) if any(zones) else None
     used = annotations.images if annotations else range(len(sources))
     in_metres = bool(metres) and all(metres[n] for n in used)
@@ -74,6 +82,8 @@ def fit_sources(
             aligned, settings, tuning
         )
         samples = {n: sample_blocks(sources[n]) for n in spread_evenly(used)}
+    fill = next((each.fill for each in preparations if each.fill is not None), None)
+    model = replace(model, fill=fill, examples=example_pixels(sources[0]))
     if model.shading and fields:
         shading = model.shading.knowing([sources[n] for n in fields], fields.values())
         model = replace(model, shading=shading)

@@ -15,7 +15,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.prediction.fitted import Fit, Fitted
 from entroseg.prediction.labelling import Labelling, fit_bias_field
 from entroseg.prediction.training_range import band_order, other_bands
-from entroseg.sampling.gaps import Completed, example_pixels
+from entroseg.sampling.gaps import Completed
 from entroseg.settings import Settings
 from entroseg.source import Reordered, Source
 from entroseg.tiles import tiles
@@ -62,10 +62,10 @@ def _lacking_bands(
     batch: Sequence[OpenedInputs], names: tuple[str, ...] | None
 ) -> set[OpenedInputs]:
     """The images that have no value in a band which others have."""
-    absent = [
-        np.isin(_order_of(inputs, names), inputs.completed.absent if inputs.completed else ())
-        for inputs in batch
-    ]
+    absent = []
+    for inputs in batch:
+        completed = inputs.preparation.completed
+        absent.append(np.isin(_order_of(inputs, names), completed.absent if completed else ()))
     everywhere = np.all(absent, axis=0)
     return {inputs for inputs, own in zip(batch, absent, strict=True) if (own != everywhere).any()}
 
@@ -114,14 +114,13 @@ def _fit(
     legend: Legend,
     coarser: bool = True,
 ) -> Fit:
-    if any(inputs.teaches_fill for inputs in batch):
-        settings = replace(settings, fill="off")
     zones = ClassTable().including(*(legend.numbering(inputs.zone_classes) for inputs in batch))
     for inputs in batch:
         inputs.use_classes(zones)
     sources = [in_band_order(inputs, names) for inputs in batch]
     model, fields = fit_sources(
         sources,
+        [each.preparation for each in batch],
         settings,
         [each.zones for each in batch],
         metres=[each.metres for each in batch],
@@ -134,6 +133,4 @@ def _fit(
     table = legend.applied_to(table, is_new=True, absent=absent)
     for inputs in batch:
         inputs.use_classes(table)
-    fill = next((inputs.fill for inputs in batch if inputs.fill is not None), None)
-    model = replace(model, training_range=known, fill=fill, examples=example_pixels(sources[0]))
-    return model.with_class_table(table), fields
+    return replace(model, training_range=known).with_class_table(table), fields

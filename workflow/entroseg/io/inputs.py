@@ -25,8 +25,7 @@ from entroseg.io.tables.legend import read_legend
 from entroseg.io.vectors import is_vector
 from entroseg.io.windows import Scratch
 from entroseg.prediction.fitted import Fitted
-from entroseg.sampling.fill import WithoutFill, find_fill, holds_a_zone
-from entroseg.sampling.gaps import Completed
+from entroseg.sampling.prepared import Preparation, prepared
 from entroseg.settings import Settings
 from entroseg.sizes import METRES
 from entroseg.source import ArraySource, Derived, Source, Turn, Window, read_by_band, whole
@@ -63,15 +62,10 @@ class OpenedInputs:
         self.trained: Source | None = None
         """Where the model was trained, once `use_classes` has given those pixels their labels."""
         self.warnings: list[str] = []
-        self.fill: np.ndarray | None = None
-        """The value of each band in the undeclared fill that `load` has masked."""
-        self.teaches_fill = False
-        """Whether the zones make a class of what looks like fill."""
-        self.completed: Completed | None = None
-        """What estimates the gaps in its bands, if it can have any."""
+        self.preparation = Preparation()
+        """What `load` has done to `source`."""
         self.lent_pixels: np.ndarray | None = None
         """(bands, N) of other images, from which `load` estimates a band that this one lacks."""
-        self._gap_share = 0.0
         self.truth: Source | None = None
         self.truth_shapes: VectorFile | None = None
         self.truth_classes: dict[int, Class] = {}
@@ -239,46 +233,31 @@ class OpenedInputs:
 
         The pixels come into memory of our own, unless they are large. They are read often.
         """
-        source = self.observed
+        source, examples = self.observed, self.lent_pixels
         size = math.prod(source.shape) * source.n_bands * self.image.dtype.itemsize
-        in_memory &= size <= self.loaded_bytes
-        if isinstance(source, ArraySource):
-            source = source.kept()
-        elif in_memory:
-            source = _in_memory(source)
-        if source.n_bands > 1 and not _has_every_band(source):
-            source = self._complete(source, model)
-            source = _in_memory(source) if in_memory else source
-        if settings.fill == "auto":
-            fill = find_fill(source)
-            self.fill = model.fill if fill is None and model else fill
-        if self.fill is not None and self.trained and holds_a_zone(source, self.fill, self.trained):
-            self.fill, self.teaches_fill = None, True
-        if self.fill is not None:
-            source = WithoutFill(source, self.fill)
-            source = _in_memory(source) if in_memory else source
-        self.source = source
-
-    @property
-    def observed(self) -> Source:
-        """`source` without the estimates that fill its gaps."""
-        return self.completed.source if self.completed else self.source
-
-    def _complete(self, source: Source, model: Fitted | None) -> Completed:
         order = model and model.band_order(self.image.band_names, self.bands_by_number)
         order = order or list(range(source.n_bands))
-        examples = self.lent_pixels
         if model and model.examples is not None:
             examples = model.examples[np.argsort(order)]
-        self.completed = completed = Completed(source, examples)
-        if gapped := np.isnan(completed.sample).any(axis=0).sum():
-            self._gap_share = gapped / completed.sample.shape[1]
-        if model and examples is None:
+        self.source, self.preparation = prepared(
+            source.kept() if isinstance(source, ArraySource) else source,
+            settings,
+            self.trained,
+            usual_fill=model.fill if model else None,
+            examples=examples,
+            in_memory=in_memory and size <= self.loaded_bytes,
+        )
+        if model and examples is None and (completed := self.preparation.completed):
             needed = [order[band] for band in model.features.bands]
             for band in np.intersect1d(completed.absent, needed).astype(int):
                 name = self.image.band_labels[band]
                 raise InputError(f"Band {name} has no value, and the model needs it.")
-        return completed
+
+    @property
+    def observed(self) -> Source:
+        """`source` without the estimates that fill its gaps."""
+        completed = self.preparation.completed
+        return completed.source if completed else self.source
 
     def check_unchanged(self) -> None:
         """Refuse to read an image again that is no longer the one that was segmented."""
@@ -327,35 +306,7 @@ class OpenedInputs:
         """How the image was read."""
         grey = self.image.n_bands < self.image.max_bands
         notes = self.image.notes + ["Its three bands are equal, and are read as one."] * grey
-        if self.fill is not None:
-            notes.append(
-                f"Flat areas of {self.fill[0]:g} are fill, and count as missing. "
-                "--fill off labels them."
-            )
-        if self._gap_share:
-            notes.append(
-                f"About {self._gap_share:.1%} of the pixels lack some bands. "
-                "They are labelled by estimates from their other bands."
-            )
-        return list(dict.fromkeys(notes))
-
-
-def _in_memory(source: Source) -> ArraySource:
-    """With a mask for each band only if they differ."""
-    pixels, known = read_by_band(source, whole(source.shape))
-    if known is not None and (known == known[0]).all():
-        known = known[0].copy()
-    return ArraySource(pixels, known, source.spacing)
-
-
-def _has_every_band(source: Source) -> bool:
-    """Whether it is known to, at each pixel that counts."""
-    if not isinstance(source, ArraySource):
-        return False
-    bands, mask = source.bands, source.mask
-    if mask is not None and mask.ndim == bands.ndim:
-        return False
-    return bands.dtype.kind not in "fc" or bool(np.isfinite(bands.sum()))
+        return list(dict.fromkeys(notes + self.preparation.notes()))
 
 
 @dataclass(frozen=True, eq=False)

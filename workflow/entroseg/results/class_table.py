@@ -29,7 +29,7 @@ def class_table(
         # The estimates that fill the gaps in a band are no measurements.
         pixels, known = read_by_band(inputs.observed, window)
         statistics = ClassStatistics.of(
-            pixels, values, n_classes, known if inputs.completed else None
+            pixels, values, n_classes, known if inputs.preparation.completed else None
         )
         sizes = image.pixel_sizes(window)
         if not isinstance(sizes, np.ndarray):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from entroseg.local.morphology import OPENING_REACH, opening
 from entroseg.sampling.blocks import overview, overview_stride
@@ -43,24 +44,50 @@ def find_fill(source: Source) -> np.ndarray | None:
     if fill[0] and seen.min() < fill[0] < seen.max():
         return None
     # A flat background would also lie between its objects.
-    between = np.zeros(scene.shape, bool)
-    for axis in range(scene.ndim):
-        before = np.logical_or.accumulate(scene, axis)
-        between |= before & np.flip(np.logical_or.accumulate(np.flip(scene, axis), axis), axis)
-    solid = scene.sum() > _SOLID * (between & valid).sum()
-    return (
-        fill
-        if solid
-        and not _is_clipped(source, fill, filled, scene, np.abs(seen - fill[0]).sum(axis=0).mean())
-        else None
+    solid = scene.sum() > _SOLID * (_between(scene).any(axis=0) & valid).sum()
+    if not solid or _fades(source, fill, filled, scene, np.abs(seen - fill[0]).sum(axis=0).mean()):
+        return None
+    return fill
+
+
+def clipped_inside(source: Source, fill: np.ndarray) -> np.ndarray | None:
+    """The scene's inside on its overview, if areas of the fill's value there are only clipped."""
+    pixels, valid = overview(source)
+    scene = valid & (pixels != fill.reshape(-1, *[1] * valid.ndim)).any(axis=0)
+    inside = _between(scene).all(axis=0)
+    if not (enclosed := inside & valid & ~scene).any():
+        return None
+    typical = np.abs(pixels[:, scene] - fill[:, None]).sum(axis=0).mean()
+    if not _fades(source, fill, enclosed, scene, typical, outer=False):
+        return None
+    # A pixel of the overview stands for several, which may reach past the scene's edge.
+    return sliding_window_view(np.pad(inside, 1), [3] * inside.ndim).all(
+        axis=tuple(range(-inside.ndim, 0))
     )
 
 
-def _is_clipped(
-    source: Source, fill: np.ndarray, filled: np.ndarray, scene: np.ndarray, typical: float
+def _between(scene: np.ndarray) -> np.ndarray:
+    """For each axis, where the scene lies on both sides."""
+    found = []
+    for axis in range(scene.ndim):
+        after = np.flip(np.logical_or.accumulate(np.flip(scene, axis), axis), axis)
+        found.append(np.logical_or.accumulate(scene, axis) & after)
+    return np.array(found)
+
+
+def _fades(
+    source: Source,
+    fill: np.ndarray,
+    filled: np.ndarray,
+    scene: np.ndarray,
+    typical: float,
+    outer: bool = True,
 ) -> bool:
-    """Whether the scene fades into the value, along a few of the rows that cross its edge."""
-    stride, edges = overview_stride(source.shape), []
+    """Whether the scene fades into the value, along a few of the rows that cross both.
+
+    That is judged at the scene's `outer` edge, or else at the areas within it.
+    """
+    stride, edges = overview_stride(source.shape), [np.empty((0, 2))]
     for axis in range(scene.ndim):
         lines = np.argwhere(filled.any(axis=axis) & scene.any(axis=axis)) * stride
         for line in lines[:: len(lines) // 8 + 1]:
@@ -70,9 +97,13 @@ def _is_clipped(
             away = np.abs(pixels.reshape(len(pixels), -1) - fill[:, None]).sum(axis=0)
             away = away if valid is None else away[valid.ravel()]
             for run in (away, away[::-1]):
-                if len(inside := np.trim_zeros(run, "f")) < len(run) and len(inside) > 2:
-                    edges.append(inside[[0, 2]])
-    first, third = np.median(edges, axis=0) if edges else (1, 0)
+                starts = 1 + np.flatnonzero((run[:-3] == 0) & (run[1:-2] > 0))
+                starts = starts[(starts == np.argmax(run > 0)) == outer]
+                edges.append(run[starts[:, None] + [0, 2]])
+    every = np.vstack(edges)
+    if not len(every):
+        return False
+    first, third = np.median(every, axis=0)
     return bool(first < _RAMP * max(third, _RAMP * typical))
 
 
@@ -96,9 +127,14 @@ class WithoutFill(Derived):
     """A source whose fill is masked."""
 
     value: np.ndarray
+    spared: np.ndarray | None = None
+    """As `clipped_inside` gives it."""
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         outer, inner = widened(window, OPENING_REACH, self.shape)
         pixels, valid = self.source.read(outer)
         scene = ~is_fill(pixels, self.value)
+        if self.spared is not None:
+            stride = overview_stride(self.shape)
+            scene |= self.spared[np.ix_(*(np.arange(a.start, a.stop) // stride for a in outer))]
         return pixels[:, *inner], (scene if valid is None else scene & valid)[inner]

@@ -77,7 +77,8 @@ class Candidate:
     def split_score(self, count: int) -> float:
         """How clearly this count is better than the next merge. It is above 0 if it is."""
         pairs = self.tree.level(count).pairs
-        return float(pair_scores(pairs[pairs.weakest], self.statistics, self.tuning))
+        weakest, texture = pairs[pairs.weakest], self.statistics.texture
+        return float(pair_scores(weakest, texture, self.long_range_variance, self.tuning))
 
     def beta(self, count: int) -> float:
         """The one that suits this level."""

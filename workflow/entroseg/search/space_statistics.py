@@ -54,7 +54,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
 
 
 def long_range_variance(space: Space) -> float:
-    """The covariance of pixels far apart, as a share of the image's variance."""
+    """The share of the variance that pixels far apart have in common, in value or in contrast."""
     if space.kind == "median":  # It removes all long-range variance, so none can be measured.
         return 1.0
     # The lag lies beyond the noise's correlation: 4 pixels if it is white, and up to 28.
@@ -62,7 +62,10 @@ def long_range_variance(space: Space) -> float:
     lag = FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
     regions = space.em.valid * (space.cells.sample.patch_of if space.cells else 1)
     share, variance = autocorrelation(space.em.values, regions, lag)
-    return share * min(variance, 1)
+    if space.cells:
+        return share * min(variance, 1)
+    contrast = np.abs(space.pixels.values[:1] - space.local_means[:1])
+    return min(share * min(variance, 1) + autocorrelation(contrast, regions, lag)[0], 1)
 
 
 def _entropy(values: np.ndarray) -> float:

@@ -14,6 +14,7 @@ from entroseg.figures.planes import Plane, planes_of
 from entroseg.io.inputs import OpenedInputs
 from entroseg.memo import remembered
 from entroseg.prediction.fitted import Fitted
+from entroseg.sampling.prepared import Preparation
 from entroseg.settings import Settings
 from entroseg.source import Source, Window, whole
 from entroseg.tiles import default_size
@@ -32,7 +33,7 @@ class Canvas(OpenedInputs):
 
     def __init__(self, opened: OpenedInputs) -> None:
         vars(self).update(vars(opened), given_zones=None, zones=None, trained=None)
-        self._masked, self._loaded = self.source, dict[Any, tuple[Source, Any, Any]]()
+        self._masked, self._loaded = self.source, dict[Any, tuple[Source, Preparation]]()
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
@@ -46,10 +47,10 @@ class Canvas(OpenedInputs):
         key = self.image.n_bands, *(None if part is None else part.tobytes() for part in known)
         if key not in self._loaded:
             plain = copy(self)
-            plain.source, plain.trained, plain.completed = self._masked, None, None
+            plain.source, plain.trained, plain.preparation = self._masked, None, Preparation()
             OpenedInputs.load(plain, settings, model, in_memory=False)
-            self._loaded[key] = _Remembered(plain.source), plain.fill, plain.completed
-        self.source, self.fill, self.completed = self._loaded[key]
+            self._loaded[key] = _Remembered(plain.source), plain.preparation
+        self.source, self.preparation = self._loaded[key]
 
     def under(self, strokes: Strokes | None = None, *, trains: bool = False) -> Self:
         """As if opened with the strokes as its `zones`, or else as its `trained_on`."""
