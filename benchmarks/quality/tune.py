@@ -26,7 +26,7 @@ from entroseg.search import weights as written
 from entroseg.search.score import RULED_OUT, space_score
 from entroseg.search.tuning import Tuning
 
-SEEDS = (1, 2, 3)
+SEEDS = (1, 2, 3, 4, 5)
 # What each group of cases weighs in the fit. Within a group, every kind weighs the same.
 WEIGHTS = {
     "real": 2.0,
@@ -63,7 +63,7 @@ def tuning_cases():
     groups = {
         "real": cases.real_cases(),
         "synthetic": cases.synthetic_cases(SEEDS),
-        "covers": [cases.synthetic_case(f, 1, 3, seed) for f in _UNEVEN for seed in range(3, 11)],
+        "covers": [cases.synthetic_case(f, 1, 3, seed) for f in _UNEVEN for seed in range(6, 14)],
         "mosaics": cases.mosaic_cases(SEEDS[:1]),
         "textures": cases.texture_cases(SEEDS[0], 48),
         "shaded": cases.shaded_cases(SEEDS[0], 20),

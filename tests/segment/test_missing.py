@@ -10,7 +10,7 @@ from scipy import ndimage
 from scipy.stats import multivariate_normal
 
 import entroseg
-from entroseg import segment
+from entroseg import Settings, segment
 from entroseg.fitting.fit import fit_model
 from entroseg.sampling.fill import find_fill
 from entroseg.sampling.gaps import BandMixture

@@ -72,7 +72,7 @@ def leaves_marks(statistics: SpaceStatistics) -> Any:
     """
     skew, depth = statistics.skew, statistics.depth
     marks = (skew > MARK_SKEW * statistics.roughness) & (statistics.width < MARK_WIDTH)
-    return marks & (depth > MARK_DEPTH) & ((depth < FAINT_FIELD) | (skew > INK_SKEW))
+    return marks & (depth * skew**2 > MARK_DEPTH) & ((depth < FAINT_FIELD) | (skew > INK_SKEW))
 
 
 def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning: Tuning) -> Any:
