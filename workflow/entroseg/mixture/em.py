@@ -1,5 +1,6 @@
 """Expectation-maximisation for a hidden Markov random field: the loop that every search drives."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from entroseg.models.classifier import Classifier
 from entroseg.models.densities import STUDENT_TAIL, Densities
 from entroseg.models.moments import Moments, class_moments, fuzzy_moments
 from entroseg.models.potts import Spacing, relative_weights
+from entroseg.models.whitening import whitening
 from entroseg.solvers.hmrf_fcm import hmrf_fcm
 from entroseg.solvers.mean_field import mean_field_labels, suitable_depth
 from entroseg.source import as_volume
@@ -109,17 +111,18 @@ class EM:
     def classifier(self, moments: Moments) -> Classifier:
         method, bands = self.method, len(self.values)
         own = moments.covariances + np.diag(self.least_variance)
-        own += method.pooling * (moments.within - moments.covariances)
+        if method.pooling:
+            own += method.pooling * (moments.within - moments.covariances)
         wide, fuzziness, reach = own, method.fuzziness, 0.0
         if method.mixing and len(moments) > 1:
             distances = ((moments.means[:, None] - moments.means) ** 2).sum(axis=2)
             nearest = np.sort(distances, axis=1)[:, 1, None, None]
             wide = own + method.mixing * nearest * np.eye(bands)
             # Widening weakens a pixel's evidence, and lambda gives that back.
-            loss = moments.shares @ (np.linalg.slogdet(wide)[1] - np.linalg.slogdet(own)[1])
-            fuzziness /= float(np.exp(loss / bands))
+            loss = 2 * moments.shares @ (whitening(wide)[1] - whitening(own)[1])
+            fuzziness /= math.exp(loss / bands)
         if method.partial_volume:
-            reach = min(np.trace(moments.between) / (np.trace(moments.within) + 1e-12), 1) ** 0.5
+            reach = min(moments.between.trace() / (moments.within.trace() + 1e-12), 1) ** 0.5
         densities = Densities(
             moments.means, wide, method.tail, float(reach * method.partial_volume)
         )

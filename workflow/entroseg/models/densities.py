@@ -9,6 +9,7 @@ import numpy as np
 from entroseg.compiled.arithmetic import RUN, f32, fast_exp, fast_log, flat, greater, lesser
 from entroseg.compiled.kernel import inline, kernel, unrolled
 from entroseg.features.arrays import Array
+from entroseg.models.whitening import whitening
 
 STUDENT_TAIL = 30.0
 """Degrees of freedom: Gaussian near the mean, while a stray pixel's cost stays modest."""
@@ -91,12 +92,12 @@ class Densities:
 
     def _terms(self, fuzziness: float) -> tuple[Any, ...]:
         """What `_run_costs` needs to know of them."""
-        roots = np.linalg.cholesky(self.covariances)
+        inverses, offsets = whitening(self.covariances)
         return (
             unrolled(self.means.shape[1]),
             np.ascontiguousarray(self.means, f32),
-            np.ascontiguousarray(np.linalg.inv(roots), f32),
-            np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1).astype(f32),
+            inverses.astype(f32),
+            offsets.astype(f32),
             np.array([self.reach, self.tail or 0, 1 / fuzziness], f32),
         )
 
@@ -153,7 +154,7 @@ def _run_costs(
     values: Any, gradients: Any, start: Any, length: Any, terms: Any, costs: Any, at: Any
 ) -> None:
     """Those of `length` pixels from `start`, into `costs` from `at`."""
-    bands, means, whitening, offsets, numbers = terms
+    bands, means, inverses, offsets, numbers = terms
     reach, tail, trust = numbers[0], numbers[1], numbers[2]
     power, per_tail = tail + f32(len(bands)), f32(1) / tail
     for k in range(len(means)):
@@ -166,9 +167,9 @@ def _run_costs(
                 offset = slope = f32(0)
                 for b in range(len(bands)):
                     if b <= a:
-                        offset += whitening[k, a, b] * (values[b, i] - means[k, b])
+                        offset += inverses[k, a, b] * (values[b, i] - means[k, b])
                         if gradients is not None:
-                            slope += whitening[k, a, b] * gradients[b, i]
+                            slope += inverses[k, a, b] * gradients[b, i]
                 slope *= reach
                 distance += offset * offset
                 overlap += offset * slope

@@ -43,7 +43,7 @@ class Moments:
     @cached_property
     def within(self) -> np.ndarray:
         """The covariance inside the classes, pooled."""
-        return np.einsum("k,kij->ij", self.shares, self.covariances)
+        return (self.shares[:, None, None] * self.covariances).sum(axis=0)
 
     @cached_property
     def between(self) -> np.ndarray:

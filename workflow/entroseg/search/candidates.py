@@ -1,7 +1,7 @@
 """The feature spaces that the settings allow, the choice among them, and the search of that one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import product
 from operator import call
@@ -48,6 +48,8 @@ class Candidate:
     statistics: SpaceStatistics
     least_leaves: int = 1
     shading: BiasModel | None = None
+    _splits: dict[int, float] = field(default_factory=dict, init=False)
+    _betas: dict[int, float] = field(default_factory=dict, init=False)
 
     @cached_property
     def tree(self) -> Tree:
@@ -76,19 +78,19 @@ class Candidate:
 
     def split_score(self, count: int) -> float:
         """How clearly this count is better than the next merge. It is above 0 if it is."""
-        pairs = self.tree.level(count).pairs
-        weakest, texture = pairs[pairs.weakest], self.statistics.texture
-        return float(pair_scores(weakest, texture, self.long_range_variance, self.tuning))
+        if count not in self._splits:
+            pairs, texture = self.tree.level(count).pairs, self.statistics.texture
+            score = pair_scores(
+                pairs[pairs.weakest], texture, self.long_range_variance, self.tuning
+            )
+            self._splits[count] = float(score)
+        return self._splits[count]
 
     def beta(self, count: int) -> float:
         """The one that suits this level."""
         if count not in self._betas:
             self._betas[count] = self.space.suitable_beta(self.tree.partition(count), self.tuning)
         return self._betas[count]
-
-    @cached_property
-    def _betas(self) -> dict[int, float]:
-        return {}
 
     @property
     def follows_classes(self) -> bool:
@@ -100,8 +102,8 @@ class Candidate:
         if space.kind != "polynomial" or space.taken is None or self.settings.shading == "on":
             return False
         partition = self.tree.partition(self.found)
-        field = class_moments(space.taken, space.pixel_labels(partition), partition.n_classes)
-        return bool(field.between.trace() > FIELD_OVERLAP * field.united().within.trace())
+        taken = class_moments(space.taken, space.pixel_labels(partition), partition.n_classes)
+        return bool(taken.between.trace() > FIELD_OVERLAP * taken.united().within.trace())
 
     @cached_property
     def found(self) -> int:

@@ -85,11 +85,14 @@ def _as_set(candidate: Candidate, count: int, settings: Settings) -> EM:
     """With the user's beta, lambda and solver, and otherwise the beta that these classes need."""
     em = candidate.space.em
     beta = candidate.beta(count) if settings.beta is None else settings.beta
-    if candidate.space.kind == "median":  # Ink varies more than paper, and would take the rims.
-        em = em.using(pooling=POOLING)
-    # In a volume most voxels of a folded tissue lie on a gradient, and would go to its neighbours.
-    em = em.using(partial_volume=candidate.space.beta_factor**VOLUME_POWER)
-    em = em.using(beta=beta, fuzziness=settings.fuzziness or em.method.fuzziness)
+    em = em.using(
+        beta=beta,
+        fuzziness=settings.fuzziness or em.method.fuzziness,
+        # Ink varies more than paper, and would take the rims.
+        pooling=POOLING * (candidate.space.kind == "median"),
+        # Most voxels of a folded tissue lie on a gradient, and would go to its neighbours.
+        partial_volume=candidate.space.beta_factor**VOLUME_POWER,
+    )
     if settings.solver != "hmrf-fcm":
         return em
     return replace(em, method=replace(PUBLISHED, beta=beta, fuzziness=em.method.fuzziness))
@@ -157,7 +160,7 @@ def _difference_classes(
 def _or_united(moments: Moments) -> Moments:
     """A class of cells that holds none of the sample's pixels looks like all of them."""
     empty = np.where(moments.sizes > 0, np.arange(len(moments)), len(moments))
-    return (moments + moments.united())[empty]
+    return moments if moments.sizes.all() else (moments + moments.united())[empty]
 
 
 def label_order(space: Space, labels: np.ndarray, count: int) -> list[int]:
