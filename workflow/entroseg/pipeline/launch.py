@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, redirect_stderr
 from pathlib import Path
@@ -76,7 +77,8 @@ def launch(
     output = os.path.relpath(folder, directory)
     write_record(parsed.configfile[0], config.plain() | {"output": output})
     logging.raiseExceptions = False  # On a full disk, each message would bring a traceback.
-    with chdir(Path.cwd()), if_local if if_local and is_local else nullcontext():
+    local = if_local if if_local and is_local else nullcontext()
+    with chdir(Path.cwd()), local, _no_timer_left():
         if not cli.args_to_api(parsed, parser):
             raise InputError(
                 f"The run did not finish. The same command resumes it. Logs: {folder / 'logs'}"
@@ -90,6 +92,18 @@ def _limits_of_this_machine(config: Config, parsed: Any) -> list[str]:
     if not config.is_of_the_papers and not parsed.resources:
         limits += ["--resources", f"mem_mb={available_memory() >> 20}"]
     return limits
+
+
+@contextmanager
+def _no_timer_left() -> Iterator[None]:
+    """Python would wait at its exit for the scheduler's last timers, which run for a second."""
+    before = set(threading.enumerate())
+    try:
+        yield
+    finally:
+        for thread in set(threading.enumerate()) - before:
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
 
 @contextmanager
