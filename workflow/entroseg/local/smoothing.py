@@ -17,27 +17,26 @@ def smoothed(planes: np.ndarray, gaps: Sequence[int], weights: Sequence[float]) 
 
     `weights` are the axes' inverse spacings, 1 for the finest.
     """
-    count, depth, height, width = planes.shape
-    spare = [np.empty_like(planes), np.empty_like(planes)]
-    for gap in gaps:
-        along_z, along_y, along_x = (_taps(gap * weight) for weight in weights)
-        passes = (
-            ((count, depth, height * width), along_z, _taps(0)),
-            ((count * depth, height, width), along_y, along_x),
-        )
-        for shape, down, across in passes:
-            if down[1] or across[1]:
-                _blend(planes.reshape(shape), *down, *across, spare[0].reshape(shape))
-                planes = spare[0]
-                spare.reverse()
-    return planes
+    count, depth, height, width = shape = planes.shape
+    along_z, along_y, along_x = weights
+    passes = (
+        ((count, depth, height * width), along_z, 0),
+        ((count * depth, height, width), along_y, along_x),
+    )
+    for layout, down, across in passes:
+        if down or across:
+            blended = np.empty(layout, f32)
+            _cascade(planes.reshape(layout), *_taps(tuple(gaps), down, across), blended)
+            planes = blended
+    return planes.reshape(shape)
 
 
 @lru_cache(256)
-def _taps(gap: float) -> tuple[int, np.float32]:
-    """How far away the two outer taps lie, and what each weighs."""
-    step = max(round(gap), 1)
-    return step, f32(min((gap / step) ** 2 / 4, 1 / 3))
+def _taps(gaps: tuple[int, ...], down: float, across: float) -> tuple[np.ndarray, np.ndarray]:
+    """As (gaps, axes): how far away the two outer taps lie, and what each weighs."""
+    exact = np.outer(gaps, [down, across])
+    steps = np.maximum(np.rint(exact), 1).astype(int)
+    return steps, np.minimum((exact / steps) ** 2 / 4, 1 / 3).astype(f32)
 
 
 def local_mean(
@@ -116,18 +115,34 @@ def _divide(planes: Any, along_z: Any, along_y: Any, along_x: Any) -> None:
 
 
 @kernel
-def _blend(planes: Any, down: Any, side_y: Any, across: Any, side_x: Any, blended: Any) -> None:
-    """Along the last two of three axes."""
-    _, height, width = planes.shape
-    middle_y, middle_x = f32(1) - f32(2) * side_y, f32(1) - f32(2) * side_x
-    row = np.zeros(width + 2 * across, f32)
-    here, after = row[across:], row[2 * across :]
+def _cascade(planes: Any, steps: Any, sides: Any, blended: Any) -> None:
+    """Along the last two of three axes. Each stage follows the last by a few rows, in the cache."""
+    (_, height, width), stages, reach, delay = planes.shape, len(steps), 0, 0
+    for stage in range(stages):
+        reach, delay = max(reach, steps[stage, 0], steps[stage, 1]), delay + steps[stage, 0]
+    rings = np.empty((stages - 1, min(2 * reach + 1, height), width), f32)
+    row, centre = np.zeros(width + 2 * reach, f32), np.uint64(reach)
     for k in range(len(planes)):
-        for y in range(height):
-            above, below = max(y - down, 0), min(y + down, height - 1)
-            upper, lower = side_y * f32(y >= down), side_y * f32(y + down < height)
-            for x in range(width):
-                beside = upper * planes[k, above, x] + lower * planes[k, below, x]
-                here[x] = middle_y * planes[k, y, x] + beside
-            for x in range(width):
-                blended[k, y, x] = middle_x * here[x] + side_x * (row[x] + after[x])
+        for lead in range(height + delay):
+            y = lead
+            for stage in range(stages):
+                down, across = steps[stage, 0], np.uint64(steps[stage, 1])
+                y -= down
+                if not 0 <= y < height:
+                    continue
+                source = rings[stage - 1] if stage else planes[k]
+                target = rings[stage] if stage < stages - 1 else blended[k]
+                here, into = y % len(source), y % len(target)
+                above, below = (
+                    max(y - down, 0) % len(source),
+                    min(y + down, height - 1) % len(source),
+                )
+                side = sides[stage, 0]
+                upper, lower = side * f32(y >= down), side * f32(y + down < height)
+                for x in range(np.uint64(width)):
+                    beside = upper * source[above, x] + lower * source[below, x]
+                    row[centre + x] = (f32(1) - f32(2) * side) * source[here, x] + beside
+                side = sides[stage, 1]
+                for x in range(np.uint64(width)):
+                    beside = side * (row[centre - across + x] + row[centre + across + x])
+                    target[into, x] = (f32(1) - f32(2) * side) * row[centre + x] + beside
