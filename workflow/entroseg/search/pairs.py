@@ -1,13 +1,14 @@
 """What tells two classes from one class that varies, measured for every pair of a partition."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
+from entroseg.models.whitening import whitening
 from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, LAG, USUAL_STEP
 
 # Rows and columns that hold this many pixels are enough for the pairs.
@@ -64,16 +65,15 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     stride = max(labels.size // _PLENTY, 1)
     far = cooccurrence(em.values, labels, LAG, stride, moments.means)
 
-    both = np.array(np.nonzero(~np.tri(len(moments), dtype=bool)))
+    both = _every_two(len(moments))
     first, second = both
-    total = moments.shares[both].sum(axis=0)
-    shares = moments.shares[both] / total
-    own = moments.covariances[both] + np.diag(em.least_variance + 1e-6 * np.trace(moments.within))
+    shares = moments.shares[both]
+    shares = shares / (total := shares[0] + shares[1])
+    own = moments.covariances[both] + np.diag(em.least_variance + 1e-6 * moments.within.trace())
     offsets = moments.means[second] - moments.means[first]
-    axes = (
-        np.linalg.solve(np.einsum("sp,spab->pab", shares, own), offsets[..., None])[..., 0] + 1e-30
-    )
-    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+    inverses = whitening(np.einsum("sp,spab->pab", shares, own))[0]
+    axes = ((inverses @ offsets[..., None]) * inverses).sum(axis=1) + 1e-30
+    axes /= np.sqrt((axes * axes).sum(axis=1, keepdims=True))
 
     def along(matrices: np.ndarray) -> np.ndarray:
         return np.einsum("pa,spab,pb->sp", axes, matrices, axes)
@@ -91,11 +91,11 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     chance = CHANCE * variances / np.sqrt(alike + 1)
 
     crossings = far.counts[first, second]
-    jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * crossings.clip(1))
+    jump = (far.steps[first, second] * axes).sum(axis=1) / (gap * np.maximum(crossings, 1))
     # Classes that never meet, or differ in spread alone, have no step to show.
     weight = crossings * gap**2 / (gap**2 + within)
     size = total * shares.prod(axis=0)
-    excess = (shares * (lag_covariance - chance).clip(0)).sum(axis=0) / within
+    excess = (shares * np.maximum(lag_covariance - chance, 0)).sum(axis=0) / within
     entropy = -total * (shares * np.log(shares)).sum(axis=0)
     pairs = Pairs(
         entropy=entropy,
@@ -106,7 +106,7 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
         contrast=(offsets**2).sum(axis=1),
         step=(weight * jump.clip(FLOOR, 1) + FEW_PAIRS * USUAL_STEP) / (weight + FEW_PAIRS),
         interleaving=meeting(far.counts),
-        correlation=(shares * lag_covariance.clip(0)).sum(axis=0) / within,
+        correlation=(shares * np.maximum(lag_covariance, 0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
@@ -114,3 +114,8 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     )
     # The absolute value, because a periodic pattern may have a negative covariance.
     return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))
+
+
+@cache
+def _every_two(count: int) -> np.ndarray:
+    return np.array(np.triu_indices(count, 1))
