@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 
@@ -52,3 +53,14 @@ def difference(first, second, column):
 
 def value(case, column):
     return lambda rows: rows[case][column]
+
+
+def at_each_side(sides, library, methods, commanding, lines):
+    """The cases `library(method, side)` and `commanding(line, side)`. Those two go by name."""
+    cases = []
+    for side in sides:
+        for name, method in methods.items():
+            cases.append(Case(f"{side}: library, {name}", partial(library, method, side)))
+        for name, line in lines.items():
+            cases.append(Case(f"{side}: {name}", partial(commanding, line, side), programs=True))
+    return cases

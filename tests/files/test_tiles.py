@@ -10,9 +10,11 @@ import entroseg
 from entroseg import fit
 from entroseg.compiled.threads import get_threads, set_threads
 from entroseg.io.read import open_image, read_labels
+from entroseg.io.windows import SCRATCH_MEMORY, RawArray, Scratch
 from entroseg.measure.statistics import ClassStatistics
 from entroseg.memory import _cgroup_limits, available_memory, parse_bytes
 from entroseg.settings import Extras, Settings
+from entroseg.source import whole
 from entroseg.steps.budget import within_budget
 from entroseg.steps.measure_entropy import measure_entropy
 from entroseg.steps.request import Inputs
@@ -142,3 +144,14 @@ def test_the_default_budget_heeds_slurm_and_control_groups(tmp_path, monkeypatch
         (tmp_path / name).write_text(text + "\n")
     assert _cgroup_limits(tmp_path / "self", tmp_path) == [900, 700]
     assert [parse_bytes(text) for text in ("1G", "1.5 GiB", "512mb")] == [2**30, 3 * 2**29, 2**29]
+
+
+def test_a_scratch_space_gives_back_what_it_keeps_in_its_room_and_past_it(tmp_path):
+    scratch, random = Scratch(tmp_path), np.random.default_rng(0)
+    scratch.make_room(SCRATCH_MEMORY + 1, 4 << 30)
+    arrays = [random.integers(0, 255, (3, 5), np.uint8), np.asfortranarray(random.random((4, 7)))]
+    arrays += [np.full((4096, 2048), n, np.float32) for n in range(4)] + arrays
+    kept = [scratch.keep(array) for array in arrays]
+    assert {type(each) for each in kept} == {np.ndarray, RawArray}
+    for array, each in zip(arrays, kept, strict=True):
+        assert np.array_equal(each[whole(array.shape)], array)

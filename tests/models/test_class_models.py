@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage, stats
+from skimage.measure import block_reduce
 
 from entroseg.features.bias_field import FieldFit, correct
 from entroseg.features.gradients import gradients
 from entroseg.features.noise import noise_correlation, without_spikes
+from entroseg.local.lattice import block_sums
 from entroseg.local.smoothing import smoothed
 from entroseg.models.densities import Densities
 from entroseg.models.moments import class_moments, fuzzy_moments
+from entroseg.models.whitening import whitening
 from entroseg.synthesis.degrade import correlated_noise
 from entroseg.synthesis.regions import parcels
 
@@ -56,12 +59,35 @@ def test_ramps_have_a_slope_but_steps_and_ridges_have_none():
     assert_allclose(found, [0] * 12 + [1, 2, 1, 0, 0, 0], atol=1e-5)
 
 
-def test_smoothing_equals_a_convolution():
-    planes = np.random.default_rng(2).random((2, 3, 5, 11), np.float32)
-    expected = planes
-    for axis in (1, 2, 3):
-        expected = ndimage.convolve1d(expected, [0.25, 0, 0.5, 0, 0.25], axis, mode="constant")
-    assert_allclose(smoothed(planes, [2], (1, 1, 1)), expected, atol=1e-6)
+@pytest.mark.parametrize("seed", range(20))
+def test_smoothing_equals_a_convolution_for_each_gap(seed):
+    random = np.random.default_rng(seed)
+    planes = expected = random.random((2, *random.integers(1, 20, 3)), np.float32)
+    gaps, weights = random.integers(1, 5, random.integers(1, 5)).tolist(), (seed % 2, 1, 1)
+    for gap in gaps:
+        taps = np.zeros(2 * gap + 1)
+        taps[[0, gap, -1]] = 0.25, 0.5, 0.25
+        for axis in 1 + np.flatnonzero(weights):
+            expected = ndimage.convolve1d(expected, taps, axis, mode="constant")
+    assert_allclose(smoothed(planes, gaps, weights), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("sides", [(1, 1, 1), (1, 2, 2), (1, 4, 4), (4, 4, 2), (2, 4, 1)])
+def test_block_sums_leave_out_what_is_masked(sides):
+    random = np.random.default_rng(3)
+    planes, valid = random.random((2, 5, 9, 71), np.float32), random.random((5, 9, 71)) < 0.8
+    expected = block_reduce(planes * valid, (1, *sides), np.sum)
+    planes[:, ~valid] = np.nan
+    assert_allclose(block_sums(planes, valid.view(np.uint8), sides), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("bands", [1, 2, 7])
+def test_whitening_inverts_the_cholesky_factor(bands):
+    roots = np.random.default_rng(bands).normal(size=(3, bands, bands))
+    covariances = roots @ roots.swapaxes(1, 2) + 0.01 * np.eye(bands)
+    inverses, halves = whitening(covariances)
+    assert_allclose(inverses, np.linalg.inv(np.linalg.cholesky(covariances)), atol=1e-9)
+    assert_allclose(2 * halves, np.linalg.slogdet(covariances)[1])
 
 
 @pytest.mark.parametrize("scale", [0.1, 1.0])

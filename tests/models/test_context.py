@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage, special, stats
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from entroseg.features.context import Context
 from entroseg.features.texture import directions_of
 from entroseg.local.lattice import Lattice
 from entroseg.models.densities import Densities
-from entroseg.models.logistic import fit_logistic
-from entroseg.models.pixel_classifier import FLOOR, Mixtures
+from entroseg.models.logistic import Linear, fit_logistic
+from entroseg.models.pixel_classifier import FLOOR, Mixtures, PixelClassifier
 from entroseg.source import whole
 
 
@@ -90,3 +91,23 @@ def test_only_the_directional_planes_change_when_a_pattern_is_turned():
         means.append(cells.all().mean(axis=(1, 2, 3)))
     changes, turning = np.abs(np.subtract(*means)), context.is_directional(1)
     assert changes[~turning].max() < 1e-4 and changes[turning].mean() > 0.2
+
+
+@pytest.mark.parametrize(("voters", "veto"), [(1, True), (2, False)])
+def test_the_vote_equals_its_formula(voters, veto):
+    random = np.random.default_rng(voters)
+    fine, coarse = random.normal(0, 2, (2, 5, 2500)).astype(np.float32)
+    densities = Densities(np.array([[-3.0], [0], [1], [4]]), np.full((4, 1, 1), 0.2))
+    mixtures = Mixtures(densities, (0, 1, 1, 2), np.array([1, 0.3, 0.7, 1]))
+    lines = [Linear(random.normal(size=(3, 13)), random.normal(size=3)) for _ in range(voters)]
+    votes, prior = random.random(1 + voters), random.random(3)
+    classifier = PixelClassifier(None, mixtures, tuple(lines), tuple(votes), prior, veto)
+
+    chances = mixtures.posteriors(fine)
+    doubts, vetoes = -np.log(chances + 0.01), veto * (-np.log(chances + np.exp(-16)) - 8).clip(0)
+    expected = votes[0] * doubts + prior[:, None] + vetoes
+    for line, vote in zip(lines, votes[1:], strict=True):
+        scores = line.weights @ np.vstack([fine, doubts, coarse]) + line.offsets[:, None]
+        expected -= vote * np.log(softmax(scores - vetoes, axis=0) + 0.01)
+    assert vetoes.any() == veto
+    assert_allclose(classifier.costs(fine, coarse), expected, atol=1e-3)

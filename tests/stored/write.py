@@ -24,6 +24,8 @@ MODELS = {
     "bands": ("correlated bands", {}),
     "published": ("white noise", {"rule": "entropy-kl"}),
     "zones": ("textures", {}),
+    "zones-corrected": ("textures", {}),
+    "searched-corrected": ("white noise", {"classes": 2}),
 }
 SHEET = """\
 name,image,model,legend,bands,spacing,unit,classes,texture,min_size,polygons,site
@@ -38,9 +40,12 @@ def write_model(name, family, settings):
     image = np.rint(255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)
     path = FOLDER / "models" / f"{name}.tif"
     tifffile.imwrite(path, image, compression="zlib")
-    if name == "zones":
+    if name.startswith("zones"):
         settings = {"zones": 10 * (truth + 1) * (np.arange(96) % 16 < 3)}
-    entroseg.segment(path, **settings).model.save(path.with_suffix(".json"))
+    result = entroseg.segment(path, **settings)
+    if name.endswith("corrected"):  # Strokes of a class that it lacks.
+        result = result.model.apply(path, zones=40 * (truth == 1) * (np.arange(96) % 16 == 8))
+    result.model.save(path.with_suffix(".json"))
     labels = entroseg.load_model(path.with_suffix(".json")).apply(path).labels
     np.savez_compressed(path.with_suffix(".npz"), labels=labels)
 

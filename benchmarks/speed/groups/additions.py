@@ -11,7 +11,7 @@ import pandas as pd
 import rasterio
 
 import entroseg
-from benchmarks.speed.case import Case, Job
+from benchmarks.speed.case import Job, at_each_side
 from benchmarks.speed.files import command, scratch
 from benchmarks.speed.groups.goals import saved_model, scene_file
 from benchmarks.speed.real import SIDE
@@ -77,15 +77,5 @@ def commanding(line, side):
 
 LINES = {f"command, {name}": f"segment {options}" for name, options in OPTIONS.items()}
 LINES |= {f"workflow, {name}": f"run {options} --cores 1" for name, options in IN_A_BATCH.items()}
-CASES = [
-    case
-    for side in SIDES
-    for case in (
-        *(Case(f"{side}: library, {n}", partial(library, m, side)) for n, m in METHODS.items()),
-        *(
-            Case(f"{side}: {name}", partial(commanding, line, side), programs=True)
-            for name, line in LINES.items()
-        ),
-    )
-]
+CASES = at_each_side(SIDES, library, METHODS, commanding, LINES)
 TARGETS = []

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import entroseg
-from benchmarks.speed.case import Case, Job
+from benchmarks.speed.case import Job, at_each_side
 from benchmarks.speed.files import command, scratch, write_geotiff
 from benchmarks.speed.real import grey
 
@@ -71,15 +71,5 @@ LINES = {
     },
     **{f"stage {name}": line for name, line in STAGES.items()},
 }
-CASES = [
-    case
-    for side in SIDES
-    for case in (
-        *(Case(f"{side}: library, {n}", partial(library, m, side)) for n, m in METHODS.items()),
-        *(
-            Case(f"{side}: {name}", partial(commanding, line, side), programs=True)
-            for name, line in LINES.items()
-        ),
-    )
-]
+CASES = at_each_side(SIDES, library, METHODS, commanding, LINES)
 TARGETS = []

@@ -75,14 +75,6 @@ class Features:
         return scaled.clip(-_FARTHEST, _FARTHEST).astype(f32)
 
 
-def projected(planes: np.ndarray, centre: np.ndarray, projection: np.ndarray) -> np.ndarray:
-    """projection @ (planes - centre), for contiguous float32 (planes, *shape)."""
-    values = np.zeros((len(projection), planes[0].size), f32)
-    for plane, mean, weights in zip(planes, centre, projection.T, strict=True):
-        _add_band(plane.reshape(-1), f32(mean), f32(np.inf), weights.astype(f32), values)
-    return values.reshape(-1, *planes.shape[1:])
-
-
 def choose_features(
     pixels: np.ndarray,
     inliers: np.ndarray,

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, greater, lesser
+from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
 from entroseg.features.noise import quantile
 from entroseg.local.lattice import Lattice
@@ -90,7 +90,7 @@ class FieldFit:
         if self.kind == "median":
             return _field(self._running_median(np.where(self._known, cells, np.nan)), coupling)
         basis = _polynomials(self._known.shape, math.ceil(_DEGREE * self._part))
-        return _field(_fitted(basis, _flat(basis), _flat(cells), mass.ravel()), coupling)
+        return _field(_fitted(basis, flat(basis), flat(cells), mass.ravel()), coupling)
 
     def _running_median(self, cells: np.ndarray) -> np.ndarray:
         return _running_median(cells, _MEDIAN_SHARE / self._part)
@@ -166,12 +166,12 @@ def _integrated_slopes(medians: np.ndarray) -> np.ndarray:
     if not axes or not (known := np.isfinite(seen := slopes(medians)).all(axis=(0, 1))).any():
         return offsets
     basis = _polynomials(shape, _START_DEGREE)[1:]
-    design, seen = _flat(slopes(basis)), np.where(known, seen, 0)
+    design, seen = flat(slopes(basis)), np.where(known, seen, 0)
     for _ in range(4):
         left = ((seen - slopes(offsets)) * known).reshape(-1, *shape).astype(f32)
         edges = (smoothed(left, [1], [float(n > 1) for n in shape]).astype(float) ** 2).sum(axis=0)
         weights = known / (1 + (edges / (3 * quantile(edges[known], 0.4) + 1e-12)) ** 2)
-        offsets = _fitted(basis, design, _flat(seen), np.tile(weights.ravel(), len(axes)))
+        offsets = _fitted(basis, design, flat(seen), np.tile(weights.ravel(), len(axes)))
     return offsets
 
 
@@ -191,10 +191,6 @@ def _polynomials(shape: tuple[int, ...], degree: int) -> np.ndarray:
     return np.stack(
         [along[0][z][:, None, None] * along[1][y][:, None] * along[2][x] for z, y, x in powers]
     )
-
-
-def _flat(planes: np.ndarray) -> np.ndarray:
-    return planes.reshape(len(planes), -1)
 
 
 def _fitted(

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import add_runs, f32, fast_log
+from entroseg.compiled.arithmetic import add_runs, f32, fast_log, products
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
-from entroseg.features.bands import projected
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
 from entroseg.local.lattice import THICK, Lattice, block_sums
 from entroseg.local.smoothing import local_mean, smoothed
@@ -52,7 +51,8 @@ class Texture:
         return self.projected(describe(values, lattice, self.intensity, self.directions))
 
     def projected(self, descriptors: np.ndarray) -> np.ndarray:
-        return projected(descriptors, self.centre, self.projection)
+        centre = self.centre.astype(f32).reshape(-1, *[1] * (descriptors.ndim - 1))
+        return products(self.projection, descriptors - centre)
 
     @property
     def difference_directions(self) -> list[Direction]:

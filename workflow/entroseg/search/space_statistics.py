@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from entroseg.features.bands import projected
+from entroseg.compiled.arithmetic import products
 from entroseg.features.noise import autocorrelation, quantile
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
@@ -43,7 +43,7 @@ def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatist
     if space.cells:
         cells, means = space.cells, len(space.pixels.values)
         axes, energies = cells.texture.projection[:, means:], cells.sample.descriptors[means:]
-        patterns = projected(energies, np.zeros(len(energies)), axes)
+        patterns = products(axes, energies)
         statistics = replace(
             statistics,
             texture=1,
