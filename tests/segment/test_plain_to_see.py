@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 from skimage.measure import block_reduce
 
 from entroseg import segment
@@ -22,6 +23,25 @@ def test_a_large_soft_object_is_not_shading(seed):
     result = segment(degrade.gaussian_noise(image, 3, random), 2)
     assert result.model.summary()["shading"] is None
     assert ((result.labels == 1) == (radius < 65)).mean() > 0.92
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_three_thin_and_folded_tissues_are_three_classes(seed):
+    random = np.random.default_rng(seed)
+    depth = degrade.smooth_field((200, 200), 4, random)
+    tissues = np.take([40.0, 100, 140], np.digitize(depth, [-0.9, 0.3]))
+    scan = ndimage.gaussian_filter(tissues + random.normal(0, 28, depth.shape), 1.3)
+    assert segment(scan).n_classes == 3
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_objects_that_show_only_by_their_relief_are_not_one_class_with_the_ground(seed):
+    random = np.random.default_rng(seed)
+    cells = degrade.smooth_field((256, 256), 12, random).clip(0)
+    relief = 100 + 6 * cells * degrade.smooth_field(cells.shape, 1.5, random)
+    image = degrade.shade(relief, 0.5, seed=random) + random.normal(0, 1, cells.shape)
+    labels = segment(image, texture="off").labels
+    assert (labels[cells > 1] != np.bincount(labels[cells == 0]).argmax()).mean() > 0.7
 
 
 def test_print_under_stains_keeps_its_width():

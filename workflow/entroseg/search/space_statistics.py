@@ -57,8 +57,8 @@ def long_range_variance(space: Space) -> float:
     """The share of the variance that pixels far apart have in common, in value or in contrast."""
     if space.kind == "median":  # It removes all long-range variance, so none can be measured.
         return 1.0
-    # The lag lies beyond the noise's correlation: 4 pixels if it is white, and up to 28.
-    reach = LAG * (space.pixels.method.fuzziness * space.fuzziness_factor) ** 2
+    # The lag lies beyond the noise's correlation, but within the width of a brain's tissues.
+    reach = LAG * min((space.pixels.method.fuzziness * space.fuzziness_factor) ** 2, 3)
     lag = FAR_CELLS if space.cells else max(round(reach / space.stride), 1)
     regions = space.em.valid * (space.cells.sample.patch_of if space.cells else 1)
     share, variance = autocorrelation(space.em.values, regions, lag)
