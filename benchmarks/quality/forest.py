@@ -41,7 +41,8 @@ def reward(case, group, found, given):
 def trees_of(row):
     """For each space: what the criterion reads of it and of each level, and each level's reward."""
     case, group, _ = row
-    source, turn = upright(prepared(as_source(case.image, **case.reading), Settings())[0])
+    source, preparation = prepared(as_source(case.image, **case.reading), Settings())
+    source, turn = upright(preparation.searched(source))
     sample, brief = sample_patches([source]), Settings(max_iterations=8)
     truth = None
     if case.truth is not None:  # Unlabelled wraps to 0, as the gaps between patches are.
@@ -101,14 +102,14 @@ class Forest:
                         pairs.append(vars(pair))
         self.places = tuple(np.transpose(places))
         self.pairs = Pairs(*(np.array([p[f.name] for p in pairs]) for f in fields(Pairs)))
+        self.spaces_of_pairs = SpaceStatistics(*gathered(0)[:, *self.places[:2]])
         self.allowed = np.nan_to_num(self.rewards).any(axis=2)
         self.exists, self.rewards = np.isfinite(self.rewards), np.nan_to_num(self.rewards)
 
     def chances(self, tuning, sharpness):
         """Of each cut of a tree: a soft choice, so that the reward has a gradient."""
         splits = np.full(self.rewards.shape, np.nan)
-        spaces = self.places[:2]
-        texture, uneven = self.statistics.texture[spaces], self.long_range_variance[*spaces, 0]
-        splits[self.places] = pair_scores(self.pairs, texture, uneven, tuning)
+        uneven = self.long_range_variance[*self.places[:2], 0]
+        splits[self.places] = pair_scores(self.pairs, self.spaces_of_pairs, uneven, tuning)
         lengths = cut_scores(splits, self.long_range_variance, tuning)
         return softmax(np.where(self.exists, -sharpness * lengths, -1e3), axis=2)

@@ -46,7 +46,8 @@ _UNEVEN = ("correlated noise", "textures", "shading")
 # These sets are what many users bring, and their truth leaves no doubt.
 _STRESSED = {"document": 2, "angiogram": 2, "prague_grey": 4, "prague_colour": 4, "randen": 3}
 # The weights of a cut are drawn towards their defaults. This is the play of each.
-CUT = {"border": 0.35, "parameters": 28, "single": 2, "rim": 10, "third": 0.3} | dict.fromkeys(
+CUT = {"border": 0.35, "parameters": 28, "single": 2, "rim": 10, "marks_offset": 3, "third": 0.3}
+CUT |= dict.fromkeys(
     ("offset", "size", "gain", "contrast", "step", "interleaving", "correlation"), 1
 )
 SPACE = (

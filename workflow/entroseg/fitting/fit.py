@@ -76,7 +76,8 @@ def fit_sources(
         model = replace(model, slice_gap=gap)
     else:
         exposures = dict(enumerate(align(sources, settings.adapt)))
-        aligned = [Adaptation(exposure=exposures[n]).source(sources[n]) for n in used]
+        searched = (preparations[n].searched(sources[n]) for n in used)
+        aligned = [Adaptation(exposure=exposures[n]).source(s) for n, s in enumerate(searched)]
         by_rule = settings.rule == "entropy-kl" and settings.classes == "auto"
         model, fields = (search_by_entropy_kl if by_rule else search_classes)(
             aligned, settings, tuning

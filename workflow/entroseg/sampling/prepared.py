@@ -23,6 +23,10 @@ class Preparation:
     teaches_fill: bool = False
     """Whether the zones make a class of what looks like fill."""
 
+    def searched(self, source: Source) -> Source:
+        """Clipped areas of the fill's value get a label, but would mislead a search."""
+        return source if self.fill is None else WithoutFill(source, self.fill)
+
     def notes(self) -> list[str]:
         notes = []
         if self.fill is not None:

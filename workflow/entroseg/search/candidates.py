@@ -79,10 +79,8 @@ class Candidate:
     def split_score(self, count: int) -> float:
         """How clearly this count is better than the next merge. It is above 0 if it is."""
         if count not in self._splits:
-            pairs, texture = self.tree.level(count).pairs, self.statistics.texture
-            score = pair_scores(
-                pairs[pairs.weakest], texture, self.long_range_variance, self.tuning
-            )
+            pairs, uneven = self.tree.level(count).pairs, self.long_range_variance
+            score = pair_scores(pairs[pairs.weakest], self.statistics, uneven, self.tuning)
             self._splits[count] = float(score)
         return self._splits[count]
 

@@ -95,10 +95,15 @@ def space_score(statistics: SpaceStatistics, plain: IntensityStatistics, tuning:
     )
 
 
-def pair_scores(pairs: Pairs, texture: Any, long_range_variance: Any, tuning: Tuning) -> np.ndarray:
+def pair_scores(
+    pairs: Pairs, space: SpaceStatistics, long_range_variance: Any, tuning: Tuning
+) -> np.ndarray:
     """The logarithm of what each pair gains by staying apart, over what it must gain."""
+    texture = space.texture
     evidence = (
         tuning.offset
+        # Marks vary in depth with their width, and that is no second kind of mark.
+        + tuning.marks_offset * space.median * (pairs.count > 2)
         # In an uneven image, a third class is mostly a shade or a blend of the other two.
         + tuning.third * (pairs.count == 3) * (1 - long_range_variance)
         + tuning.size * np.log(pairs.size * pairs.count)

@@ -64,6 +64,7 @@ class Tuning:
     border: float = 2.0
     parameters: float = 120.0
     offset: float = -6.0
+    marks_offset: float = -6.0
     third: float = 2.0
     size: float = 6.0
     gain: float = 6.0
