@@ -59,3 +59,12 @@ def test_it_is_as_accurate_as_a_minimum_cut(shape):
     labels = mean_field(costs, 2.2).labels
     exact = (graph.get_grid_segments(nodes) == truth).mean()
     assert (labels == truth + 1).mean() > max(exact - 0.01, 0.93)
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (2, 5), (31, 70), (2, 1, 3), (6, 7, 20)])
+def test_sweeps_that_follow_each_other_closely_equal_sweeps_in_turn(shape):
+    random = np.random.default_rng(len(shape))
+    costs, mask = random.random((3, *shape), np.float32) * 4, random.random(shape) < 0.9
+    together = mean_field(costs, 2.0, mask=mask, sweeps=6)
+    in_turn = mean_field(costs, 2.0, mask=mask, sweeps=6, observer=lambda labels: False)
+    assert np.array_equal(together.memberships, in_turn.memberships)

@@ -41,9 +41,9 @@ class Beliefs:
         _likeliest(self.padded, self.lattice.valid, labels)
         return labels
 
-    def sweep(self, costs: np.ndarray, beta: float) -> None:
-        """Update every pixel once, row by row."""
-        _sweep(costs, self.lattice.valid, self.lattice.stencil, f32(beta), self.padded)
+    def sweep(self, costs: np.ndarray, *betas: float) -> None:
+        """Update every pixel, row by row, once under each beta."""
+        _sweep(costs, self.lattice.valid, self.lattice.stencil, np.array(betas, f32), self.padded)
 
 
 def mean_field(
@@ -70,10 +70,13 @@ def mean_field(
     else:
         beliefs = Beliefs(len(problem.costs), lattice)
         beliefs.memberships[:] = [problem.start == k + 1 for k in range(len(problem.costs))]
-    for done, share in enumerate(_beta_shares(sweeps), 1):
-        beliefs.sweep(problem.costs, beta * share)
-        if observer is not None and observer(beliefs.labels().reshape(problem.shape)):
-            return problem.solution(beliefs.labels(), done, True, beliefs.memberships)
+    if observer is None:
+        beliefs.sweep(problem.costs, *_betas(beta, sweeps))
+    else:
+        for done, each in enumerate(_betas(beta, sweeps), 1):
+            beliefs.sweep(problem.costs, each)
+            if observer(beliefs.labels().reshape(problem.shape)):
+                return problem.solution(beliefs.labels(), done, True, beliefs.memberships)
     return problem.solution(beliefs.labels(), sweeps, False, beliefs.memberships)
 
 
@@ -82,8 +85,7 @@ def mean_field_labels(
 ) -> np.ndarray:
     """Those of `mean_field`, unchecked: for a loop that solves finite float32 costs on one grid."""
     beliefs = _coarse_start(costs, beta, lattice, depth)
-    for share in _beta_shares(sweeps):
-        beliefs.sweep(costs, beta * share)
+    beliefs.sweep(costs, *_betas(beta, sweeps))
     return beliefs.labels()
 
 
@@ -92,9 +94,10 @@ def suitable_depth(beta: float) -> int:
     return min(int(beta), 2)
 
 
-def _beta_shares(sweeps: int) -> list[float]:
+def _betas(beta: float, sweeps: int) -> list[float]:
     """A short run keeps only the end of the warming, so that its last sweep has all of beta."""
-    return [*_WARMING, *[1.0] * max(sweeps - len(_WARMING), 1)][-sweeps:]
+    shares = [*_WARMING, *[1.0] * max(sweeps - len(_WARMING), 1)]
+    return [beta * share for share in shares[-sweeps:]]
 
 
 def _coarse_start(costs: np.ndarray, beta: float, lattice: Lattice, depth: int) -> Beliefs:
@@ -104,8 +107,7 @@ def _coarse_start(costs: np.ndarray, beta: float, lattice: Lattice, depth: int) 
         return beliefs
     pooled = lattice.pooled(costs)
     coarse = _coarse_start(pooled, beta, lattice.coarser, depth - 1)
-    for share in _beta_shares(_COARSE_SWEEPS):
-        coarse.sweep(pooled, beta * share)
+    coarse.sweep(pooled, *_betas(beta, _COARSE_SWEEPS))
     _enlarge(coarse.padded, lattice.valid, *lattice.factors, beliefs.padded)
     return beliefs
 
@@ -116,16 +118,20 @@ def _column(beliefs: Any, k: Any, z: Any, y: Any, x: Any, along_y: Any) -> Any:
 
 
 @kernel
-def _sweep(costs: Any, valid: Any, stencil: Any, beta: Any, beliefs: Any) -> None:
+def _sweep(costs: Any, valid: Any, stencil: Any, betas: Any, beliefs: Any) -> None:
+    """Each sweep follows the last as closely as its neighbours allow, while those are cached."""
     classes, depth, height, width = costs.shape
     along_z, along_y, along_x = stencil[0], stencil[1], stencil[2]
-    pull = stencil[3] * beta * _BITS_PER_NAT
+    rows, lag = depth * height, 1 if depth == 1 else height + 1
     # Whole vectors: a scalar remainder of the exponentials would cost as much as the rest.
     room = (width + 15) // 16 * 16
     columns, scores = np.empty(width + 2, f32), np.zeros((classes, room), f32)
     best, total = np.zeros(room, f32), np.zeros(room, f32)
-    for z in range(depth):
-        for y in range(height):
+    for lead in range(rows + lag * (len(betas) - 1)):
+        for sweep in range(max((lead - rows) // lag + 1, 0), min(lead // lag + 1, len(betas))):
+            z, y = divmod(lead - sweep * lag, height)
+            z, y = max(z, 0), max(y, 0)  # The compiler then drops its checks for negative indices.
+            pull = stencil[3] * betas[sweep] * _BITS_PER_NAT
             present = np.uint8(0)
             for x in range(width):
                 present |= valid[z, y, x]

@@ -65,11 +65,11 @@ class Context:
         """
         work = Workspace(values, lattice, self.directions, inner)
         kinds = [KINDS[name] for name in self.kinds]
+        first = np.concatenate([each for kind in kinds for each in kind.on_cells(work)])
         ends = np.cumsum([kind.counts(len(values), len(self.directions))[0] for kind in kinds])
         fine = np.empty((ends[-1], *lattice.valid[inner].shape), f32)
         for kind, planes in zip(kinds, np.split(fine, ends[:-1]), strict=True):
             kind.on_pixels(work, planes)
-        first = np.concatenate([each for kind in kinds for each in kind.on_cells(work)])
         detailed = min(len(values), DETAILED)
         return fine, CellPlanes(first, work.cells, _WIDER_GAPS[self.volume], detailed)
 
