@@ -42,9 +42,9 @@ def _taps(gaps: tuple[int, ...], down: float, across: float) -> tuple[np.ndarray
 def local_mean(
     planes: np.ndarray, mass: np.ndarray, gaps: Sequence[int], weights: Sequence[float]
 ) -> np.ndarray:
-    """`smoothed`, as a mean weighted by each pixel's `mass`: edges and masks pull nothing."""
+    """`smoothed`, as a mean weighted by a `mass` from 0 to 1: edges and masks pull nothing."""
     mass, volumes = as_volume(mass), as_volume(planes, 1)
-    if (mass == 1).all():  # Then the smoothed mass is a product of three profiles.
+    if mass.min() == 1:  # Then the smoothed mass is a product of three profiles.
         sums = smoothed(np.ascontiguousarray(volumes, f32), gaps, weights)
         axes = zip(mass.shape, weights, strict=True)
         _divide(sums, *(_profile(length, tuple(gaps), weight) for length, weight in axes))
