@@ -61,9 +61,8 @@ def clipped_inside(source: Source, fill: np.ndarray) -> np.ndarray | None:
     if not _fades(source, fill, enclosed, scene, typical, outer=False):
         return None
     # A pixel of the overview stands for several, which may reach past the scene's edge.
-    return sliding_window_view(np.pad(inside, 1), [3] * inside.ndim).all(
-        axis=tuple(range(-inside.ndim, 0))
-    )
+    blocks = sliding_window_view(np.pad(inside, 1), [3] * inside.ndim)
+    return blocks.reshape(*inside.shape, -1).min(axis=-1)
 
 
 def _between(scene: np.ndarray) -> np.ndarray:

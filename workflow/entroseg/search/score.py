@@ -113,7 +113,7 @@ def pair_scores(
         + tuning.interleaving * _log(pairs.interleaving)
         + tuning.correlation * _log(pairs.correlation)
         # The rim where two textures mix looks like a third.
-        + tuning.rim * texture * pairs.interleaving**2
+        + tuning.rim * texture * (pairs.count > 2) * pairs.interleaving**2
     )
     # Gaussians overrate a cut through a heavy tail, so the gain is capped by the labels' entropy.
     noise = tuning.border * pairs.border / np.minimum(pairs.gain, pairs.entropy)
