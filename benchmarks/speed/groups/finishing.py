@@ -16,8 +16,8 @@ from benchmarks.speed.real import grey
 SIDES = (512, 4096)
 LEGEND = "label,name\n1,ground\n2,ground\n3,rest\n"
 METHODS = {
-    "legend": lambda result, _: result.with_legend({1: "ground", 2: "ground"}),
-    "minimum size": lambda result, _: result.with_min_size(50),
+    "legend": lambda result, _: result.with_legend({1: "ground", 2: "ground"}).labels,
+    "minimum size": lambda result, _: result.with_min_size(50).labels,
     "save": lambda result, out: result.save(out),
     "save with polygons": lambda result, out: result.save(out, polygons=True),
 }
