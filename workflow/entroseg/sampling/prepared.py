@@ -22,10 +22,14 @@ class Preparation:
     """The value of each band in the undeclared fill that is masked."""
     teaches_fill: bool = False
     """Whether the zones make a class of what looks like fill."""
+    has_clipped: bool = False
+    """Whether clipped areas of the fill's value were left in the scene."""
 
     def searched(self, source: Source) -> Source:
-        """Clipped areas of the fill's value get a label, but would mislead a search."""
-        return source if self.fill is None else WithoutFill(source, self.fill)
+        """Those clipped areas get a label, but would mislead a search."""
+        if self.fill is None or not self.has_clipped:
+            return source
+        return WithoutFill(source, self.fill)
 
     def notes(self) -> list[str]:
         notes = []
@@ -71,8 +75,9 @@ def prepared(
         return source, Preparation(completed, gap_share)
     if zones and holds_a_zone(source, fill, zones):
         return source, Preparation(completed, gap_share, teaches_fill=True)
-    scene = WithoutFill(source, fill, clipped_inside(source, fill))
-    return kept(scene), Preparation(completed, gap_share, fill)
+    clipped = clipped_inside(source, fill)
+    preparation = Preparation(completed, gap_share, fill, has_clipped=clipped is not None)
+    return kept(WithoutFill(source, fill, clipped)), preparation
 
 
 def _in_memory(source: Source) -> ArraySource:

@@ -159,8 +159,10 @@ def _difference_classes(
 
 def _or_united(moments: Moments) -> Moments:
     """A class of cells that holds none of the sample's pixels looks like all of them."""
+    if moments.sizes.all():
+        return moments
     empty = np.where(moments.sizes > 0, np.arange(len(moments)), len(moments))
-    return moments if moments.sizes.all() else (moments + moments.united())[empty]
+    return (moments + moments.united())[empty]
 
 
 def label_order(space: Space, labels: np.ndarray, count: int) -> list[int]:
