@@ -19,7 +19,6 @@ from entroseg.supervised.annotations import Annotations, Examples, examples_of
 from entroseg.supervised.overruling import Paint, with_correction
 from entroseg.supervised.retraining import retrained
 from entroseg.supervised.slips import slips
-from entroseg.supervised.tuning import LEAST_MOVE_PIXELS, LEAST_MOVE_SHARE
 from entroseg.tiles import corner
 
 # The examples of each class that stand for what the model did before.
@@ -115,9 +114,5 @@ def _as_labelled(
 
 def _moves(before: np.ndarray, meant: np.ndarray) -> list[tuple[int, int]]:
     """The pairs of a class that the model gives and one that is painted over it."""
-    moves = []
-    for target in np.unique(meant).tolist():
-        counts = np.bincount(before[meant == target])
-        enough = counts >= min(LEAST_MOVE_SHARE * counts.sum(), LEAST_MOVE_PIXELS, counts.max())
-        moves += [(at, target) for at in np.flatnonzero(enough).tolist() if at != target]
-    return moves
+    pairs = np.unique([meant, before], axis=1).T.tolist()
+    return [(origin, target) for target, origin in pairs if origin != target]

@@ -13,7 +13,8 @@ from entroseg.models.logistic import Linear, fit_logistic
 from entroseg.models.moments import class_moments
 from entroseg.models.pixel_classifier import Mixtures, PixelClassifier
 from entroseg.settings import Settings
-from entroseg.supervised.training_set import TrainingSet
+from entroseg.supervised.annotations import apart
+from entroseg.supervised.training_set import TrainingSet, squares_of
 from entroseg.supervised.tuning import (
     BETAS,
     CELL_WEIGHT,
@@ -24,7 +25,6 @@ from entroseg.supervised.tuning import (
     LEAST_VARIANCE,
     MIXTURE_FEATURES,
     NEW_LOOK,
-    PATCH,
     PATCH_SIDE,
     POOLING,
     RIDGE,
@@ -41,8 +41,9 @@ class CrossValidatedError(NamedTuple):
     """Of patches of a stroke, in which noise has cancelled."""
 
 
-def folds_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
+def folds_of(labels: np.ndarray, sites: np.ndarray) -> np.ndarray:
     """Each class in groups by place, so that a stroke or a polygon is left out whole."""
+    places = apart(sites)
     places, folds = (places - places.mean(axis=1, keepdims=True)).astype(f32), np.zeros_like(labels)
     for k in range(labels.max() + 1):
         own = labels == k
@@ -58,10 +59,10 @@ def learn(
     Context features fail near borders, which strokes avoid, so cross-validation would overrate
     them. Their vote therefore grows with the error of the mixtures, which use no context.
     """
-    values, folds = _values(training), folds_of(training.labels, training.places)
+    values, folds = _values(training), folds_of(training.labels, training.sites)
     components = _components(values, training.labels, settings, old)
     mixtures = _mixtures(values, components, settings)
-    error = _error(values, training.labels, training.places, folds, components, settings)
+    error = _error(values, training.labels, training.sites, folds, components, settings)
     vote = error.patches / (error.patches + EVEN_ERROR)
     vote = max(vote, 2 / 3) if settings.texture == "on" else vote
     regression, prior = _regression(training, mixtures, folds), np.zeros(training.classes)
@@ -82,7 +83,7 @@ def relearn(
         np.pad(np.insert(last.weights, [at] * added, 0, axis=1), [(0, added), (0, 0)]),
         np.pad(last.offsets, (0, added)),
     )
-    folds = folds_of(training.labels, training.places)
+    folds = folds_of(training.labels, training.sites)
     regression = _regression(training, mixtures, folds, (start, is_held))
     prior, shares = np.pad(old.prior, (0, added), "mean"), None if added else old.shares
     return replace(old, mixtures=mixtures, regressions=(regression,), prior=prior, shares=shares)
@@ -173,16 +174,16 @@ def _mixtures(values: np.ndarray, components: np.ndarray, settings: Settings) ->
 
 
 def cross_validated_error(
-    values: np.ndarray, labels: np.ndarray, places: np.ndarray, settings: Settings
+    values: np.ndarray, labels: np.ndarray, sites: np.ndarray, settings: Settings
 ) -> CrossValidatedError:
-    values, folds = values[:MIXTURE_FEATURES], folds_of(labels, places)
-    return _error(values, labels, places, folds, _components(values, labels, settings), settings)
+    values, folds = values[:MIXTURE_FEATURES], folds_of(labels, sites)
+    return _error(values, labels, sites, folds, _components(values, labels, settings), settings)
 
 
 def _error(
     values: np.ndarray,
     labels: np.ndarray,
-    places: np.ndarray,
+    sites: np.ndarray,
     folds: np.ndarray,
     components: np.ndarray,
     settings: Settings,
@@ -193,11 +194,7 @@ def _error(
         costs[:, out] = _mixtures(values, components * ~out, settings).costs(
             values.compress(out, axis=1)
         )
-    order = np.lexsort((*(places[::-1] // PATCH_SIDE), folds, labels))
-    groups = (labels * FOLDS + folds)[order]
-    ranks = np.arange(len(order)) - np.searchsorted(groups, groups)
-    patches = np.empty(len(order), int)
-    patches[order] = np.cumsum(ranks % PATCH == 0) - 1
+    patches = squares_of(labels * FOLDS + folds, sites, PATCH_SIDE)
     summed = np.array([np.bincount(patches, cost) for cost in costs])[:, patches]
 
     def error(costs: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from entroseg.supervised.annotations import Annotations, Examples
 from entroseg.supervised.learner import folds_of, learn, suitable_beta
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import TrainingSet, choose_context, gather, training_features
-from entroseg.supervised.tuning import EXCESS, MISTAKES, PLAINLY, TELLING, UNLIKE
+from entroseg.supervised.tuning import EXCESS, PLAINLY, UNLIKE
 
 
 class Paint(NamedTuple):
@@ -86,7 +86,6 @@ def _correction(
             pair = replace(training, labels=wrong.astype(int))[some]
             kept[suspects] &= ~_alike(pair, right[some], suspects[some], settings)
     training = replace(training, importance=is_painted.astype(float))[kept]
-    is_mistake = (before != examples.numbers)[kept]
     if last and last.examples:
         old = TrainingSet.restored(last.examples, context, len(features))
         old = replace(
@@ -95,15 +94,14 @@ def _correction(
         # Unpainted examples of a class that is now painted over may teach the same mistake.
         is_origin = np.isin(old.labels + 1, [origin for origin, _ in moves])
         old = old[(old.importance > 0) | ~is_origin | ~np.isin(old.labels, training.labels)]
-        training, is_mistake = training + old, np.r_[is_mistake, old.importance > 0]
+        training += old
     classes, places = np.unique(training.labels, return_inverse=True)
     # In the kept examples, importance marks the painted ones, which are kept first.
     training, is_painted = replace(training, labels=places), training.importance > 0
     remembered = training.kept(
         {0: identity}, np.random.default_rng(0).random(len(places)) / (1 + 20 * is_painted)
     )
-    repeats = _repeated(np.ones(len(places), int), is_painted, places, 1)
-    chosen = np.repeat(np.arange(len(places)), _repeated(repeats, is_mistake, places, MISTAKES))
+    chosen = np.repeat(np.arange(len(places)), _repeats(is_painted, places))
     classifier = learn(replace(training[chosen], importance=np.ones(len(chosen))), settings)[0]
     sizes = np.bincount(marked.numbers - 1, minlength=classes.max() + 1)[classes]
     sizes = np.where(sizes, sizes, sizes[sizes > 0].mean())
@@ -119,13 +117,11 @@ def _correction(
     )
 
 
-def _repeated(
-    repeats: np.ndarray, part: np.ndarray, labels: np.ndarray, ratio: float
-) -> np.ndarray:
-    """With `part` of each class repeated until it weighs `ratio` times as much as the rest."""
-    own, rest = (np.bincount(labels, repeats * each) for each in (part, ~part))
-    factors = np.maximum(ratio * rest // np.maximum(own, 1), 1).astype(int)
-    return np.where(part, repeats * factors[labels], repeats)
+def _repeats(is_painted: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How often to take each example, so that a class's paint weighs as much as its rest."""
+    painted, rest = (np.bincount(labels, each) for each in (is_painted, ~is_painted))
+    factors = np.maximum(rest // np.maximum(painted, 1), 1).astype(int)
+    return np.where(is_painted, factors[labels], 1)
 
 
 @remembered
@@ -138,29 +134,21 @@ def _alike(
     That gives their number, as in Elkan and Noto's learning from positive and unlabelled examples.
     Pixels that are painted and `right` show how many score as high by chance.
     """
-    folds, positive = folds_of(pair.labels, pair.places) % 2, pair.labels == 1
+    folds, positive = folds_of(pair.labels, pair.sites) % 2, pair.labels == 1
     if any(len(np.unique(pair.labels[folds == fold])) < 2 for fold in (0, 1)):
         return np.zeros(unpainted.sum(), bool)
-    scores = np.zeros((2, len(folds)))
+    scores, by_values = np.zeros((2, len(folds)))
     for fold in (0, 1):
-        classifier = learn(pair[np.flatnonzero(folds != fold)], settings)[0]
-        fine, coarse = pair[np.flatnonzero(folds == fold)].planes
-        both = classifier.costs(fine, coarse), classifier.mixtures.costs(fine)
-        scores[:, folds == fold] = [costs[0] - costs[1] for costs in both]
-    below = np.quantile(scores[1, positive], 0.01) - scores[1, unpainted]
+        classifier, out = learn(pair[np.flatnonzero(folds != fold)], settings)[0], folds == fold
+        fine, coarse = pair[np.flatnonzero(out)].planes
+        scores[out] = np.subtract(*classifier.costs(fine, coarse))
+        by_values[out] = np.subtract(*classifier.mixtures.costs(fine))
+    # Where the values part the class in two plain groups, no estimate is needed.
+    below = np.quantile(by_values[positive], 0.01) - by_values[unpainted]
     unlike = below > PLAINLY
     if unlike.mean() > max(UNLIKE, 4 * np.mean((below > 0) & ~unlike)):
         return ~unlike
-
-    def likeliest(scores: np.ndarray) -> np.ndarray:
-        others, high = scores[unpainted], scores >= np.median(scores[positive])
-        chance = high[right].mean() if right.any() else 0
-        share = max(high[unpainted].mean() - chance, 0) / max(0.5 - chance, 0.1)
-        return others >= np.quantile(others, max(1 - EXCESS * share, 0))
-
-    # The surroundings tell even like places apart. The values do not, but may tell nothing at all.
-    by_all, by_values = map(likeliest, scores)
-    apart = right.any() and np.quantile(scores[1, right], 0.95) < np.quantile(
-        scores[1, positive], 0.05
-    )
-    return by_all | by_values if apart or by_values.mean() < TELLING else by_all
+    others, high = scores[unpainted], scores >= np.median(scores[positive])
+    chance = high[right].mean() if right.any() else 0
+    share = max(high[unpainted].mean() - chance, 0) / max(0.5 - chance, 0.1)
+    return others >= np.quantile(others, max(1 - EXCESS * share, 0))

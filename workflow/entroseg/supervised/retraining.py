@@ -15,6 +15,7 @@ from entroseg.supervised.annotations import Annotations, Examples
 from entroseg.supervised.learner import learn, relearn
 from entroseg.supervised.prior import with_prior
 from entroseg.supervised.training_set import TrainingSet, gather, squares_of
+from entroseg.supervised.tuning import IMPORTANCE_SIDE
 from entroseg.supervised.votes import local_votes
 
 
@@ -89,5 +90,5 @@ def joined(
 
 def _lots(training: TrainingSet) -> np.ndarray:
     """Low in squares that hold few examples, so that thinning loses no stroke."""
-    squares = squares_of(training.labels, training.sites, 16)
+    squares = squares_of(training.labels, training.sites, IMPORTANCE_SIDE)
     return np.random.default_rng(0).random(len(squares)) * np.bincount(squares)[squares]

@@ -38,7 +38,7 @@ from entroseg.supervised.training_set import (
     gather,
     training_features,
 )
-from entroseg.supervised.tuning import FIELD_ERROR, FIELD_MARGIN, TREND
+from entroseg.supervised.tuning import FIELD_ERROR, TREND
 from entroseg.supervised.votes import local_votes
 
 # For coarser pixels: so many painted examples a class, and as many that the model labelled.
@@ -134,9 +134,9 @@ def _fit_fields(
     Under `auto` there is none unless that guess removes most of the cross-validated error.
     """
     examples, sources = annotations.examples, annotations.sources
-    places = apart(annotations.sites(examples))
+    sites = annotations.sites(examples)
     values, on = features.of(examples.pixels, None), settings.shading == "on"
-    if not on and (settings.shading == "off" or _trend(values[0], labels, places) < TREND):
+    if not on and (settings.shading == "off" or _trend(values[0], labels, apart(sites)) < TREND):
         return None, {}
     level, views, starts = np.empty_like(values), {}, {}
     for tile in np.unique(examples.tiles):
@@ -147,10 +147,9 @@ def _fit_fields(
         level[:, examples.tiles == tile] = corrected[:, *annotations.within(window, tile, examples)]
     if not on:
         before, after = (
-            cross_validated_error(each, labels, places, settings).patches
-            for each in (values, level)
+            cross_validated_error(each, labels, sites, settings).patches for each in (values, level)
         )
-        if after + FIELD_MARGIN > FIELD_ERROR * before:
+        if after >= FIELD_ERROR * before:
             return None, {}
     shading = BiasModel("polynomial", Classifier(_densities(level, labels), 1.0, 1.5, 1))
     return shading, {image: view.fit(shading, starts[image]) for image, view in views.items()}

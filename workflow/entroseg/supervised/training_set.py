@@ -21,7 +21,7 @@ from entroseg.prediction.kept_examples import KeptExamples
 from entroseg.prediction.rescaling import rescaled
 from entroseg.settings import Settings
 from entroseg.source import Source, Window, volume_shape
-from entroseg.supervised.annotations import Annotations, Examples, apart, lowest_lots
+from entroseg.supervised.annotations import Annotations, Examples, lowest_lots
 from entroseg.supervised.tuning import CELL_WEIGHT, IMPORTANCE_SIDE, LEAST_IMPORTANCE
 
 _FEATURES = 12
@@ -62,10 +62,6 @@ class TrainingSet:
     @property
     def classes(self) -> int:
         return int(self.labels.max()) + 1
-
-    @property
-    def places(self) -> np.ndarray:
-        return apart(self.sites)
 
     @property
     def planes(self) -> list[np.ndarray]:

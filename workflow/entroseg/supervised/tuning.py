@@ -21,8 +21,8 @@ IMPORTANCE_SIDE, LEAST_IMPORTANCE = 32, 0.1
 """The examples in a square of this side share one importance, to which this much is added."""
 
 FOLDS = 5
-PATCH, PATCH_SIDE = 24, 6
-"""In cross-validation a patch is so many examples, taken by squares of this side."""
+PATCH_SIDE = 8
+"""In cross-validation, the examples of a class in a square of this side are one patch."""
 EVEN_ERROR = 0.04
 """At this error of the mixtures on patches, the regression gets half of the votes."""
 BETAS = 1.6, 2.7
@@ -31,25 +31,19 @@ BETAS = 1.6, 2.7
 PAINT_POWER, PAINT_FLOOR, SHARE_POWER = 0.75, 0.2, 0.4
 """A prior is a power of the share of the painted areas, times one of that of a first labelling."""
 
-VOTE_RANGE = {False: 14.0, True: 6.0}
-"""The deviation of a local vote's kernel in pixels, in a picture and in a volume."""
+VOTE_RANGE = 14.0
+"""The deviation of a local vote's kernel, in pixels."""
 LEAST_RESIDUAL = 0.5
 """A stroke casts a local vote if the classifier gives its class this much less than 1."""
 
 TREND = 0.25
 """A bias field is tried where a trend explains this share of the classes' variance."""
-FIELD_MARGIN, FIELD_ERROR = 0.02, 0.4
-"""It is kept if the error under it, plus the margin, is at most this share of that without it."""
+FIELD_ERROR = 0.4
+"""It is kept if the error under it is less than this share of that without it."""
 
 SLIP_SHARE, SLIP_PIXELS, SLIP_DEVIATIONS = 1 / 3, 100, 1.5
 """A slip is under this share of its stroke and this size, and this near the class under it."""
-LEAST_MOVE_SHARE, LEAST_MOVE_PIXELS = 0.05, 10
-"""Paint over another class is too little to learn from if it is under both."""
-MISTAKES = 1 / 3
-"""In a correction with no kept examples, the mistakes weigh this much of the rest of a class."""
 EXCESS = 1.5
 """More suspects are dropped than seem mistaken: a few that stay would teach the mistake again."""
-TELLING = 0.5
-"""The values alone pick suspects out if they pick under this share, or part right from wrong."""
 UNLIKE, PLAINLY = 0.1, 3.0
-"""They do so too if this share lies so many nats from the paint, and few lie between."""
+"""The values alone pick the suspects if this share is so many nats from the paint."""

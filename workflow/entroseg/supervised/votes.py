@@ -26,7 +26,7 @@ def local_votes(
     residuals = np.equal.outer(range(len(costs)), labels) - odds / odds.sum(axis=0)
     values = fine[blurred_planes(training.features)]
     within = np.mean([values[:, labels == k].var(axis=1) for k in np.unique(labels)], axis=0)
-    spatial = VOTE_RANGE[training.context.volume] * np.maximum(weights, 0.01)
+    spatial = VOTE_RANGE * np.maximum(weights, 0.01)
     scales = np.r_[spatial, (np.sqrt(within) + 0.02) * np.sqrt(len(values))]
     rows, found = np.vstack([training.sites[1:], values, residuals]), {}
     for number, identity in identities.items():
