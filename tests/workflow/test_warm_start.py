@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from entroseg.cli.warm_start import ADDRESS, warm_process
+from entroseg.cli.warm_start import ADDRESS, hand_over, warm_process
 
 pytestmark = pytest.mark.slow
 COMMAND = [sys.executable, "-m", "entroseg"]
@@ -53,6 +53,14 @@ def test_a_command_and_its_fork_end_together(tmp_path, victim):
             assert command.wait(60) != 0
             assert (b"was killed" in command.stderr.read()) == (victim == "fork")
         until(lambda: fork.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize(("threads", "status"), [("1", 0), ("2", None)])
+def test_only_a_job_of_one_thread_is_forked(monkeypatch, threads, status):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
+    with warm_process([]), monkeypatch.context() as own:
+        own.setenv(ADDRESS, os.environ[ADDRESS])
+        assert hand_over(["--version"]) == status
 
 
 def test_a_command_runs_by_itself_once_the_warm_process_is_gone(tmp_path, monkeypatch):

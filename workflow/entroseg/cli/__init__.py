@@ -104,6 +104,8 @@ def main(log: Path | None) -> None:
       entroseg reproduce -o papers
     """
     _spare_the_collector()
+    # No work of ours goes to OpenBLAS's threads, and each would spin for 0.1 s as NumPy loads.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     logger = logging.getLogger("entroseg")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)

@@ -10,6 +10,8 @@ from entroseg.cli.options import given, given_settings, options_of
 from entroseg.settings import Extras, Settings
 from entroseg.steps.request import Inputs
 
+_USED_BY_JOBS = ["entroseg.cli.job", "entroseg.batch.group", "entroseg.batch.summary"]
+
 
 @click.command(cls=Launcher)
 @click.argument("samples", metavar="INPUT...", nargs=-1, type=click.Path(path_type=Path))
@@ -55,6 +57,7 @@ def run(
       entroseg run samples.csv -o results -- --dry-run
     """
     from entroseg.batch.check import PASSED, check_samples
+    from entroseg.cli.warm_start import warm_process
     from entroseg.pipeline.launch import configure, launch
 
     batch = {"shared_model": shared_model, "stack_folders": stack_folders, "memory": memory}
@@ -70,12 +73,10 @@ def run(
     config = configure(config_file, {key: value for key, value in options.items() if value})
     if not config.samples and not config.experiments.images:
         raise click.UsageError("Name an image, a folder or a sample sheet.")
-    if snakemake_arguments:
-        launch(config, snakemake_arguments, slurm=slurm, cores=cores)
-    else:
-        # The check is made here, since Snakemake would bury the causes under its own error.
-        launch(config, ["results"], slurm=slurm, cores=cores)
+    warm = warm_process(_USED_BY_JOBS)
+    launch(config, snakemake_arguments or ["results"], slurm=slurm, cores=cores, if_local=warm)
+    if not snakemake_arguments:
         if config.experiments.images:
             click.echo(f"Open {config.output / 'experiments' / 'report.html'}")
-        if config.samples:
+        if config.samples:  # Snakemake would bury the causes of a failure under its own error.
             check_samples(table=config.output / "summary.csv", passed=config.output / PASSED)

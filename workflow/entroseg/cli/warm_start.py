@@ -31,7 +31,7 @@ _LONGEST_ADDRESS = 100
 
 @contextmanager
 def warm_process(modules: Sequence[str]) -> Iterator[None]:
-    """For the commands that start meanwhile. It imports `modules` when the first one asks."""
+    """For the commands that start meanwhile. It imports `modules` while the run is planned."""
     # Only its owner can enter the folder, and so reach the socket.
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         if len(address := os.fsencode(f"{folder}/jobs")) > _LONGEST_ADDRESS:
@@ -55,9 +55,12 @@ def warm_process(modules: Sequence[str]) -> Iterator[None]:
 
 def hand_over(arguments: Sequence[str]) -> int | None:
     """The command's exit status, or None if no warm process takes it."""
+    address = os.environ.pop(ADDRESS)
+    if os.environ.get("OMP_NUM_THREADS", "1") != "1":  # Snakemake gives a job's threads there.
+        return None
     with socket.socket(socket.AF_UNIX) as connection:
         try:
-            connection.connect(os.environ.pop(ADDRESS))
+            connection.connect(address)
             socket.send_fds(connection, [b"\n"], _STREAMS)
             request = [list(arguments), str(Path.cwd()), dict(os.environ)]
             connection.sendall(json.dumps(request).encode() + b"\n")
@@ -74,9 +77,8 @@ def hand_over(arguments: Sequence[str]) -> int | None:
 def _serve(listener: socket.socket, modules: Sequence[str]) -> None:
     """Until standard input closes, as it does however the launcher ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    command, jobs = None, set[int]()
+    command, jobs = _warmed(modules), set[int]()
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
-        command = command or _warmed(modules)
         with listener.accept()[0] as connection:
             if not (job := os.fork()):
                 listener.close()

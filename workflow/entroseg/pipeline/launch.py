@@ -40,7 +40,7 @@ def launch(
     slurm: bool,
     cores: int | None,
     here: bool = False,
-    if_local: AbstractContextManager[None] | None = None,
+    if_local: AbstractContextManager[None],
 ) -> bool:
     """Run the workflow in the output folder, or else `here`, as plain `snakemake` does.
 
@@ -77,7 +77,7 @@ def launch(
     output = os.path.relpath(folder, directory)
     write_record(parsed.configfile[0], config.plain() | {"output": output})
     logging.raiseExceptions = False  # On a full disk, each message would bring a traceback.
-    local = if_local if if_local and is_local else nullcontext()
+    local = if_local if is_local else nullcontext()
     with chdir(Path.cwd()), local, _no_timer_left():
         if not cli.args_to_api(parsed, parser):
             raise InputError(
