@@ -72,8 +72,7 @@ class Exposure:
         if not self.changes:
             return pixels
         work, shape = np.result_type(pixels, np.float32), (-1, *[1] * (pixels.ndim - 1))
-        adapted = pixels.astype(work)
-        adapted *= self.gain.astype(work).reshape(shape)
+        adapted = pixels * self.gain.astype(work).reshape(shape)
         adapted += self.offset.astype(work).reshape(shape)
         for ends, means in zip(*self.clipped, strict=True) if self.clipped else ():
             for band in np.flatnonzero(means != self.gain * ends + self.offset):

@@ -99,6 +99,19 @@ def meanwhile(tasks: Iterable[Callable[[], object]], threads: int | None = None)
         idle.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def alongside(work: Callable[[], object]) -> Iterator[None]:
+    """Do `work` by the end of the block. It shares the pool, and fills the block's idle time."""
+    if _threads == 1:
+        yield
+        work()
+        return
+    with ThreadPoolExecutor(1) as other:
+        started = other.submit(work)
+        yield
+        started.result()
+
+
 def over_rows(kernel: Callable[..., Outcome], rows: int, width: int, *args: Any) -> list[Outcome]:
     """Call `kernel(first_row, end_row, *args)` on blocks of rows, and list what they return."""
     step = max(1, _BLOCK_PIXELS // max(width, 1))

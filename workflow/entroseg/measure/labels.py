@@ -42,11 +42,17 @@ def indexed(labels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, n
     _mark(flat, np.empty(0, bool) if valid is None else valid.ravel(), seen)
     present = np.flatnonzero(seen[:256])
     if len(present) and present[-1] - present[0] >= len(present):
-        index = np.empty_like(codes)
-        _look_up(flat, (np.cumsum(seen) - 1).astype(np.uint8), index.ravel())
+        index = relabelled(codes, np.cumsum(seen) - 1)
     else:
         index = codes - np.uint8(present[0]) if len(present) and present[0] else codes
     return present + lowest, index
+
+
+def relabelled(labels: np.ndarray, table: ArrayLike) -> np.ndarray:
+    """`table[labels]` for bytes, which NumPy would first widen to eight times their size."""
+    found = np.empty(labels.shape, np.uint8)
+    _look_up(labels.flatten(), np.array(table).astype(np.uint8), found.reshape(-1))
+    return found
 
 
 def _as_bytes(labels: np.ndarray) -> tuple[int, np.ndarray] | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from entroseg.adaptation.adapted import Adaptation
 from entroseg.adaptation.slices import spaced
+from entroseg.measure.labels import relabelled
 from entroseg.measure.trace import EntropyStop
 from entroseg.prediction.bias_correction import BiasField
 from entroseg.prediction.feature_image import FeatureImage, FeatureTile
@@ -101,7 +102,7 @@ class Labelling:
         if memberships and shares is not None:
             shares = model.predictor.calibrated(shares, costs.values, costs.tile.lattice)
         return Labels(
-            np.array([0, *model.labels], np.uint8).take(labels) if model.classes else labels,
+            relabelled(labels, [0, *model.labels]) if model.classes else labels,
             shares[:, *costs.inner] if memberships and shares is not None else None,
             stopper.settled_at if stopper else None,
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.compiled.threads import alongside
 from entroseg.errors import InputError
 from entroseg.figures.search import draw_search
 from entroseg.figures.thumbnails import Preview, write_thumbnails
@@ -86,7 +87,10 @@ def write_result(
     maps |= {"fractions": fractions.planes(inputs.scratch)} if fractions else {}
     labels = finished(maps.pop("labels")[0], legend, extras.min_size, inputs)
     maps = {name: [_WhereLabelled(p, labels) for p in planes] for name, planes in maps.items()}
-    classes, counts = class_table(inputs, labels, legend)
+    # The tables mostly wait for the interpreter's lock, and the compression does without it.
+    path = folder / map_name("labels", image)
+    with alongside(lambda: write_maps(path, Maps([labels], legend), image)):
+        classes, counts = class_table(inputs, labels, legend)
     scores, doubts = None, list[str]()
     if inputs.truth and classes["pixels"].any():
         scores, doubts = write_scores(folder, inputs, labels, legend, classes)
@@ -96,7 +100,6 @@ def write_result(
             maps[name] = [BiasMap(labelling, b, corrected) for b in range(image.n_bands)]
         if labelling.bias_field is None:
             warnings.append("The model has no bias field, so it is flat. --shading on fits one.")
-    write_maps(folder / map_name("labels", image), Maps([labels], legend), image)
     for name, planes in maps.items():
         names = image.band_names if name in ("bias_field", "corrected") else None
         write_maps(folder / map_name(name, image), Maps(planes, names=names), image)

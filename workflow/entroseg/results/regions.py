@@ -21,6 +21,7 @@ from entroseg.io.inputs import OpenedInputs
 from entroseg.io.read import open_image
 from entroseg.io.tables.writer import csv_text
 from entroseg.io.write import Maps, map_name, write_maps
+from entroseg.measure.labels import relabelled
 from entroseg.memory import available_memory
 from entroseg.results.class_table import size_column
 from entroseg.results.tiled_map import TiledMap
@@ -66,7 +67,7 @@ class _Merged(Derived):
     lookup: np.ndarray
 
     def read(self, window: Window) -> tuple[np.ndarray, None]:
-        return self.lookup[self.source.read(window)[0]], None
+        return relabelled(self.source.read(window)[0], self.lookup), None
 
 
 def region_files(image: ImageFile, extras: Extras) -> list[str]:
