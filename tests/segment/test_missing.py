@@ -12,8 +12,8 @@ from scipy.stats import multivariate_normal
 import entroseg
 from entroseg import Settings, segment
 from entroseg.fitting.fit import fit_model
-from entroseg.sampling.fill import find_fill
 from entroseg.sampling.gaps import BandMixture
+from entroseg.sampling.prepared import prepared
 from entroseg.source import as_source
 
 
@@ -155,7 +155,7 @@ def test_a_hole_in_the_scene_is_fill_and_a_clipped_core_is_not(side):
 
 def test_the_corner_beside_a_swath_is_fill(bands):
     bands[np.add.outer(range(64), range(64)) < 20] = 0
-    assert_array_equal(find_fill(as_source(bands)), [0])
+    assert_array_equal(prepared(as_source(bands), Settings())[1].fill, [0])
 
 
 def test_a_zone_on_the_fill_makes_it_a_class(bands, truth):
@@ -175,4 +175,4 @@ def test_a_background_is_no_fill(kind):
         "white": np.where(radius < 35, 100 + noise, 255),
         "clean": 100.0 * (radius < 35),
     }[kind]
-    assert find_fill(as_source(image)) is None
+    assert prepared(as_source(image), Settings())[1].fill is None

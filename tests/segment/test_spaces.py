@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from entroseg import segment
 from entroseg.features.bias_field import _window_medians
-from entroseg.features.noise import quantile
+from entroseg.features.noise import autocorrelation, quantile
 from entroseg.features.texture import describe
 from entroseg.local.lattice import Lattice
 from entroseg.sampling.cells import sample_cells
@@ -69,3 +69,20 @@ def test_thin_vessels_are_found_under_strong_noise():
     result = segment(image)
     assert result.n_classes == 2
     assert ((result.labels == 2) & (truth > 0)).sum() > 0.6 * (truth > 0).sum()
+
+
+@pytest.mark.parametrize("lag", [1, 4, 12])
+def test_the_autocorrelation_is_that_of_the_pairs_within_each_region(lag):
+    random = np.random.default_rng(lag)
+    planes = random.normal(size=(2, 11, 30)).cumsum(axis=1).cumsum(axis=2)
+    regions = random.choice(3, (11, 30), p=[0.1, 0.7, 0.2])
+    centred = planes - planes[:, regions > 0].mean(axis=1)[:, None, None]
+    variance = (centred[:, regions > 0] ** 2).sum(axis=0).mean()
+    products = [
+        centred[:, y, x] @ centred[:, v, u]
+        for y, x in np.argwhere(regions)
+        for v, u in ((y + lag, x), (y, x + lag))
+        if v < 11 and u < 30 and regions[v, u] == regions[y, x]
+    ]
+    share = max(np.mean(products) / variance, 0) if lag < 11 else 0
+    assert autocorrelation(planes, regions, lag) == pytest.approx((share, variance))

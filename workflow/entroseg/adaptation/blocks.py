@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import flat
 from entroseg.memo import remembered
 from entroseg.source import Source, Window, whole
 
@@ -47,7 +48,7 @@ class Blocks:
     @cached_property
     def quantiles(self) -> np.ndarray:
         """(bands, 64): the mean of each 64th of the sorted values, so that the tails count."""
-        ordered = np.sort(self.pixels.reshape(len(self.pixels), -1), axis=1)
+        ordered = np.sort(flat(self.pixels), axis=1)
         starts = np.arange(_BINS) * ordered.shape[1] // _BINS
         return np.add.reduceat(ordered, starts, axis=1) / np.diff([*starts, ordered.shape[1]])
 

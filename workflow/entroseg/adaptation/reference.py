@@ -12,6 +12,7 @@ from entroseg.adaptation.blocks import Blocks
 from entroseg.adaptation.divergence import CrossEntropy, Mixture, descriptors, entropy, log_volume
 from entroseg.adaptation.exposure import Exposure
 from entroseg.adaptation.support import Support
+from entroseg.compiled.arithmetic import flat
 from entroseg.features.arrays import Array
 from entroseg.features.bands import Features, choose_features, log_floor
 from entroseg.memo import remembered
@@ -95,7 +96,7 @@ class Reference:
         return cls(
             tuple(TrainingImage.of(*sample, features) for sample in samples),
             features,
-            Support.of(features.of(pooled.reshape(len(pooled), -1), None)),
+            Support.of(features.of(flat(pooled), None)),
         )
 
     def with_image(self, blocks: Blocks, exposure: Exposure) -> Self:

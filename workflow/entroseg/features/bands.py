@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import f32, flat
 from entroseg.compiled.kernel import kernel
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
@@ -60,8 +60,8 @@ class Features:
             plane[...] = pixels[band]
             if self.log_floor is not None:
                 np.log(np.maximum(plane, work(self.log_floor[place]), out=plane), out=plane)
-            centre, flat = work(self.centre[place]), values.reshape(len(values), -1)
-            _add_band(plane.reshape(-1), centre, reaches[place], weights[place], flat)
+            centre = work(self.centre[place])
+            _add_band(plane.reshape(-1), centre, reaches[place], weights[place], flat(values))
         if valid is not None:
             np.copyto(values, 0, where=~valid)
         return values
@@ -186,7 +186,7 @@ def log_saving(pixels: np.ndarray, valid: np.ndarray, floor: np.ndarray) -> floa
 
 def _counting(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """A copy as contiguous rows, which a boolean index would not give."""
-    return pixels.reshape(len(pixels), -1).compress(valid.ravel(), axis=1)
+    return flat(pixels).compress(valid.ravel(), axis=1)
 
 
 @kernel

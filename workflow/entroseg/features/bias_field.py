@@ -65,7 +65,7 @@ class FieldFit:
         is_median = self.kind == "median"
         offsets = self._running_median(medians) if is_median else _integrated_slopes(medians)
         if level is None or not is_median:
-            level = offsets[:, self._known].sum(axis=1) / max(self._known.sum(), 1)
+            level = flat(offsets * self._known).sum(axis=1) / max(self._known.sum(), 1)
         return _field(offsets - level[:, None, None, None], 0.0), level.astype(float)
 
     def refit(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, greater, lesser
+from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
 
 _BLOCK = 8
@@ -78,18 +78,37 @@ def autocorrelation(planes: np.ndarray, regions: np.ndarray, lag: int) -> tuple[
 
     Two pixels are paired if they have the same number in `regions`. 0 does not count.
     """
-    valid = regions != 0
-    count = int(np.count_nonzero(valid)) or 1
-    means = np.where(valid, planes, 0).sum(axis=(1, 2), dtype=float, keepdims=True) / count
-    centred = (planes - means.astype(planes.dtype)) * valid
-    variance, products, pairs = float((centred * centred).sum()) / count, 0.0, 0
-    for these, those in (np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]):
-        together = (regions[these] == regions[those]) & valid[these]
-        if not together.any():  # The image is too narrow to tell.
-            return 0.0, variance
-        products += float((centred[:, *these] * centred[:, *those] * together).sum())
-        pairs += int(np.count_nonzero(together))
-    return max(products / pairs / (variance + 1e-300), 0), variance
+    values, regions = np.ascontiguousarray(planes, float), regions.astype(np.int32, order="C")
+    sums, pairs = np.zeros((2, 3))
+    _lag_products(values, regions, lag, sums, pairs)
+    variance = float(sums[0] / max(pairs[0], 1))
+    if not pairs.all():  # The image is too narrow to tell.
+        return 0.0, variance
+    return max(float(sums[1:].sum() / pairs[1:].sum()) / (variance + 1e-300), 0), variance
+
+
+@kernel
+def _lag_products(planes: Any, regions: Any, lag: Any, sums: Any, pairs: Any) -> None:
+    """Of each pixel's deviation with its own, with that `lag` below, and with that to its right."""
+    height, width = regions.shape
+    for plane in planes:
+        total, count = 0.0, 0
+        for y in range(height):
+            for x in range(width):
+                value = plane[y, x]
+                total += value if regions[y, x] else 0.0
+                count += regions[y, x] != 0
+        mean = total / max(count, 1)
+        for kind, (down, right) in enumerate(((0, 0), (lag, 0), (0, lag))):
+            total, count = 0.0, 0
+            for y in range(height - down):
+                others, theirs = plane[y + down, right:], regions[y + down, right:]
+                for x in range(width - right):
+                    product = (plane[y, x] - mean) * (others[x] - mean)
+                    together = (regions[y, x] == theirs[x]) & (theirs[x] != 0)
+                    total += product if together else 0.0
+                    count += together
+            sums[kind], pairs[kind] = sums[kind] + total, count
 
 
 def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -100,9 +119,9 @@ def without_spikes(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     sites = np.flatnonzero(valid)
     if len(sites) < 2:
         return valid.copy()
-    step, flat = valid.size // _MOST_RUNS + 1, values.reshape(len(values), -1)
-    firsts = flat.take(sites[:-1:step], axis=1)
-    typicals = quantile(np.abs(flat.take(sites[1::step], axis=1) - firsts))
+    step, rows = valid.size // _MOST_RUNS + 1, flat(values)
+    firsts = rows.take(sites[:-1:step], axis=1)
+    typicals = quantile(np.abs(rows.take(sites[1::step], axis=1) - firsts))
     centres, kept = quantile(firsts[:, ::16]), valid.copy()
     for _ in range(2):  # The second pass finds those that hid behind a neighbour.
         known = kept.copy()

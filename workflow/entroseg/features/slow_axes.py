@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import flat
 from entroseg.compiled.kernel import kernel
 from entroseg.features.noise import quantile
 
@@ -24,12 +25,12 @@ def covariance(rows: np.ndarray, values: int = _ENOUGH) -> np.ndarray:
 
 def difference_covariance(planes: np.ndarray, valid: np.ndarray, lag: int) -> np.ndarray:
     """Half the covariance of differences `lag` apart within the regions of (bands, y, x) planes."""
-    flat, parts = planes.reshape(len(planes), -1), []
+    rows, parts = flat(planes), []
     for down, right in ((lag, 0), (0, lag)):
         both = valid & np.pad(valid, [(0, down), (0, right)])[down:, right:]
         sites = np.flatnonzero(both)
         sites = sites[:: len(sites) // 3000 | 1]
-        parts.append(flat.take(sites + down * valid.shape[1] + right, 1) - flat.take(sites, 1))
+        parts.append(rows.take(sites + down * valid.shape[1] + right, 1) - rows.take(sites, 1))
     differences = np.concatenate(parts, axis=1, dtype=float)
     ridge = 1e-5 * np.eye(len(planes))
     spread = covariance(differences) / 2 + ridge

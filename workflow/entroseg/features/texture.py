@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import add_runs, f32, fast_log, products
+from entroseg.compiled.arithmetic import add_runs, f32, fast_log, flat, products
 from entroseg.compiled.kernel import kernel
 from entroseg.features.arrays import Array
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
@@ -112,7 +112,7 @@ def fit_texture(
 ) -> tuple[Texture, np.ndarray]:
     """The slowest axes of (descriptors, y, x), and the variance along each within a texture."""
     smooth = local_mean(descriptors, valid, STEADY, (0, 1, 1))
-    rows = smooth.reshape(len(smooth), -1).compress(valid.ravel(), axis=1)
+    rows = flat(smooth).compress(valid.ravel(), axis=1)
     centre = rows.mean(axis=1, dtype=float)
     total = covariance(rows - centre[:, None])
     noise = difference_covariance(smooth, valid, _LAG) + np.diag(total.diagonal()) / 1000

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32, greater, lesser
+from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
 from entroseg.compiled.threads import get_threads, map_threads
 from entroseg.finishing.sieve import root
@@ -145,7 +145,7 @@ def _heights(labels: Source, label: int, window: Window, steps: np.ndarray) -> n
 def _squared_distances(inside: np.ndarray, part: Window, steps: Any, depth: int) -> np.ndarray:
     """Within `part`, and up to the depth: an axis at a time, keeping only what the next needs."""
     runs = np.empty(inside.shape, f32)
-    _run_lengths(inside.reshape(len(inside), -1), runs.reshape(len(runs), -1))
+    _run_lengths(flat(inside), flat(runs))
     squares = np.minimum(np.square(runs[part[0]] * f32(steps[0])), f32(depth**2))
     for axis in range(1, inside.ndim):
         lines = squares.reshape(-1, math.prod(squares.shape[axis:]))

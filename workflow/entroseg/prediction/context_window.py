@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from entroseg.compiled.arithmetic import flat
 from entroseg.features.context import Context
 from entroseg.features.context.kinds import blurred_planes
 from entroseg.features.context.workspace import CELL
@@ -55,7 +56,7 @@ class ContextWindow:
 
     def at(self, sites: np.ndarray) -> np.ndarray:
         """All features at (3, N) sites of the window, as (features, N)."""
-        flat, total = self.coarse.reshape(len(self.coarse), -1), np.float32(0)
+        cells, total = flat(self.coarse), np.float32(0)
         corners: list[tuple[np.ndarray, np.ndarray]] = [(np.zeros(1, int), np.ones(1))]
         for places, at, length in zip(self._places, sites, self.coarse.shape[1:], strict=True):
             if length > 1:
@@ -63,8 +64,8 @@ class ContextWindow:
                 sides = (below, 1 + below - places[at]), (below + 1, places[at] - below)
                 corners = [(i * length + j, a * b) for i, a in corners for j, b in sides]
         for index, weight in corners:
-            total = total + flat.take(index, axis=1) * weight.astype(np.float32)
-        coarse = np.broadcast_to(total, (len(flat), sites.shape[1]))
+            total = total + cells.take(index, axis=1) * weight.astype(np.float32)
+        coarse = np.broadcast_to(total, (len(cells), sites.shape[1]))
         return np.concatenate([self.fine[:, *sites], coarse])
 
     def thinned(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

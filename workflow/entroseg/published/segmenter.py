@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from entroseg.compiled.arithmetic import f32, greater
+from entroseg.compiled.arithmetic import f32, flat, greater
 from entroseg.compiled.kernel import kernel
 from entroseg.errors import InputError
 from entroseg.features.bands import Features, choose_features
@@ -133,12 +133,12 @@ class _CMeans(EM):
         planes = (em.valid.astype(np.float32), *em.values)
         inside, *sums = (gaussian_filter(plane, widths, mode="constant") for plane in planes)
         means = np.where(em.valid, sums / np.where(em.valid, inside, f32(1)), f32(0))
-        self._means = means.reshape(len(means), -1)
+        self._means = flat(means)
 
     def step(self, partition: Partition) -> Partition:
         before = np.ascontiguousarray(partition.memberships)
         after = np.empty(before.shape, f32)
-        rows = before.reshape(len(before), -1), after.reshape(len(after), -1)
+        rows = flat(before), flat(after)
         _c_means_step(self._means, self.valid.ravel(), *rows)
         return self.describe_fuzzy(after, strongest(after))
 

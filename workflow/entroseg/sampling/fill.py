@@ -1,15 +1,20 @@
 """Undeclared fill: one value around a scene, as a warp, a crop or a skull strip leaves it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from entroseg.compiled.arithmetic import flat
 from entroseg.local.morphology import OPENING_REACH, opening
-from entroseg.sampling.blocks import overview, overview_stride
+from entroseg.sampling.blocks import overview_stride
 from entroseg.source import Derived, Source, Window
 from entroseg.tiles import tiles, widened
+
+View = Callable[[], tuple[np.ndarray, np.ndarray]]
+"""Gives the source's `overview`, which most images never need."""
 
 _CORNER = 3
 # Fill is 0, or negative and below the scene, or at least this and above it. White is no fill.
@@ -21,21 +26,21 @@ _SOLID = 0.9
 _RAMP = 0.25
 
 
-def find_fill(source: Source) -> np.ndarray | None:
+def find_fill(source: Source, view: View) -> np.ndarray | None:
     """The value of each band, if a flat area in a corner borders one solid and noisy scene."""
     ends = [{0, max(length - _CORNER, 0)} for length in source.shape]
-    flat = []
+    levels = []
     for corner in product(*ends):
         window = [
             slice(at, min(at + _CORNER, n)) for at, n in zip(corner, source.shape, strict=True)
         ]
         pixels = source.read(tuple(window))[0]
         if (pixels == (value := pixels.flat[0])).all() and not 0 < value < _LEAST_HIGH:
-            flat.append(float(value))
-    if not flat:
+            levels.append(float(value))
+    if not levels:
         return None
-    fill = np.full(source.n_bands, max(flat, key=flat.count))
-    pixels, valid = overview(source)
+    fill = np.full(source.n_bands, max(levels, key=levels.count))
+    pixels, valid = view()
     filled = is_fill(np.where(valid, pixels, np.nan), fill)
     scene = valid & ~filled
     seen = pixels[:, scene]
@@ -50,9 +55,9 @@ def find_fill(source: Source) -> np.ndarray | None:
     return fill
 
 
-def clipped_inside(source: Source, fill: np.ndarray) -> np.ndarray | None:
+def clipped_inside(source: Source, view: View, fill: np.ndarray) -> np.ndarray | None:
     """The scene's inside on its overview, if areas of the fill's value there are only clipped."""
-    pixels, valid = overview(source)
+    pixels, valid = view()
     scene = valid & (pixels != fill.reshape(-1, *[1] * valid.ndim)).any(axis=0)
     inside = _between(scene).all(axis=0)
     if not (enclosed := inside & valid & ~scene).any():
@@ -93,7 +98,7 @@ def _fades(
             window = [slice(at, at + 1) for at in line.tolist()]
             window.insert(axis, slice(0, source.shape[axis]))
             pixels, valid = source.read(tuple(window))
-            away = np.abs(pixels.reshape(len(pixels), -1) - fill[:, None]).sum(axis=0)
+            away = np.abs(flat(pixels) - fill[:, None]).sum(axis=0)
             away = away if valid is None else away[valid.ravel()]
             for run in (away, away[::-1]):
                 starts = 1 + np.flatnonzero((run[:-3] == 0) & (run[1:-2] > 0))

@@ -1,9 +1,11 @@
 """An image as a model is to see it: with the gaps in its bands estimated, and its fill masked."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
+from entroseg.sampling.blocks import overview
 from entroseg.sampling.fill import WithoutFill, clipped_inside, find_fill, holds_a_zone
 from entroseg.sampling.gaps import Completed
 from entroseg.settings import Settings
@@ -69,13 +71,14 @@ def prepared(
         completed = Completed(source, examples)
         gapped = np.isnan(completed.sample).any(axis=0)
         source, gap_share = kept(completed), gapped.sum() / max(len(gapped), 1)
+    view = cache(partial(overview, source))
     if settings.fill == "auto":
-        fill = usual_fill if (found := find_fill(source)) is None else found
+        fill = usual_fill if (found := find_fill(source, view)) is None else found
     if fill is None:
         return source, Preparation(completed, gap_share)
     if zones and holds_a_zone(source, fill, zones):
         return source, Preparation(completed, gap_share, teaches_fill=True)
-    clipped = clipped_inside(source, fill)
+    clipped = clipped_inside(source, view, fill)
     preparation = Preparation(completed, gap_share, fill, has_clipped=clipped is not None)
     return kept(WithoutFill(source, fill, clipped)), preparation
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from entroseg.compiled.arithmetic import f32
+from entroseg.compiled.arithmetic import f32, flat
 from entroseg.features.bands import (
     Features,
     choose_features,
@@ -131,7 +131,7 @@ class Spaces:
 
     def _log_floor(self, scale: str) -> np.ndarray | None:
         floor = log_floor(self.sample.pixels, self._inliers)
-        values = self.sample.pixels[:, self._inliers][:, ::7]
+        values = flat(self.sample.pixels).take(np.flatnonzero(self._inliers)[::7], axis=1)
         return floor if wants_logarithms(scale, floor, values, self.sample.strips) else None
 
     @cached_property
@@ -225,5 +225,5 @@ class Spaces:
         if len(space.pixels.values) == 1:
             return np.ones(1)
         both = np.concatenate([self.principal.pixels.values[:1], space.pixels.values])
-        products = covariance(both.reshape(len(both), -1))
+        products = covariance(flat(both))
         return products[0, 1:] / (products.diagonal()[1:] + 1e-12)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from entroseg.adaptation.blocks import Blocks
+from entroseg.compiled.arithmetic import flat
 from entroseg.compiled.threads import map_threads
 from entroseg.features.bands import Features, choose_features, log_floor, wants_logarithms
 from entroseg.features.context import Context
@@ -121,7 +122,7 @@ def _some_pixels(thinned: Thinned) -> np.ndarray:
     step, passed, parts = sum(map(len, sites)) // _PIXELS + 1, 0, []
     for (*planes, _), own in zip(thinned.values(), sites, strict=True):
         some, passed = own[-passed % step :: step], passed + len(own)
-        parts.append(np.concatenate([each.reshape(len(each), -1)[:, some] for each in planes]))
+        parts.append(np.concatenate([flat(each)[:, some] for each in planes]))
     return np.hstack(parts)
 
 
