@@ -24,7 +24,14 @@ from entroseg.search.score import (
 from entroseg.search.space_statistics import long_range_variance, measure_space
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tree import Tree
-from entroseg.search.tuning import FIELD_CLASSES, FIELD_OVERLAP, LEAVES, NEARLY_WHITE, Tuning
+from entroseg.search.tuning import (
+    FIELD_CLASSES,
+    FIELD_OVERLAP,
+    LEAVES,
+    NEARLY_WHITE,
+    TEXTURE_LEAVES,
+    Tuning,
+)
 from entroseg.settings import MAX_CLASSES, Settings
 
 _FIELDS: dict[str, list[Kind | None]] = {
@@ -53,7 +60,8 @@ class Candidate:
 
     @cached_property
     def tree(self) -> Tree:
-        space, leaves = self.space, max(LEAVES, self.least_leaves, self.settings.initial_classes)
+        space, leaves = self.space, TEXTURE_LEAVES if self.space.cells else LEAVES
+        leaves = max(leaves, self.least_leaves, self.settings.initial_classes)
         while True:
             start, em = space.em.describe(space.leaves(leaves)), space.em
             if not space.cells:  # The full beta would erase thin regions before they are judged.

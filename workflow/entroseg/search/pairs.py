@@ -44,6 +44,8 @@ class Pairs:
     pixels: np.ndarray
     fuzziness: np.ndarray
     """Lambda: this many pixels hold the evidence of one under white noise."""
+    rim: np.ndarray
+    """How much one looks like the other's rim. 1 where the classes allow for mixed pixels."""
 
     def __getitem__(self, chosen: Any) -> "Pairs":
         return Pairs(*(getattr(self, each.name)[chosen] for each in fields(self)))
@@ -52,10 +54,10 @@ class Pairs:
     def weakest(self) -> int:
         """The pair that saves least radiometric entropy for the spatial entropy that it adds.
 
-        Small, near and gently blending pairs go first. No learned weight has a say, so the tree
-        stays as it is when the weights are fitted again.
+        Small, near and gently blending pairs go first, and so do rims. No learned weight has a say,
+        so the tree stays as it is when the weights are fitted again.
         """
-        ratio = self.gain / (self.border + FLOOR * self.entropy)
+        ratio = self.gain / (self.border + FLOOR * self.entropy) / self.rim
         return int((ratio * self.step * np.sqrt(self.size * (1 + self.contrast))).argmin())
 
 
@@ -97,6 +99,7 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
     size = total * shares.prod(axis=0)
     excess = (shares * np.maximum(lag_covariance - chance, 0)).sum(axis=0) / within
     entropy = -total * (shares * np.log(shares)).sum(axis=0)
+    interleaving = meeting(far.counts)
     pairs = Pairs(
         entropy=entropy,
         classes=both.T,
@@ -105,12 +108,13 @@ def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:
         border=entropy * meeting(contacts(labels, stride, len(moments))),
         contrast=(offsets**2).sum(axis=1),
         step=(weight * jump.clip(FLOOR, 1) + FEW_PAIRS * USUAL_STEP) / (weight + FEW_PAIRS),
-        interleaving=meeting(far.counts),
+        interleaving=interleaving,
         correlation=(shares * np.maximum(lag_covariance, 0)).sum(axis=0) / within,
         excess=np.maximum(excess, excess @ size / (size.sum() + 1e-30)),
         count=np.full(len(size), len(moments)),
         pixels=np.full(len(size), moments.sizes.sum()),
         fuzziness=np.full(len(size), em.method.fuzziness),
+        rim=np.ones(len(size)) if em.method.partial_volume else interleaving + FLOOR,
     )
     # The absolute value, because a periodic pattern may have a negative covariance.
     return pairs, float(moments.shares @ np.abs(np.trace(far.covariances, axis1=1, axis2=2)))

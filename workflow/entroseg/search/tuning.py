@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from entroseg.search.weights import WEIGHTS
 
 FEATURES = 4
-LEAVES = 14
+LEAVES, TEXTURE_LEAVES = 14, 20
+"""Textures need more, since the rims between them take some."""
 LAG = 4
 """Pixels this far apart share a region's level, but not its noise."""
 FAR_CELLS = 8
