@@ -13,7 +13,7 @@ import numpy as np
 
 from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
-from entroseg.features.noise import quantile
+from entroseg.features.noise import autocorrelation, quantile
 from entroseg.local.lattice import Lattice
 from entroseg.local.smoothing import interpolated, smoothed
 
@@ -24,6 +24,8 @@ _START_DEGREE = 2
 _DEGREE = 5
 # A median field follows what is wider than this share of the image's side.
 _MEDIAN_SHARE = 1 / 12
+# Regions are many if cells this share of the side apart have no more than that in common.
+_APART, _UNRELATED = 1 / 16, 0.1
 _GAIN_LIMITS = (0.4, 2.5)
 
 
@@ -63,7 +65,7 @@ class FieldFit:
         """
         medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan)))
         is_median = self.kind == "median"
-        offsets = self._running_median(medians) if is_median else _integrated_slopes(medians)
+        offsets = self._running_median(medians) if is_median else _first_polynomial(medians)
         if level is None or not is_median:
             level = flat(offsets * self._known).sum(axis=1) / max(self._known.sum(), 1)
         return _field(offsets - level[:, None, None, None], 0.0), level.astype(float)
@@ -152,6 +154,18 @@ def _window_medians(padded: Any, medians: Any) -> None:
         for x in range(columns):
             middle = ordered[(max(known[x], 1) - 1) // 2, x] + ordered[known[x] // 2, x]
             medians[row, x] = middle / 2 if known[x] else np.nan
+
+
+def _first_polynomial(medians: np.ndarray) -> np.ndarray:
+    """Through the values, if the regions are so many that they average out. Else by the slopes."""
+    known, basis = np.isfinite(medians).all(axis=0), _polynomials(medians.shape[1:], _START_DEGREE)
+    values = np.where(known, medians, 0)
+    offsets = _fitted(basis, flat(basis), flat(values), known.ravel())
+    depth, height, width = known.shape
+    slices = (known * np.arange(1, depth + 1)[:, None, None]).reshape(-1, width)
+    lag = math.ceil(min(height, width) * _APART)
+    shared = autocorrelation((values - offsets).reshape(-1, *slices.shape), slices, lag)[0]
+    return offsets if shared < _UNRELATED else _integrated_slopes(medians)
 
 
 def _integrated_slopes(medians: np.ndarray) -> np.ndarray:

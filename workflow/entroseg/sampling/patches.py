@@ -1,7 +1,8 @@
 """The pixels on which a model is fitted: patches of one image or many, laid out as one picture.
 
-A picture of up to 16 times the budget is taken whole, at a stride. A larger one, or a batch, gives
-squares. A volume gives squares of slices, so the search always works in two dimensions.
+A picture of up to 16 times the budget is taken whole, at a stride. A larger one, a batch, or one
+whose noise is white gives squares. A volume gives squares of slices, so the search always works in
+two dimensions.
 """
 
 import math
@@ -24,8 +25,8 @@ _GREATEST_STRIDE = 4
 _SIDE = 64
 # The slices on each side that a patch of a volume brings along, for its texture.
 _SLAB = 6
-# Under this correlation noise is white, and a stride would only throw evidence away.
-_WHITE = 1.3
+# White noise has a correlation of 1, which the borders of small regions raise nearly to this.
+_WHITE = 1.5
 # Where neighbouring samples correlate less, the stride is too wide for the noise or the detail.
 _SMOOTH = 2 / 3
 # Patches start on multiples of this, with as much between them: they share no coarse block.
@@ -93,6 +94,12 @@ class PatchMosaic:
         rows = np.arange(len(valid)) // 8 % self.stride**2 == 0
         return pixels[:, rows], valid[rows]
 
+    @property
+    def has_white_noise(self) -> bool:
+        """If so, a stride would only narrow the regions, and throw their evidence away."""
+        pixels, valid = self.strips
+        return noise_correlation(pixels[0].astype(float), valid) < _WHITE
+
 
 def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
     shape = volume_shape(sources[0].shape)
@@ -112,11 +119,14 @@ def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
         sample = sample_of(list(_slices(sources, across)), 1)
         areas = [patch.valid.size // patch.valid.shape[across] for patch in sample.patches]
         strided = replace(sample, stride=math.ceil(math.sqrt(max(areas) / budget)))
+        strided = _thinned(strided, sum(areas), budget) if flat else strided
+        if strided.stride > 1 and strided.has_white_noise:
+            return sample_of(Strata(sources).windows(_SIDE, across, budget // 2), 1)
         if sum(areas) <= budget * strided.stride**2 and strided.valid.any():
-            return _thinned(strided, sum(areas), budget) if flat else strided
+            return strided
     strata = Strata(sources)
     sample = sample_of(strata.windows(_SIDE, across, budget), 1)
-    if not flat or noise_correlation(sample.pixels[0], sample.valid) < _WHITE:
+    if not flat or sample.has_white_noise:
         return sample
     wide = sample_of(strata.windows(2 * _SIDE, across, 4 * budget), 2)
     return wide if wide.valid.sum() > sample.valid.sum() / 2 else sample
