@@ -17,6 +17,7 @@ from entroseg.models.potts import Spacing, relative_weights
 from entroseg.models.whitening import whitening
 from entroseg.solvers.hmrf_fcm import hmrf_fcm
 from entroseg.solvers.mean_field import mean_field_labels, suitable_depth
+from entroseg.solvers.problem import cheapest
 from entroseg.source import as_volume
 
 _SWEEPS = 2
@@ -80,7 +81,7 @@ class EM:
     def using(self, **changes: Any) -> "EM":
         """The same pixels under a changed method. What was derived from them is kept."""
         other = replace(self, method=replace(self.method, **changes))
-        other.__dict__.update(gradients=self.gradients, lattice=self.lattice)
+        other.__dict__.update(gradients=self.gradients, lattice=self.lattice, _tried=self._tried)
         return other
 
     @cached_property
@@ -96,6 +97,11 @@ class EM:
         if not self.method.partial_volume:
             return None
         return gradients(self.values, self.valid, self.axis_weights)
+
+    @cached_property
+    def _tried(self) -> dict[tuple[Partition, Method], np.ndarray]:
+        """The labels of the last `with_and_without_prior`, which the next step often needs."""
+        return {}
 
     def describe(self, labels: np.ndarray) -> Partition:
         """The M step on labels. Empty classes go, and the others close ranks."""
@@ -131,16 +137,25 @@ class EM:
     def costs(self, classifier: Classifier) -> np.ndarray:
         return classifier.densities.costs(self.values, self.gradients, classifier.fuzziness)
 
-    def smoothed_labels(self, costs: np.ndarray) -> np.ndarray:
+    def with_and_without_prior(self, partition: Partition) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of an E step, and those of each pixel on its own."""
+        costs = self.costs(self.classifier(partition.moments))
+        self._tried.clear()
+        self._tried[partition, self.method] = labels = self._smoothed_labels(costs)
+        return labels, cheapest(costs) * self.valid
+
+    def _smoothed_labels(self, costs: np.ndarray) -> np.ndarray:
         beta, depth = self.method.beta, suitable_depth(self.method.beta)
         labels = mean_field_labels(as_volume(costs, 1), beta, self.lattice, _SWEEPS, depth)
         return labels.reshape(self.valid.shape)
 
     def step(self, partition: Partition) -> Partition:
         """An E step and an M step."""
+        if (labels := self._tried.get((partition, self.method))) is not None:
+            return self.describe(labels)
         costs = self.costs(self.classifier(partition.moments))
         if not self.method.fuzzy:
-            return self.describe(self.smoothed_labels(costs))
+            return self.describe(self._smoothed_labels(costs))
         grid: dict[str, Any] = {"mask": self.valid, "spacing": self.spacing}
         solution = hmrf_fcm(costs, self.method.beta, sweeps=1, initial=partition.labels, **grid)
         assert solution.memberships is not None

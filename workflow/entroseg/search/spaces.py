@@ -27,7 +27,6 @@ from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.sampling.cells import CellSample, sample_cells
 from entroseg.sampling.patches import Patch, PatchMosaic
 from entroseg.search.tuning import FAINT_COLOUR, FEATURES, POOLING, Tuning
-from entroseg.solvers.problem import cheapest
 from entroseg.source import Source, Window
 
 # It smooths by 1.6 pixels.
@@ -90,9 +89,8 @@ class Space:
         So it is low on an image with no noise, and on one with thin regions that it would erase.
         """
         em = self.em
-        costs = em.costs(em.classifier(partition.moments))
-        borders = unlike_neighbours(em.smoothed_labels(costs)) + 1
-        unsmoothed = unlike_neighbours(cheapest(costs) * em.valid)
+        smoothed, unsmoothed = map(unlike_neighbours, em.with_and_without_prior(partition))
+        borders = smoothed + 1
         width = self.beta_factor * np.count_nonzero(em.valid) / borders / em.method.fuzziness
         beta = tuning.beta_slope * (unsmoothed / borders - 1) * width**2
         return float(np.clip(beta, 0, tuning.beta))
