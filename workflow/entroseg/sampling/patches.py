@@ -94,6 +94,10 @@ class PatchMosaic:
         rows = np.arange(len(valid)) // 8 % self.stride**2 == 0
         return pixels[:, rows], valid[rows]
 
+    @cached_property
+    def is_smooth(self) -> bool:
+        return autocorrelation(self.pixels[:1], self.valid, 1)[0] > _SMOOTH
+
     @property
     def has_white_noise(self) -> bool:
         """If so, a stride would only narrow the regions, and throw their evidence away."""
@@ -120,8 +124,8 @@ def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
         areas = [patch.valid.size // patch.valid.shape[across] for patch in sample.patches]
         strided = replace(sample, stride=math.ceil(math.sqrt(max(areas) / budget)))
         strided = _thinned(strided, sum(areas), budget) if flat else strided
-        if strided.stride > 1 and strided.has_white_noise:
-            return sample_of(Strata(sources).windows(_SIDE, across, budget // 2), 1)
+        if strided.stride > 1 and not strided.is_smooth and strided.has_white_noise:
+            strided = sample
         if sum(areas) <= budget * strided.stride**2 and strided.valid.any():
             return strided
     strata = Strata(sources)
@@ -138,7 +142,7 @@ def _thinned(sample: PatchMosaic, pixels: int, budget: int) -> PatchMosaic:
     if stride <= sample.stride:
         return sample
     wide = replace(sample, stride=stride)
-    return wide if autocorrelation(wide.pixels[:1], wide.valid, 1)[0] > _SMOOTH else sample
+    return wide if wide.is_smooth else sample
 
 
 def _across(weights: Sequence[float], shape: Sequence[int]) -> int:

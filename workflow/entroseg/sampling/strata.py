@@ -29,7 +29,7 @@ class Strata:
         self._numbers = np.repeat(np.arange(len(found)), [len(blocks.sizes) for blocks in found])
         del found
         self._corners = np.pad(corners, [(0, 0), (3 - axes, 0)])
-        self._strata = _strata(means, deviations) if len(means) else self._numbers
+        self._strata, self._looks = _strata(means, deviations)
 
     def windows(self, side: int, across: int, budget: int) -> list[tuple[int, Window]]:
         """Squares, one slice thick along `across`, that hold about `budget` pixels that count.
@@ -45,9 +45,8 @@ class Strata:
         depths = np.array([shape[across] for shape in self._shapes])[self._numbers]
         layers = np.minimum(depths - self._corners[:, across], self._block)
         windows = []
-        for block in first_block[
-            _pick(window_of, self._strata, self._sizes / layers, side**2, budget)
-        ]:
+        picked = _pick(window_of, self._strata, self._looks, self._sizes / layers, side**2, budget)
+        for block in first_block[picked]:
             number, starts = int(self._numbers[block]), places[block, 1:] * extent
             stops = np.minimum(starts + extent, self._shapes[number])
             starts[across] += layers[block] // 2
@@ -56,12 +55,15 @@ class Strata:
         return windows
 
 
-def _strata(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """Number the blocks so that those which look alike share a number, dark to bright."""
-    spread = means.std(axis=0)
-    varied = np.flatnonzero(spread > 1e-6 * np.abs(means).max(axis=0))
+def _strata(means: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the blocks so that those which look alike share a number, dark to bright.
+
+    With that comes each number's (2, strata) place, in units of the variation within a block.
+    """
+    spread = means.std(axis=0) if len(means) else 0
+    varied = np.flatnonzero(spread > 1e-6 * np.abs(means).max(axis=0, initial=0))
     if not len(varied):
-        return np.zeros(len(means), np.intp)
+        return np.zeros(len(means), np.intp), np.zeros((2, 1))
     first = varied[0]
     strata = _levels(means[:, first], 32) * 4 + _levels(deviations[:, first], 4)
     # The band that tells most beyond the first.
@@ -71,7 +73,10 @@ def _strata(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     slopes = np.einsum("n,nb->b", scaled[:, 0], scaled) / len(scaled)
     least = (slopes**2).argmin()
     other = scaled[:, least] - slopes[least] * scaled[:, 0]
-    return strata * 6 + _levels(other, 6) if other.std() > 1e-3 else strata
+    strata = strata * 6 + _levels(other, 6) if other.std() > 1e-3 else strata
+    sums = np.array([np.bincount(strata, each) for each in (scaled[:, 0], other)])
+    noise = max(np.median(deviations[:, first]) / spread[first], 0.01)
+    return strata, sums / np.maximum(np.bincount(strata), 1) / noise
 
 
 def _levels(values: np.ndarray, count: int) -> np.ndarray:
@@ -85,7 +90,12 @@ def _levels(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _pick(
-    window_of: np.ndarray, strata: np.ndarray, sizes: np.ndarray, full: int, budget: int
+    window_of: np.ndarray,
+    strata: np.ndarray,
+    looks: np.ndarray,
+    sizes: np.ndarray,
+    full: int,
+    budget: int,
 ) -> np.ndarray:
     """Spread most windows evenly from dark to bright, then add those that show what these miss."""
     area = np.bincount(window_of, sizes)
@@ -101,6 +111,9 @@ def _pick(
     for _ in range(wanted - taken.sum()):
         seen = np.bincount(strata, sizes * taken[window_of], len(common))
         need = np.sqrt(np.minimum(common, full)) / (seen + full / 16) ** 2
+        # Most strata differ by noise alone. One that is far from all that were seen is a cover.
+        missed, shown = np.flatnonzero((seen == 0) & (common > 0)), looks[:, None, seen > 0]
+        need[missed] *= 1 + ((looks[:, missed, None] - shown) ** 2).sum(axis=0).min(axis=1)
         worth = np.bincount(window_of, sizes * need[strata])
         taken[np.where(taken, -1, worth).argmax()] = True
     return np.flatnonzero(taken)

@@ -81,7 +81,10 @@ class Candidate:
         """The score of each level. The lowest wins."""
         counts = sorted(self.tree.levels)
         splits = np.array([self.split_score(k) if k > 1 else np.nan for k in counts])
-        scores = cut_scores(splits, self.long_range_variance, self.tuning, self.settings.detail)
+        uneven = self.long_range_variance
+        if 2 in counts and self.tree.level(2).pairs.is_ramp.all():  # Light, such as a vignette.
+            splits[1], uneven = min(splits[1], 0), 0.0
+        scores = cut_scores(splits, uneven, self.tuning, self.settings.detail)
         return dict(zip(counts, scores.tolist(), strict=True))
 
     def split_score(self, count: int) -> float:

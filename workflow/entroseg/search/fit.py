@@ -15,9 +15,13 @@ from entroseg.search.candidates import Candidate, best_of, score_spaces
 from entroseg.search.cuts import LazyCuts, fit_cut
 from entroseg.search.score import RULED_OUT
 from entroseg.search.spaces import Spaces
+from entroseg.search.tree import Level
 from entroseg.search.tuning import BASELESS, NEARLY_WHITE, Tuning
 from entroseg.settings import MAX_CLASSES, Settings
 from entroseg.source import Source
+
+# A smaller share of the pixels may be no more than the tail of the noise.
+_TAIL = 0.001
 
 
 def search_classes(sources: Sequence[Source], settings: Settings, tuning: Tuning) -> Fit:
@@ -69,18 +73,12 @@ def _doubts(best: Candidate, count: int) -> list[str]:
             f"The image does not bear {count} classes: the search finds {found}. "
             "Some labels only divide one class by its noise or its shading."
         ]
-    leaves = best.tree.finest
-    if 1 < count < leaves.partition.n_classes and (
-        count != found or best.settings.classes != "auto"
-    ):
-        moments, nearest = leaves.partition.moments, np.full(leaves.partition.n_classes, np.inf)
-        np.minimum.at(nearest, leaves.pairs.classes, leaves.pairs.contrast[:, None])
-        kept = ((moments.means[:, None] - level.partition.moments.means) ** 2).sum(axis=2)
-        apart = np.minimum(nearest, kept.min(axis=1))
-        if apart.max() > level.pairs.contrast.max():
+    if count > 1 and (count != found or best.settings.classes != "auto"):
+        finer = [each for k, each in sorted(best.tree.levels.items()) if k > count]
+        if share := next(filter(None, (_hidden_share(level, each) for each in finer)), None):
             return [
-                f"The {count} classes hide one of {moments.shares[apart.argmax()]:.1%} of the "
-                "pixels, which differs more from the rest than they do from each other."
+                f"The {count} classes hide one of {share:.1%} of the pixels, which differs more "
+                "from the rest than they do from each other."
             ]
     if 1 < count < found:
         shown, whole = (best.tree.partition(k).moments.between.trace() for k in (count, found))
@@ -90,6 +88,16 @@ def _doubts(best: Candidate, count: int) -> list[str]:
                 f"them. The search finds {found}: take those, and merge them with a legend."
             ]
     return []
+
+
+def _hidden_share(cut: Level, finer: Level) -> float:
+    """Of a finer class that lies far outside the cut's classes, and all others. Else 0."""
+    moments, nearest = finer.partition.moments, np.full(finer.partition.n_classes, np.inf)
+    np.minimum.at(nearest, finer.pairs.classes, finer.pairs.contrast[:, None])
+    kept = ((moments.means[:, None] - cut.partition.moments.means) ** 2).sum(axis=2)
+    apart = np.minimum(nearest, kept.min(axis=1)) * (moments.shares > _TAIL)
+    shown = max(cut.pairs.contrast.max(), cut.partition.moments.within.trace())
+    return float(moments.shares[apart.argmax()]) if apart.max() > 4 * shown else 0
 
 
 def _record(best: Candidate) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
 from entroseg.models.whitening import whitening
-from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, LAG, USUAL_STEP
+from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, LAG, RAMP_GAIN, RAMP_STEP, USUAL_STEP
 
 # Rows and columns that hold this many pixels are enough for the pairs.
 _PLENTY = 13_000
@@ -59,6 +59,11 @@ class Pairs:
         """
         ratio = self.gain / (self.border + FLOOR * self.entropy) / self.rim
         return int((ratio * self.step * np.sqrt(self.size * (1 + self.contrast))).argmin())
+
+    @property
+    def is_ramp(self) -> np.ndarray:
+        """Whether the two overlap widely, and one passes into the other with no step."""
+        return (self.step < RAMP_STEP) & (self.gain < RAMP_GAIN * self.entropy)
 
 
 def measure_pairs(em: EM, partition: Partition) -> tuple[Pairs, float]:

@@ -36,6 +36,8 @@ CHANCE = 3
 """Up to this many standard errors, a difference is put down to chance."""
 FEW_PAIRS, USUAL_STEP = 10, 0.7
 """An estimate from this many pairs of pixels is shrunk halfway to 0, or a step to the usual one."""
+RAMP_STEP, RAMP_GAIN = 0.55, 0.6
+"""Two classes are one ramp under this step, if they save under this share of their entropy."""
 NEARLY_WHITE = 0.02
 """At this intraclass correlation above chance, the variation within classes is half noise."""
 RIM_MARGIN = 2.0
