@@ -5,28 +5,22 @@ between adding and multiplying. A field is float32 (features + 1, z, y, x): offs
 """
 
 import math
-from functools import lru_cache
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
-from entroseg.features.noise import autocorrelation, quantile
+from entroseg.features.polynomial import first_guess, fitted, gain_of, polynomials
 from entroseg.local.lattice import Lattice
-from entroseg.local.smoothing import interpolated, smoothed
+from entroseg.local.smoothing import interpolated
 
 Kind = Literal["polynomial", "median"]
 
 _CELL = {"polynomial": 4, "median": 2}
-_START_DEGREE = 2
 _DEGREE = 5
 # A median field follows what is wider than this share of the image's side.
 _MEDIAN_SHARE = 1 / 12
-# Regions are many if cells this share of the side apart have no more than that in common.
-_APART, _UNRELATED = 1 / 16, 0.1
-_GAIN_LIMITS = (0.4, 2.5)
 
 
 def correct(values: np.ndarray, field: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
@@ -64,9 +58,10 @@ class FieldFit:
         By default the field has a mean of 0. A median can bring the background to a given `level`.
         """
         medians = _middle(self._in_cells(np.where(self.valid, self.values, np.nan)))
-        is_median = self.kind == "median"
-        offsets = self._running_median(medians) if is_median else _first_polynomial(medians)
-        if level is None or not is_median:
+        if self.kind == "polynomial":
+            return _field(*first_guess(medians)), np.zeros(len(medians))
+        offsets = self._running_median(medians)
+        if level is None:
             level = flat(offsets * self._known).sum(axis=1) / max(self._known.sum(), 1)
         return _field(offsets - level[:, None, None, None], 0.0), level.astype(float)
 
@@ -86,13 +81,13 @@ class FieldFit:
         coupling = (weighted * (level - expected)).sum() / ((weighted * lever).sum() + 10)
         # It shows in the distance between classes, so one class has none.
         coupling = float(np.clip(coupling, 0, (len(means) > 1) / max(-means[:, 0].min(), 1)))
-        rest = self.values - np.clip(1 + coupling * planes[0], *_GAIN_LIMITS) * expected
+        rest = self.values - gain_of(planes[0], coupling) * expected
         mass = self._cell_sums(weights[None])
         cells = self._cell_sums(weights * rest) / np.maximum(mass, 1e-30)
         if self.kind == "median":
             return _field(self._running_median(np.where(self._known, cells, np.nan)), coupling)
-        basis = _polynomials(self._known.shape, math.ceil(_DEGREE * self._part))
-        return _field(_fitted(basis, flat(basis), flat(cells), mass.ravel()), coupling)
+        basis = polynomials(self._known.shape, math.ceil(_DEGREE * self._part))
+        return _field(fitted(basis, flat(basis), flat(cells), mass.ravel()), coupling)
 
     def _running_median(self, cells: np.ndarray) -> np.ndarray:
         return _running_median(cells, _MEDIAN_SHARE / self._part)
@@ -156,63 +151,5 @@ def _window_medians(padded: Any, medians: Any) -> None:
             medians[row, x] = middle / 2 if known[x] else np.nan
 
 
-def _first_polynomial(medians: np.ndarray) -> np.ndarray:
-    """Through the values, if the regions are so many that they average out. Else by the slopes."""
-    known, basis = np.isfinite(medians).all(axis=0), _polynomials(medians.shape[1:], _START_DEGREE)
-    values = np.where(known, medians, 0)
-    offsets = _fitted(basis, flat(basis), flat(values), known.ravel())
-    depth, height, width = known.shape
-    slices = (known * np.arange(1, depth + 1)[:, None, None]).reshape(-1, width)
-    lag = math.ceil(min(height, width) * _APART)
-    shared = autocorrelation((values - offsets).reshape(-1, *slices.shape), slices, lag)[0]
-    return offsets if shared < _UNRELATED else _integrated_slopes(medians)
-
-
-def _integrated_slopes(medians: np.ndarray) -> np.ndarray:
-    """The polynomial whose slopes match the image's, leaving out the steps where classes meet."""
-    shape = medians.shape[1:]
-    axes = [axis for axis in (1, 2, 3) if medians.shape[axis] > 2]
-
-    def slopes(planes: np.ndarray) -> np.ndarray:
-        return np.stack([np.gradient(planes, axis=axis) for axis in axes], axis=1)
-
-    offsets = np.zeros(medians.shape)
-    if not axes or not (known := np.isfinite(seen := slopes(medians)).all(axis=(0, 1))).any():
-        return offsets
-    basis = _polynomials(shape, _START_DEGREE)[1:]
-    design, seen = flat(slopes(basis)), np.where(known, seen, 0)
-    for _ in range(4):
-        left = ((seen - slopes(offsets)) * known).reshape(-1, *shape).astype(f32)
-        edges = (smoothed(left, [1], [float(n > 1) for n in shape]).astype(float) ** 2).sum(axis=0)
-        weights = known / (1 + (edges / (3 * quantile(edges[known], 0.4) + 1e-12)) ** 2)
-        offsets = _fitted(basis, design, flat(seen), np.tile(weights.ravel(), len(axes)))
-    return offsets
-
-
 def _field(offsets: np.ndarray, coupling: float) -> np.ndarray:
-    gain = np.clip(1 + coupling * offsets[:1], *_GAIN_LIMITS)
-    return np.concatenate([offsets, gain]).astype(f32)
-
-
-@lru_cache(4)
-def _polynomials(shape: tuple[int, ...], degree: int) -> np.ndarray:
-    """Products of Legendre polynomials on the grid, up to a total degree; the constant is first."""
-    along = [
-        np.polynomial.legendre.legvander(np.linspace(-1, 1, length), min(degree, length // 3)).T
-        for length in shape
-    ]
-    powers = [p for p in product(*(range(len(axis)) for axis in along)) if sum(p) <= degree]
-    return np.stack(
-        [along[0][z][:, None, None] * along[1][y][:, None] * along[2][x] for z, y, x in powers]
-    )
-
-
-def _fitted(
-    basis: np.ndarray, design: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """The sums of `basis` whose `design` rows match each target, by weighted least squares."""
-    weighted = design * weights
-    normal = np.einsum("an,bn->ab", weighted, design)
-    normal += np.eye(len(normal)) * (1e-5 * normal.diagonal().mean() + 1e-30)
-    coefficients = np.linalg.solve(normal, np.einsum("an,fn->af", weighted, targets))
-    return np.einsum("af,azyx->fzyx", coefficients, basis)
+    return np.concatenate([offsets, gain_of(offsets[:1], coupling)]).astype(f32)
