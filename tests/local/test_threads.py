@@ -5,7 +5,14 @@ import time
 
 import pytest
 
-from entroseg.compiled.threads import each_tile, get_threads, map_threads, meanwhile, set_threads
+from entroseg.compiled.threads import (
+    alongside,
+    each_tile,
+    get_threads,
+    map_threads,
+    meanwhile,
+    set_threads,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +62,20 @@ def test_one_thread_starts_no_early_work():
     done = threading.Event()
     with meanwhile([done.set]):
         assert not done.wait(0.05)
+
+
+def test_work_alongside_runs_during_the_block():
+    done = threading.Event()
+    with alongside(done.set):
+        assert done.wait(60)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_work_alongside_is_done_after_the_block_and_its_fault_is_raised(threads):
+    set_threads(threads)
+    done = []
+    with alongside(lambda: done.append(time.sleep(0.02))):
+        pass
+    assert done
+    with pytest.raises(ZeroDivisionError), alongside(lambda: 1 / 0):
+        pass

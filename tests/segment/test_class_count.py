@@ -6,7 +6,9 @@ import skimage.data
 
 from entroseg import segment
 from entroseg.measure.agreement import count_agreement
+from entroseg.synthesis import degrade
 from entroseg.synthesis.families import FAMILIES, family_scene
+from entroseg.synthesis.regions import parcels, random_regions
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -42,6 +44,35 @@ def test_a_rare_class_is_found_in_a_large_image():
     result = segment(image)
     assert result.n_classes == 3
     assert (result.labels[1310:1370, 90:150] == 3).mean() > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_distinct_speck_reaches_the_sample_of_a_large_image(seed):
+    random = np.random.default_rng(seed)
+    scene = 40.0 * parcels((125, 125), 3, 30, seed).repeat(16, 0).repeat(16, 1)
+    y, x = random.integers(100, 1800, 2)
+    scene[y : y + 15, x : x + 15] = 220
+    result = segment(degrade.gaussian_noise(scene, 10, random))
+    assert ((result.labels == 4) == (scene == 220)).all()
+
+
+def test_small_regions_under_white_noise_are_counted_in_a_picture_too_large_to_take_whole():
+    scenes = [1.5 * random_regions((640, 640), 4, 4, seed) for seed in range(6)]
+    counts = [segment(degrade.gaussian_noise(each, 1, 0)).n_classes for each in scenes]
+    assert counts.count(4) >= 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_image_under_a_gain_keeps_its_classes(seed):
+    regions = random_regions((1024, 1024), 4, 32, seed)
+    scene = degrade.shade(100 + 30.0 * regions, 0.5, multiplicative=True, seed=seed)
+    assert (segment(degrade.gaussian_noise(scene, 8, seed)).labels == regions + 1).mean() > 0.98
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_empty_well_under_a_vignette_is_one_class(seed):
+    light = 1 + 0.15 * np.exp(-((np.hypot(*(np.indices((256, 256)) - 128)) / 64) ** 2))
+    assert segment(np.random.default_rng(seed).poisson(150 * light)).n_classes == 1
 
 
 @pytest.mark.parametrize("ramp", [0, 0.1])

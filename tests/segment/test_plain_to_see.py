@@ -8,6 +8,7 @@ from skimage.measure import block_reduce
 
 from entroseg import segment
 from entroseg.synthesis import degrade
+from entroseg.synthesis.families import family_scene
 from entroseg.synthesis.regions import random_regions
 from entroseg.synthesis.text import text_scene
 
@@ -81,6 +82,12 @@ def test_a_count_that_hides_a_distinct_class_is_a_warning():
     image[20:28, 20:28] = 0
     result = segment(degrade.gaussian_noise(image, 5, 0), 2)
     assert (result.labels == 1).mean() > 0.4 and "hide one of 0." in result.warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_tail_of_a_broad_class_is_no_hidden_class(seed):
+    image, _ = family_scene("variance only", 4, gap=3, seed=seed)
+    assert not segment(image, 4).warnings
 
 
 @pytest.mark.parametrize("turn", [np.flipud, np.fliplr, np.transpose, np.rot90])

@@ -19,6 +19,7 @@ from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Spaces
 from entroseg.search.tuning import TUNED
 from entroseg.source import as_source
+from entroseg.synthesis.degrade import correlated_noise, gaussian_noise
 from entroseg.synthesis.regions import parcels, random_regions
 
 CAMERA = skimage.data.camera()[::3, ::2]
@@ -73,13 +74,11 @@ def test_the_tree_does_not_depend_on_the_learned_weights():
         assert_array_equal(*(each.tree.partition(count).labels for each in trees))
 
 
-def test_only_a_smooth_picture_is_sampled_at_a_wider_stride():
-    regions, noise = (
-        parcels((512, 512), 3, 9, seed=0),
-        np.random.default_rng(0).normal(size=(512, 512)),
-    )
-    strides = [sample_patches([as_source(gap * regions + noise)]).stride for gap in (1, 10)]
-    assert strides == [2, 3]
+def test_the_stride_is_widest_in_a_smooth_picture_and_1_under_white_noise():
+    regions = parcels((512, 512), 3, 9, seed=0)
+    white, correlated = gaussian_noise(regions, 1), correlated_noise(regions, 1, scale=0.8)
+    pictures = white, correlated, gaussian_noise(regions, 0.1)
+    assert [sample_patches([as_source(each)]).stride for each in pictures] == [1, 2, 3]
 
 
 def test_a_result_does_not_keep_the_spaces_that_lost(bands):

@@ -96,7 +96,8 @@ def _hidden_share(cut: Level, finer: Level) -> float:
     np.minimum.at(nearest, finer.pairs.classes, finer.pairs.contrast[:, None])
     kept = ((moments.means[:, None] - cut.partition.moments.means) ** 2).sum(axis=2)
     apart = np.minimum(nearest, kept.min(axis=1)) * (moments.shares > _TAIL)
-    shown = max(cut.pairs.contrast.max(), cut.partition.moments.within.trace())
+    spreads = np.trace(cut.partition.moments.covariances, axis1=1, axis2=2)
+    shown = max(cut.pairs.contrast.max(), spreads.max())
     return float(moments.shares[apart.argmax()]) if apart.max() > 4 * shown else 0
 
 
