@@ -9,6 +9,8 @@ from entroseg.compiled.kernel import kernel
 
 _BLOCK = 8
 _MOST_RUNS = 20_000
+# In the image's deviations: how far a histogram reaches.
+_REACH = 50
 
 
 def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
@@ -17,6 +19,12 @@ def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
     below, beyond = divmod(share * (values.shape[-1] - 1), 1)
     low, high = ordered[..., int(below)], ordered[..., int(below) + (beyond > 0)]
     return low + beyond * (high - low)
+
+
+def smoothed_histogram(values: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of standardised values: the counts, blurred by about one bin, and each value's bin."""
+    bins = ((values.clip(-_REACH, _REACH) + _REACH) / width).astype(int)
+    return np.convolve(np.bincount(bins), [1, 4, 6, 4, 1]), bins + 2
 
 
 def least_variance(values: np.ndarray, valid: np.ndarray) -> np.ndarray:

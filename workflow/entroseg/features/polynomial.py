@@ -7,15 +7,15 @@ from itertools import product
 import numpy as np
 
 from entroseg.compiled.arithmetic import f32, flat
-from entroseg.features.noise import autocorrelation, quantile
+from entroseg.features.noise import autocorrelation, quantile, smoothed_histogram
 from entroseg.local.smoothing import smoothed
 
 _START_DEGREE = 2
 _GAIN_LIMITS = (0.4, 2.5)
 # Regions are many if cells this share of the side apart have no more than that in common.
 _APART, _UNRELATED = 1 / 16, 0.1
-# In the image's deviations: the bins of the histogram, and how far it reaches.
-_BIN, _REACH = 0.03, 20
+# Of the histogram, in the image's deviations.
+_BIN = 0.03
 _STEPS = 8
 
 
@@ -57,9 +57,8 @@ def _sharpened(
     for _ in range(_STEPS):
         own = offsets[known]
         level = (seen - own) / gain_of(own, coupling)
-        bins = ((level.clip(-_REACH, _REACH) + _REACH) / _BIN).astype(int)
-        counts = np.convolve(np.bincount(bins), [1, 4, 6, 4, 1])
-        slopes = -np.gradient(np.log(counts + 1), _BIN)[bins + 2]
+        counts, bins = smoothed_histogram(level, _BIN)
+        slopes = -np.gradient(np.log(counts + 1), _BIN)[bins]
         step = inverse @ np.einsum("an,n->a", design, slopes) / ((slopes**2).mean() + 1)
         offsets = offsets + np.einsum("a,azyx->zyx", step, basis)
         levers = own * (slopes * level - 1)

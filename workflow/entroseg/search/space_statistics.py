@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import products
-from entroseg.features.noise import autocorrelation, quantile
+from entroseg.features.noise import autocorrelation, quantile, smoothed_histogram
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
 from entroseg.search.tuning import FAR_CELLS, LAG
 
 _SHARE_OF_SIDE = LAG / 256
-# In the image's deviations: the bins of the histogram, and how far it reaches.
-_BIN, _REACH = 0.02, 50
+# Of the histogram, in the image's deviations.
+_BIN = 0.02
 
 
 def measure_space(spaces: Spaces, space: Space, unshaded: Space) -> SpaceStatistics:
@@ -69,8 +69,7 @@ def long_range_variance(space: Space) -> float:
 
 
 def _entropy(values: np.ndarray) -> float:
-    bins = ((values.clip(-_REACH, _REACH) + _REACH) / _BIN).astype(int)
-    counts = np.convolve(np.bincount(bins), [1, 4, 6, 4, 1])
+    counts, _ = smoothed_histogram(values, _BIN)
     shares = counts[counts > 0] / counts.sum()
     return float(-(shares * np.log(shares)).sum())
 
