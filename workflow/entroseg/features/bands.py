@@ -10,7 +10,7 @@ from entroseg.compiled.arithmetic import f32, flat
 from entroseg.compiled.kernel import kernel
 from entroseg.errors import InputError
 from entroseg.features.arrays import Array
-from entroseg.features.noise import quantile, whole_blocks
+from entroseg.features.noise import quantile, rounding_variance, whole_blocks
 from entroseg.features.slow_axes import covariance, difference_covariance, slow_axes
 
 _FARTHEST = 1e4
@@ -65,6 +65,13 @@ class Features:
         if valid is not None:
             np.copyto(values, 0, where=~valid)
         return values
+
+    def variance_of_a_level(self, pixels: np.ndarray) -> np.ndarray:
+        """Of each feature, if the (bands, N) pixels had noise of one rounding step in each band."""
+        variances = 12 * rounding_variance(pixels[list(self.bands)])
+        if self.log_floor is not None:
+            variances /= np.exp(2 * self.centre)
+        return self.projection**2 @ variances
 
     def first_band(self, pixels: np.ndarray) -> np.ndarray:
         """float32 (1, *shape): the band that orders the labels, shifted and scaled."""

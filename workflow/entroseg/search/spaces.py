@@ -129,8 +129,12 @@ class Spaces:
 
     def _log_floor(self, scale: str) -> np.ndarray | None:
         floor = log_floor(self.sample.pixels, self._inliers)
-        values = flat(self.sample.pixels).take(np.flatnonzero(self._inliers)[::7], axis=1)
-        return floor if wants_logarithms(scale, floor, values, self.sample.strips) else None
+        wanted = wants_logarithms(scale, floor, self._some_pixels, self.sample.strips)
+        return floor if wanted else None
+
+    @cached_property
+    def _some_pixels(self) -> np.ndarray:
+        return flat(self.sample.pixels).take(np.flatnonzero(self._inliers)[::7], axis=1)
 
     @cached_property
     def principal(self) -> Space:
@@ -151,11 +155,14 @@ class Spaces:
         correlation = unstrided = noise_correlation(values[0], inliers)
         if sample.stride > 1:
             unstrided = noise_correlation(features.of(*sample.strips)[0], sample.strips[1])
+        least = least_variance(values, inliers)
+        if len(features) > 1:  # JPEG leaves colour flat, in blocks that differ by a level or two.
+            least[1:] = np.maximum(least, features.variance_of_a_level(self._some_pixels))[1:]
         fuzziness = correlation**tuning.fuzziness_power
         method = Method(tuning.beta, fuzziness, mixing=tuning.mixing, partial_volume=1.0)
         return Space(
             features,
-            EM(values, inliers, sample.spacing, least_variance(values, inliers), method),
+            EM(values, inliers, sample.spacing, least, method),
             features.first_band(sample.pixels),
             sample.stride,
             # Regions of one width have half as much border again in a volume as in a plane.
