@@ -71,6 +71,8 @@ def trees_of(row):
             pair = level.pairs[level.pairs.weakest] if count > 1 else None
             levels[count] = pair, reward(case, group, found, given)
         trees.append((rival.statistics, intensity, rival.long_range_variance, levels))
+    if spaces.plain.is_featureless:
+        trees.append((SpaceStatistics(texture=1), intensity, 0, {1: (None, 0)}))
     return trees
 
 

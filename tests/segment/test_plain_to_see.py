@@ -1,15 +1,18 @@
 """Mistakes that anyone would see at a glance."""
 
+import io
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy import ndimage
 from skimage.measure import block_reduce
 
 from entroseg import segment
 from entroseg.synthesis import degrade
 from entroseg.synthesis.families import family_scene
-from entroseg.synthesis.regions import random_regions
+from entroseg.synthesis.regions import parcels, random_regions
 from entroseg.synthesis.text import text_scene
 
 
@@ -43,6 +46,31 @@ def test_objects_that_show_only_by_their_relief_are_not_one_class_with_the_groun
     image = degrade.shade(relief, 0.5, seed=random) + random.normal(0, 1, cells.shape)
     labels = segment(image, texture="off").labels
     assert (labels[cells > 1] != np.bincount(labels[cells == 0]).argmax()).mean() > 0.7
+
+
+@pytest.mark.parametrize("noise", [0, 0.5, 1])
+@pytest.mark.parametrize("seed", [0, 1, 8])
+def test_the_edges_and_the_rounding_of_a_clean_drawing_are_no_classes(noise, seed):
+    for side in (200, 512):
+        regions = parcels((side, side), 2, 4, seed)
+        drawing = degrade.to_bytes(degrade.gaussian_noise(40.0 + 180 * regions, noise, seed))
+        assert_array_equal(segment(drawing).labels, regions + 1)
+
+
+@pytest.mark.parametrize("classes", [1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_colour_blocks_of_a_jpeg_are_no_classes(classes, seed):
+    random, file = np.random.default_rng(seed), io.BytesIO()
+    grey = degrade.gaussian_noise(90 + 40.0 * parcels((256, 256), classes, 12, seed), 12, random)
+    tint = np.dstack([degrade.smooth_field(grey.shape, 4, random) for _ in range(3)])
+    Image.fromarray(degrade.to_bytes(grey[..., None] * [1.04, 1, 0.94] + tint)).save(file, "JPEG")
+    assert segment(np.array(Image.open(file)), channel_axis=-1).n_classes == classes
+
+
+@pytest.mark.parametrize("side", [256, 512, 1400])
+def test_fine_grains_are_counted_alike_in_a_small_and_a_large_picture(side):
+    grains = degrade.blur(50.0 + 80 * random_regions((side, side), 3, 3, 0), 0.7)
+    assert segment(degrade.correlated_noise(grains, 4, 0.6)).n_classes == 3
 
 
 def test_print_under_stains_keeps_its_width():

@@ -66,12 +66,12 @@ class Features:
             np.copyto(values, 0, where=~valid)
         return values
 
-    def variance_of_a_level(self, pixels: np.ndarray) -> np.ndarray:
-        """Of each feature, if the (bands, N) pixels had noise of one rounding step in each band."""
-        variances = 12 * rounding_variance(pixels[list(self.bands)])
+    def rounding_variance(self, pixels: np.ndarray) -> np.ndarray:
+        """What the rounding of (bands, N) pixels adds to each feature."""
+        used = pixels[list(self.bands)]
         if self.log_floor is not None:
-            variances /= np.exp(2 * self.centre)
-        return self.projection**2 @ variances
+            used = np.log(np.maximum(used, self.log_floor[:, None]))
+        return self.projection**2 @ rounding_variance(used)
 
     def first_band(self, pixels: np.ndarray) -> np.ndarray:
         """float32 (1, *shape): the band that orders the labels, shifted and scaled."""

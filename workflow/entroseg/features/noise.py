@@ -7,6 +7,8 @@ import numpy as np
 from entroseg.compiled.arithmetic import f32, flat, greater, lesser
 from entroseg.compiled.kernel import kernel
 
+LAG = 4
+"""Pixels this far apart share a region's level, but not its noise."""
 _BLOCK = 8
 _MOST_RUNS = 20_000
 # In the image's deviations: how far a histogram reaches.

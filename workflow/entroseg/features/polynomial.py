@@ -53,7 +53,7 @@ def _sharpened(
     seen, design, coupling = values[known], basis[:, known], 0.0
     inverse = np.linalg.pinv(np.einsum("an,bn->ab", design, design), hermitian=True)
     # The gain is at most that of pure multiplication, with the darkest cells at 0.
-    most = 1 / max(-quantile(seen - offsets[known], 0.02), 1)
+    most = 1 / max(-float(quantile(seen - offsets[known], 0.02)), 1)
     for _ in range(_STEPS):
         own = offsets[known]
         level = (seen - own) / gain_of(own, coupling)

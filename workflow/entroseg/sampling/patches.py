@@ -1,8 +1,8 @@
 """The pixels on which a model is fitted: patches of one image or many, laid out as one picture.
 
 A picture of up to 16 times the budget is taken whole, at a stride. A larger one, a batch, or one
-whose noise is white gives squares. A volume gives squares of slices, so the search always works in
-two dimensions.
+too fine for its stride gives squares. A volume gives squares of slices, so the search always works
+in two dimensions.
 """
 
 import math
@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from entroseg.errors import InputError
-from entroseg.features.noise import autocorrelation, noise_correlation
+from entroseg.features.noise import LAG, autocorrelation, noise_correlation
 from entroseg.models.potts import relative_weights
 from entroseg.sampling.strata import Strata
 from entroseg.source import Source, Window, as_volume, volume_shape, whole
@@ -29,6 +29,8 @@ _SLAB = 6
 _WHITE = 1.5
 # Where neighbouring samples correlate less, the stride is too wide for the noise or the detail.
 _SMOOTH = 2 / 3
+# Where samples `LAG` apart correlate less, the regions are too narrow for the search to see.
+_FINE = 0.3
 # Patches start on multiples of this, with as much between them: they share no coarse block.
 _GAP = 4
 
@@ -104,6 +106,16 @@ class PatchMosaic:
         pixels, valid = self.strips
         return noise_correlation(pixels[0].astype(float), valid) < _WHITE
 
+    @property
+    def is_too_wide(self) -> bool:
+        """Whether the stride passes over white noise, or makes smooth grains look like noise."""
+        if self.stride == 1:
+            return False
+        if not self.is_smooth and self.has_white_noise:
+            return True
+        is_fine = autocorrelation(self.pixels[:1], self.valid, LAG)[0] < _FINE
+        return is_fine and replace(self, stride=2).is_smooth
+
 
 def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
     shape = volume_shape(sources[0].shape)
@@ -124,8 +136,7 @@ def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
         areas = [patch.valid.size // patch.valid.shape[across] for patch in sample.patches]
         strided = replace(sample, stride=math.ceil(math.sqrt(max(areas) / budget)))
         strided = _thinned(strided, sum(areas), budget) if flat else strided
-        if strided.stride > 1 and not strided.is_smooth and strided.has_white_noise:
-            strided = sample
+        strided = sample if strided.is_too_wide else strided
         if sum(areas) <= budget * strided.stride**2 and strided.valid.any():
             return strided
     strata = Strata(sources)
@@ -133,7 +144,7 @@ def sample_patches(sources: Sequence[Source]) -> PatchMosaic:
     if not flat or sample.has_white_noise:
         return sample
     wide = sample_of(strata.windows(2 * _SIDE, across, 4 * budget), 2)
-    return wide if wide.valid.sum() > sample.valid.sum() / 2 else sample
+    return wide if wide.valid.sum() > sample.valid.sum() / 2 and not wide.is_too_wide else sample
 
 
 def _thinned(sample: PatchMosaic, pixels: int, budget: int) -> PatchMosaic:
@@ -142,7 +153,7 @@ def _thinned(sample: PatchMosaic, pixels: int, budget: int) -> PatchMosaic:
     if stride <= sample.stride:
         return sample
     wide = replace(sample, stride=stride)
-    return wide if wide.is_smooth else sample
+    return wide if wide.is_smooth and not wide.is_too_wide else sample
 
 
 def _across(weights: Sequence[float], shape: Sequence[int]) -> int:

@@ -60,7 +60,7 @@ def _strata(means: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, np.n
 
     With that comes each number's (2, strata) place, in units of the variation within a block.
     """
-    spread = means.std(axis=0) if len(means) else 0
+    spread = means.std(axis=0) if len(means) else np.zeros(1)
     varied = np.flatnonzero(spread > 1e-6 * np.abs(means).max(axis=0, initial=0))
     if not len(varied):
         return np.zeros(len(means), np.intp), np.zeros((2, 1))

@@ -122,10 +122,12 @@ class Candidate:
 def score_spaces(spaces: Spaces, settings: Settings) -> tuple[list[Candidate], list[float]]:
     """The candidates, and the score of each one's space. The lowest wins."""
     plain = Candidate(spaces.plain, settings, spaces.tuning, SpaceStatistics())
+    is_plain = settings.texture == "auto" and spaces.plain.is_featureless
+    textures = _TEXTURES["off" if is_plain else settings.texture]
     # Texture under a field would double the work, so both must be asked for.
     designs = [
         (kind, texture)
-        for texture, kind in product(_TEXTURES[settings.texture], _FIELDS[settings.shading])
+        for texture, kind in product(textures, _FIELDS[settings.shading])
         if not (kind and texture) or settings.shading == settings.texture == "on"
     ]
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from entroseg.features.noise import LAG
 from entroseg.measure.cooccurrence import contacts, cooccurrence
 from entroseg.mixture.em import EM, Partition
 from entroseg.models.whitening import whitening
-from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, LAG, RAMP_GAIN, RAMP_STEP, USUAL_STEP
+from entroseg.search.tuning import CHANCE, FEW_PAIRS, FLOOR, RAMP_GAIN, RAMP_STEP, USUAL_STEP
 
 # Rows and columns that hold this many pixels are enough for the pairs.
 _PLENTY = 13_000

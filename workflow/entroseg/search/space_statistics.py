@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from entroseg.compiled.arithmetic import products
-from entroseg.features.noise import autocorrelation, quantile, smoothed_histogram
+from entroseg.features.noise import LAG, autocorrelation, quantile, smoothed_histogram
 from entroseg.search.score import SpaceStatistics
 from entroseg.search.spaces import Space, Spaces
-from entroseg.search.tuning import FAR_CELLS, LAG
+from entroseg.search.tuning import FAR_CELLS
 
 _SHARE_OF_SIDE = LAG / 256
 # Of the histogram, in the image's deviations.

@@ -26,7 +26,7 @@ from entroseg.mixture.kmeans import kmeans
 from entroseg.prediction.bias_correction import BiasField, Overview
 from entroseg.sampling.cells import CellSample, sample_cells
 from entroseg.sampling.patches import Patch, PatchMosaic
-from entroseg.search.tuning import FAINT_COLOUR, FEATURES, POOLING, Tuning
+from entroseg.search.tuning import FAINT_COLOUR, FEATURES, LEAST_PATTERN, POOLING, Tuning
 from entroseg.source import Source, Window
 
 # It smooths by 1.6 pixels.
@@ -82,6 +82,12 @@ class Space:
         if self.cells is None:
             return partition.labels
         return partition.labels.ravel()[self.cells.sample.cell_of] * self.pixels.valid
+
+    @property
+    def is_featureless(self) -> bool:
+        """Whether most neighbours are so alike that only edges would pass for texture."""
+        first = self.pixels.values[0][self.pixels.valid]
+        return bool(4 * np.count_nonzero(np.abs(np.diff(first)) > LEAST_PATTERN) < len(first))
 
     def suitable_beta(self, partition: Partition, tuning: Tuning) -> float:
         """Beta grows with the share of borders that smoothing removes, and with the regions' width.
@@ -155,9 +161,10 @@ class Spaces:
         correlation = unstrided = noise_correlation(values[0], inliers)
         if sample.stride > 1:
             unstrided = noise_correlation(features.of(*sample.strips)[0], sample.strips[1])
-        least = least_variance(values, inliers)
-        if len(features) > 1:  # JPEG leaves colour flat, in blocks that differ by a level or two.
-            least[1:] = np.maximum(least, features.variance_of_a_level(self._some_pixels))[1:]
+        rounding = features.rounding_variance(self._some_pixels)
+        # In colour it is a whole level, since JPEG leaves flat blocks that differ by one.
+        rounding[1:] *= 12
+        least = np.maximum(least_variance(values, inliers), rounding)
         fuzziness = correlation**tuning.fuzziness_power
         method = Method(tuning.beta, fuzziness, mixing=tuning.mixing, partial_volume=1.0)
         return Space(

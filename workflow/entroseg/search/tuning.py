@@ -11,13 +11,13 @@ from entroseg.search.weights import WEIGHTS
 FEATURES = 4
 LEAVES, TEXTURE_LEAVES = 14, 20
 """Textures need more, since the rims between them take some."""
-LAG = 4
-"""Pixels this far apart share a region's level, but not its noise."""
 FAR_CELLS = 8
 """Long range, in cells of texture."""
 FLOOR = 0.03
 """Added to a statistic before its logarithm is taken."""
 
+LEAST_PATTERN = 0.08
+"""In the image's deviations. Texture is tried if a quarter of the neighbours differ by more."""
 FAINT_COLOUR = 4
 """Under a median field, a class's least variance in colour, over that in brightness."""
 POOLING = 0.5
