@@ -29,8 +29,8 @@ _SLAB = 6
 _WHITE = 1.5
 # Where neighbouring samples correlate less, the stride is too wide for the noise or the detail.
 _SMOOTH = 2 / 3
-# Where samples `LAG` apart correlate less, the regions are too narrow for the search to see.
-_FINE = 0.3
+# Where samples two lags apart correlate less, no region is wide enough for the search to see.
+_FINE = 0.05
 # Patches start on multiples of this, with as much between them: they share no coarse block.
 _GAP = 4
 
@@ -113,7 +113,7 @@ class PatchMosaic:
             return False
         if not self.is_smooth and self.has_white_noise:
             return True
-        is_fine = autocorrelation(self.pixels[:1], self.valid, LAG)[0] < _FINE
+        is_fine = autocorrelation(self.pixels[:1], self.valid, 2 * LAG)[0] < _FINE
         return is_fine and replace(self, stride=2).is_smooth
 
 
